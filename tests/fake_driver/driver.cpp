@@ -1,0 +1,54 @@
+#include "tests/fake_driver/driver.h"
+
+#include <pthread.h>
+
+#include <cstdint>
+#include <cstdlib>
+
+namespace fake {
+namespace {
+
+enum class Phase : std::uint8_t { kFresh, kInitialised, kForked };
+
+Phase phase = Phase::kFresh;
+
+// As with the real driver, a child forked after cuInit cannot use CUDA.
+void disable_in_child() {
+  phase = Phase::kForked;
+  new (&driver_mutex()) std::recursive_mutex;
+}
+
+}  // namespace
+
+void require(bool condition, CUresult code) {
+  if (!condition) throw Refusal{code};
+}
+
+std::recursive_mutex& driver_mutex() { return global<std::recursive_mutex>(); }
+
+bool initialised() { return phase == Phase::kInitialised; }
+
+}  // namespace fake
+
+using namespace fake;
+
+CUresult cuInit(unsigned /*flags*/) {
+  const std::lock_guard lock(driver_mutex());
+  const char* visible = std::getenv("CUDA_VISIBLE_DEVICES");
+  if (visible != nullptr && *visible == '\0') return CUDA_ERROR_NO_DEVICE;
+  if (phase == Phase::kFresh) {
+    phase = Phase::kInitialised;
+    pthread_atfork(nullptr, nullptr, disable_in_child);
+  }
+  return initialised() ? CUDA_SUCCESS : CUDA_ERROR_NOT_INITIALIZED;
+}
+
+CUresult cuDriverGetVersion(int* version) {
+  *version = CUDA_VERSION;
+  return CUDA_SUCCESS;
+}
+
+CUresult cuGetExportTable(const void** table, const CUuuid* /*id*/) {
+  *table = nullptr;
+  return CUDA_ERROR_NOT_SUPPORTED;
+}
