@@ -1,0 +1,19 @@
+// A side stream that is joined, in a program linked against the shared runtime.
+// expect: pass
+// build: --cudart shared
+
+#include "../common/sample.cuh"
+
+int main() {
+  const float* in = device_input();
+  float* out = device_output();
+  cudaStream_t side = make_stream();
+
+  print_time(time_with_events([&] {
+    wait_stream(side, nullptr);
+    iterate<<<kGrid, kBlock, 0, side>>>(out, in, kRounds);
+    wait_stream(nullptr, side);
+    CHECK(cudaGetLastError());
+  }));
+  print_checksum(out);
+}
