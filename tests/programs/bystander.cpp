@@ -1,0 +1,82 @@
+// Prints what a preloaded library could disturb. The output must not depend on being traced.
+#include <dlfcn.h>
+
+#include <cerrno>
+#include <csignal>
+#include <ctime>
+#include <stdexcept>
+#include <thread>
+
+#include "tests/programs/gpu.h"
+
+extern "C" int count_layers();
+
+namespace {
+
+void print_owner(const char* symbol) {
+  Dl_info info{};
+  void* address = dlsym(RTLD_DEFAULT, symbol);
+  const bool found = address != nullptr && dladdr(address, &info) != 0;
+  std::printf("%s: %s\n", symbol, found ? info.dli_fname : "undefined");
+}
+
+void print_lookups() {
+  std::printf("layers: %d\n", count_layers());
+  for (const char* symbol :
+       {"_Unwind_RaiseException", "__cxa_throw", "backtrace", "unw_backtrace", "_Znwm", "malloc"}) {
+    print_owner(symbol);
+  }
+  void* driver = dlopen("libcuda.so.1", RTLD_NOW);
+  // The fake lacks the last of these, as an older driver would.
+  for (const char* symbol : {"cuLaunchKernel", "cuNoSuchFunction", "cuMemcpyAtoA_v2"}) {
+    dlerror();
+    const bool found = dlsym(driver, symbol) != nullptr;
+    std::printf("%s: found %d, dlerror %d\n", symbol, found, dlerror() != nullptr);
+  }
+}
+
+void print_exception(Kernel& kernel) {
+  try {
+    kernel.launch(nullptr);
+    throw std::runtime_error("thrown after a launch");
+  } catch (const std::runtime_error& error) {
+    std::printf("caught: %s\n", error.what());
+  }
+}
+
+// A thread's first call is the one that makes a tracer allocate and open things.
+void print_errno(Kernel& kernel) {
+  errno = EDOM;
+  use_device();
+  kernel.launch(nullptr);
+  timespec now{};
+  clock_gettime(CLOCK_MONOTONIC, &now);
+  std::printf("errno kept: %d\n", errno == EDOM);
+  const int result = clock_gettime(1000, &now);
+  std::printf("bad clock: %d, EINVAL %d\n", result, errno == EINVAL);
+}
+
+void print_signal_state() {
+  sigset_t blocked;
+  pthread_sigmask(SIG_BLOCK, nullptr, &blocked);
+  for (const int signal : {SIGINT, SIGQUIT, SIGTERM, SIGPIPE, SIGCHLD, SIGSEGV}) {
+    struct sigaction action {};
+    sigaction(signal, nullptr, &action);
+    std::printf("signal %d: default %d, blocked %d\n", signal, action.sa_handler == SIG_DFL,
+                sigismember(&blocked, signal));
+  }
+}
+
+}  // namespace
+
+int main() {
+  errno = EDOM;
+  check(cuInit(0));
+  std::printf("errno kept by cuInit: %d\n", errno == EDOM);
+  Bench bench;
+  print_lookups();
+  print_exception(bench.work);
+  std::thread(print_errno, std::ref(bench.work)).join();
+  print_signal_state();
+  bench.time_side_stream(/*honest=*/true);
+}
