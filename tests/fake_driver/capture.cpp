@@ -12,13 +12,11 @@ using namespace fake;
 namespace {
 
 bool every_node_is_joined(const CapturePoint& end) {
-  std::set<CUgraphNode> reached(end.frontier.begin(), end.frontier.end());
-  const auto& nodes = end.graph->nodes;
-  for (auto node = nodes.rbegin(); node != nodes.rend(); ++node) {
-    if (!reached.contains(*node)) return false;
-    reached.insert((*node)->dependencies.begin(), (*node)->dependencies.end());
+  std::set<CUgraphNode> followed(end.frontier.begin(), end.frontier.end());
+  for (CUgraphNode node : end.graph->nodes) {
+    followed.insert(node->dependencies.begin(), node->dependencies.end());
   }
-  return true;
+  return followed.size() == end.graph->nodes.size();
 }
 
 template <typename Object>
