@@ -1,0 +1,46 @@
+cmake_minimum_required(VERSION 3.22)
+project(gaia-trace VERSION 0.1.0 LANGUAGES CXX)
+
+option(GAIA_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(GAIA_WITH_CUDA "Build the shim where the CUDA toolkit is found" ON)
+option(BUILD_TESTING "Build the tests where Catch2 is found" ON)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+  set(CMAKE_CXX_FLAGS_RELEASE "-O2" CACHE STRING "" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+# The build tree and the installed tree have the same layout, so the program finds its shim alike.
+set(GAIA_PRIVATE_DIR lib/gaia-trace)
+
+include(cmake/Dependencies.cmake)
+
+add_library(gaia_options INTERFACE)
+target_include_directories(gaia_options INTERFACE ${PROJECT_SOURCE_DIR})
+target_compile_options(gaia_options INTERFACE
+  -Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion -Wno-missing-field-initializers -Werror)
+
+add_library(gaia_sanitizers INTERFACE)
+if(GAIA_SANITIZE)
+  set(sanitize -fsanitize=address,undefined -fno-sanitize-recover=all)
+  target_compile_options(gaia_sanitizers INTERFACE ${sanitize} -O1 -g1 -D_GLIBCXX_ASSERTIONS
+    -Wno-maybe-uninitialized)
+  target_link_options(gaia_sanitizers INTERFACE ${sanitize})
+endif()
+
+add_subdirectory(trace)
+add_subdirectory(analysis)
+add_subdirectory(cli)
+if(GAIA_HAVE_CUDA)
+  add_subdirectory(shim)
+endif()
+include(cmake/Install.cmake)
+
+if(BUILD_TESTING AND Catch2_FOUND)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

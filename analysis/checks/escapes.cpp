@@ -1,0 +1,93 @@
+#include "analysis/checks/escapes.h"
+
+#include <fmt/core.h>
+
+#include <set>
+
+namespace gaia::analysis {
+namespace {
+
+// The ends of the chains that lead to `op`, its own lane's among them.
+std::vector<OpId> lanes_before(const Order& order, OpId op) {
+  std::vector<OpId> ends(order.frontier(op).begin(), order.frontier(op).end());
+  ends.push_back(order.previous_in_lane(op));
+  return ends;
+}
+
+}  // namespace
+
+Symbols::FrameKey Escapes::line_of(OpId op) const {
+  const Process& process = evidence_.process;
+  const auto frames =
+      evidence_.roles.from_user(process.ops[op].origin.stack, process.task_of(op).kernel);
+  return frames.empty() ? Symbols::FrameKey() : Symbols::key_of(frames.front());
+}
+
+bool Escapes::has_line_of(OpId op) const { return by_line_.contains(line_of(op)); }
+
+void Escapes::add(const Window& window, OpId op) {
+  const auto [slot, is_new] = by_stack_.try_emplace(evidence_.process.ops[op].origin.stack);
+  if (is_new) slot->second = by_line_.try_emplace(line_of(op), escapes_.size()).first->second;
+  if (slot->second == escapes_.size()) escapes_.push_back({.window = &window});
+  Escape& escape = escapes_[slot->second];
+  if (std::exchange(escape.latest, &window) != &window) ++escape.windows;
+  if (escape.window == &window) escape.ops.push_back(op);
+}
+
+Finding describe_escape(const Evidence& evidence, const Escape& escape, Rule rule,
+                        Severity severity, std::string_view what) {
+  const Process& process = evidence.process;
+  const Wording& wording = evidence.wording;
+  std::set<StreamId> streams;
+  for (const OpId op : escape.ops) streams.insert(process.ops[op].stream);
+  const StreamId stream = process.ops[escape.ops.front()].stream;
+
+  Finding finding{.rule = rule, .severity = severity, .count = escape.windows};
+  finding.message =
+      fmt::format("{} on {} {} ({} of {})", wording.work(escape.ops),
+                  streams.size() == 1 ? wording.stream(stream) : counted(streams.size(), "stream"),
+                  what, escape.windows, counted(evidence.benchmark.windows.size(), "window"));
+  finding.sites.push_back(wording.work_site(escape.ops.front()));
+  if (const std::optional<Origin>& created = process.streams[stream].created) {
+    finding.sites.push_back(wording.site(*created, "creates " + wording.stream(stream)));
+  }
+  return finding;
+}
+
+std::vector<OpId> outstanding_work_before(const Process& process, OpId op) {
+  const Order& order = process.order;
+  const auto outstanding = [&](OpId other) {
+    return other != kNoOp && order.completed_at(other) >= process.ops[op].origin.entry;
+  };
+  std::vector<OpId> work;
+  for (OpId end : lanes_before(order, op)) {
+    while (outstanding(end) && !process.does_work(end)) end = order.previous_in_lane(end);
+    if (outstanding(end)) work.push_back(end);
+  }
+  std::ranges::sort(work);
+  return work;
+}
+
+OpId blind_wait_before(const Process& process, const Window& window, OpId op) {
+  const Order& order = process.order;
+  if (!process.has_blind_waits) return kNoOp;
+  for (OpId end : lanes_before(order, op)) {
+    for (; end != kNoOp && !order.before(end, window.start_op); end = order.previous_in_lane(end)) {
+      if (process.ops[end].kind == OpKind::blind_wait) return end;
+    }
+  }
+  return kNoOp;
+}
+
+void report_blind_wait(const Evidence& evidence, OpId wait, Judgement& judgement) {
+  if (!judgement.causes.empty()) return;
+  const Origin& origin = evidence.process.ops[wait].origin;
+  judgement.causes.push_back(
+      {"unordered-call",
+       fmt::format("whether the work lies in its window depends on {} at {}, which waits for "
+                   "something that the trace cannot see",
+                   evidence.roles.call_name(origin.stack, origin.api),
+                   location_text(evidence.wording.site(origin, "").stack))});
+}
+
+}  // namespace gaia::analysis

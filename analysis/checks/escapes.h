@@ -1,0 +1,53 @@
+// What the ordering checks share: grouping escaping work by the user's line, and looking back
+// through an operation's past.
+#pragma once
+
+#include <map>
+#include <span>
+#include <vector>
+
+#include "analysis/checks/check.h"
+
+namespace gaia::analysis {
+
+// The work from one line of the user's that escapes in the same way.
+struct Escape {
+  const Window* window = nullptr;  // the first in which it does
+  std::vector<OpId> ops;           // in that window
+  std::size_t windows = 0;
+  const Window* latest = nullptr;
+};
+
+class Escapes {
+ public:
+  explicit Escapes(const Evidence& evidence) : evidence_(evidence) {}
+
+  void add(const Window& window, OpId op);
+  [[nodiscard]] std::span<const Escape> all() const { return escapes_; }
+  [[nodiscard]] bool has_line_of(OpId op) const;
+
+ private:
+  [[nodiscard]] Symbols::FrameKey line_of(OpId op) const;
+
+  const Evidence& evidence_;
+  std::vector<Escape> escapes_;
+  std::map<Symbols::FrameKey, std::size_t> by_line_;
+  std::map<trace::StackId, std::size_t> by_stack_;
+};
+
+// "8 kernels on 4 streams <what> (100 of 100 windows)", pointing at the launch and at the line
+// that made its stream.
+Finding describe_escape(const Evidence& evidence, const Escape& escape, Rule rule,
+                        Severity severity, std::string_view what);
+
+// For each lane, the last piece of work that edges order before `op`, unless the host knew it done.
+std::vector<OpId> outstanding_work_before(const Process& process, OpId op);
+
+// A wait whose other end the trace does not show, which holds up `op` but not the start mark.
+// It might supply the order that seems to be missing.
+OpId blind_wait_before(const Process& process, const Window& window, OpId op);
+
+// Says once that the verdict depends on this wait.
+void report_blind_wait(const Evidence& evidence, OpId wait, Judgement& judgement);
+
+}  // namespace gaia::analysis

@@ -1,0 +1,77 @@
+// Work that is not ordered before the stop mark.
+#include <fmt/core.h>
+
+#include "analysis/checks/escapes.h"
+#include "analysis/diagram.h"
+
+namespace gaia::analysis {
+namespace {
+
+std::string missing_call(Dialect dialect) {
+  switch (dialect) {
+    case Dialect::pytorch:
+      return "torch.cuda.current_stream().wait_stream(stream) after the last launch, outside "
+             "`with torch.cuda.stream(stream)`";
+    case Dialect::cupy:
+      return "cupy.cuda.get_current_stream().wait_event(stream.record()) after the last launch, "
+             "outside `with stream`";
+    case Dialect::driver:
+      return "cuEventRecord(done, stream) and cuStreamWaitEvent(timed_stream, done, 0) after the "
+             "last launch";
+    default:
+      return "cudaEventRecord(done, stream) and cudaStreamWaitEvent(timed_stream, done) after the "
+             "last launch";
+  }
+}
+
+Finding describe(const Evidence& evidence, const Escape& escape) {
+  const Process& process = evidence.process;
+  const Wording& wording = evidence.wording;
+  const Window& window = *escape.window;
+  const OpId op = escape.ops.front();
+  const std::string timed = wording.stream(process.ops[window.stop_op].stream);
+
+  Finding finding = describe_escape(evidence, escape, Rule::late_finish, Severity::error,
+                                    "can still be running when the timer stops");
+  finding.sites.push_back(wording.site(
+      window.start,
+      "records the start event on " + wording.stream(process.ops[window.start_op].stream)));
+  finding.sites.push_back(wording.site(window.stop, "records the stop event on " + timed));
+  finding.explanation =
+      fmt::format("Nothing makes {} wait for this work before the stop event.", timed);
+  finding.fix = missing_call(evidence.roles.dialect(process.ops[op].origin.stack));
+  if (process.ops[op].in_graph && process.ops[window.stop_op].in_graph) {
+    finding.explanation = "No edge of the graph leads from this node to the stop event's node.";
+  } else if (!process.order.before(window.start_op, op)) {
+    finding.explanation += " Nor does the work wait for the start event.";
+    finding.fix =
+        "record both events on the work's own stream; or make that stream wait for the "
+        "start event, and add " +
+        finding.fix;
+  }
+  finding.diagram = draw_window(process, wording, window, {});
+  return finding;
+}
+
+}  // namespace
+
+void check_late_finish(const Evidence& evidence, Judgement& judgement) {
+  if (evidence.benchmark.kind() != WindowKind::event) return;
+  const Process& process = evidence.process;
+  Escapes escapes(evidence);
+  for (const Window& window : evidence.benchmark.windows) {
+    const OpId blind = blind_wait_before(process, window, window.stop_op);
+    for (const OpId op : window.work) {
+      if (process.order.before(op, window.stop_op)) continue;
+      if (blind != kNoOp) {
+        report_blind_wait(evidence, blind, judgement);
+      } else {
+        escapes.add(window, op);
+      }
+    }
+  }
+  for (const Escape& escape : escapes.all())
+    judgement.findings.push_back(describe(evidence, escape));
+}
+
+}  // namespace gaia::analysis

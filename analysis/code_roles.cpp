@@ -1,0 +1,197 @@
+#include "analysis/code_roles.h"
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+
+#include "trace/modules.h"
+
+namespace gaia::analysis {
+namespace {
+
+using trace::Frame;
+using trace::FrameKind;
+using trace::ModuleRole;
+
+template <class... Names>
+constexpr std::array<std::string_view, sizeof...(Names)> names(Names... all) {
+  return {all...};
+}
+
+// Code that Python or a framework generates, or keeps outside site-packages.
+constexpr auto kGeneratedPython =
+    names("<frozen ", "<eval_with_key>", "<timeit-src>", "/torchinductor_", "/.triton/");
+constexpr auto kStandardLibrary = names("/lib/python3", "/lib64/python3");
+constexpr auto kFrameworks =
+    names("-packages/torch/", "-packages/triton/", "-packages/cupy", "-packages/jax",
+          "-packages/numba", "-packages/cuda/", "-packages/tensorflow/", "-packages/torchvision/");
+constexpr auto kNonTimerPackages =
+    names("-packages/tqdm/", "-packages/rich/", "-packages/absl/", "-packages/loguru/",
+          "-packages/structlog/", "-packages/filelock/", "-packages/psutil/", "-packages/_pytest/",
+          "-packages/wandb/", "-packages/tensorboard/", "-packages/urllib3/", "-packages/sympy/",
+          "-packages/setuptools/", "-packages/IPython/core/history", "-packages/ipykernel/");
+// The parts of those libraries that time the user's code for the user.
+constexpr auto kLibraryTimers = names("/timeit.py", "<timeit-src>", "/torch/utils/benchmark/",
+                                      "/cupyx/profiler/", "/triton/testing.py");
+constexpr auto kAutotuners = names(
+    "/triton/runtime/autotuner.py", "/torch/_inductor/runtime/triton_heuristics.py",
+    "/torch/_inductor/select_algorithm.py", "/torch/_inductor/autotune_process.py",
+    "/torch/_inductor/compile_fx.py", "/torch/_inductor/scheduler.py", "/torch/_inductor/codegen/",
+    "/helion/autotuner/", "/tilelang/autotuner/", "/flashinfer/autotuner", "/jax/_src/compiler.py");
+
+constexpr auto kToolchainSources =
+    names("/usr/include/", "/include/c++/", "/include/crt/", "/include/cuda_", "/include/cccl/",
+          "/include/thrust/", "/include/cub/", "/include/nvtx3/", "tmpxft_", ".cudafe1.");
+constexpr auto kLaunchStubs =
+    names("__device_stub_", "__wrapper__device_stub_", "__cudaLaunch", "cudaLaunch", "__nv_");
+// The standard library's timed waits, which read the clock from the user's own binary.
+constexpr auto kTimedWaits = names("wait_for", "wait_until", "sleep_until", "try_lock_for",
+                                   "try_lock_until", "try_acquire_for", "spdlog::");
+
+bool mentions(std::string_view text, const auto& parts) {
+  return std::ranges::any_of(parts, [&](auto part) { return text.find(part) != text.npos; });
+}
+
+bool starts_with_any(std::string_view text, const auto& prefixes) {
+  return std::ranges::any_of(prefixes, [&](auto prefix) { return text.starts_with(prefix); });
+}
+
+bool is_runtime_function(std::string_view name) {
+  if (name.starts_with("__")) name.remove_prefix(2);
+  return name.size() > 4 && name.starts_with("cuda") &&
+         std::isupper(static_cast<unsigned char>(name[4])) != 0;
+}
+
+bool is_framework_file(std::string_view file) {
+  return mentions(file, kFrameworks) || mentions(file, kGeneratedPython) ||
+         (mentions(file, kStandardLibrary) && !trace::is_installed_package(file));
+}
+
+bool is_python(const Frame& frame) { return frame.kind == FrameKind::python; }
+
+}  // namespace
+
+// How many frames belong to the CUDA runtime, which may be linked into the user's own binary. Its
+// inner functions have no source lines, and no names or generated ones.
+std::size_t CodeRoles::runtime_depth(std::span<const Frame> frames) const {
+  for (std::size_t i = 0; i < frames.size() && !is_python(frames[i]); ++i) {
+    const std::string& function = symbols_.text(frames[i].function);
+    if (frames[i].line != 0) break;
+    if (is_runtime_function(function)) return i + 1;
+    if (!function.empty() && function.find("cudart") == std::string::npos) break;
+  }
+  return 0;
+}
+
+bool CodeRoles::is_user(const Frame& frame) const {
+  const std::string& file = symbols_.text(frame.file);
+  if (is_python(frame)) return !is_framework_file(file) && !trace::is_installed_package(file);
+  const std::string& module = symbols_.text(frame.module);
+  const std::string& function = symbols_.text(frame.function);
+  return trace::module_role(module) == ModuleRole::user && !trace::is_installed_package(module) &&
+         !trace::is_installed_package(file) && !mentions(file, kToolchainSources) &&
+         !starts_with_any(bare_name(function), kLaunchStubs);
+}
+
+std::span<const Frame> CodeRoles::from_user(trace::StackId stack, trace::TextId kernel) const {
+  const std::span<const Frame> all = symbols_.frames(stack);
+  const std::span<const Frame> frames = all.subspan(runtime_depth(all));
+  const bool under_python = !frames.empty() && is_python(frames.back());
+  std::string wrapper = bare_name(demangle(symbols_.text(kernel)));
+  bool in_stub = false;
+  for (std::size_t i = 0; i < frames.size(); ++i) {
+    const std::string name = bare_name(symbols_.text(frames[i].function));
+    // Only once: the function that launches a kernel may share its name.
+    if (in_stub && !is_python(frames[i]) && name == wrapper) {
+      wrapper.clear();
+      continue;
+    }
+    in_stub = in_stub || name.find("__device_stub_") != std::string::npos;
+    // Under Python, native code without source lines is glue, such as Triton's launchers.
+    if (is_user(frames[i]) && (!under_python || frames[i].line != 0)) return frames.subspan(i);
+  }
+  // The user's code may itself be installed as a package.
+  const auto outside = std::ranges::find_if(frames, [&](const Frame& frame) {
+    return is_python(frame) && !is_framework_file(symbols_.text(frame.file));
+  });
+  return outside != frames.end() ? std::span(outside, frames.end()) : frames;
+}
+
+Dialect CodeRoles::dialect(trace::StackId stack) const {
+  const std::span<const Frame> frames = symbols_.frames(stack);
+  const std::span<const Frame> user = from_user(stack);
+  if (!user.empty() && is_python(user.front())) {
+    for (const Frame& frame : frames) {
+      const std::string& path = symbols_.text(is_python(frame) ? frame.file : frame.module);
+      if (mentions(path, names("/cupy"))) return Dialect::cupy;
+      if (mentions(path, names("/torch/", "/triton/", "/libtorch"))) return Dialect::pytorch;
+    }
+  }
+  // In a stripped binary nothing tells the two apart, and the runtime is by far the commoner.
+  const bool named = !frames.empty() && frames.front().function != trace::TextId::none;
+  const bool from_python = !frames.empty() && is_python(frames.back());
+  return runtime_depth(frames) > 0 || !(named || from_python) ? Dialect::runtime : Dialect::driver;
+}
+
+std::string CodeRoles::call_name(trace::StackId stack, trace::TextId api) const {
+  const std::span<const Frame> frames = symbols_.frames(stack);
+  const std::size_t depth = runtime_depth(frames);
+  if (depth == 0) return symbols_.text(api);
+  const std::string& function = symbols_.text(frames[depth - 1].function);
+  const std::size_t start = function.find("cuda");
+  return function.substr(start, function.find('_', start) - start);
+}
+
+// The innermost native frame that is not the driver's, the runtime's or the system's.
+const Frame* CodeRoles::native_caller(std::span<const Frame> frames) const {
+  for (const Frame& frame : frames.subspan(runtime_depth(frames))) {
+    if (is_python(frame)) break;
+    const ModuleRole role = trace::module_role(symbols_.text(frame.module));
+    if (role == ModuleRole::user || role == ModuleRole::library) return &frame;
+  }
+  return nullptr;
+}
+
+bool CodeRoles::may_be_timer(trace::StackId stack) const {
+  const std::span<const Frame> frames = symbols_.frames(stack);
+  if (runtime_depth(frames) > 0) return false;
+  const Frame* const caller = native_caller(frames);
+  if (caller != nullptr &&
+      trace::module_role(symbols_.text(caller->module)) == ModuleRole::library) {
+    return false;
+  }
+  for (const Frame& frame : frames) {
+    const std::string& file = symbols_.text(frame.file);
+    if (is_python(frame)) {
+      return mentions(file, kLibraryTimers) ||
+             !(is_framework_file(file) || mentions(file, kNonTimerPackages));
+    }
+    if (mentions(qualified_name(symbols_.text(frame.function)), kTimedWaits)) return false;
+    if (is_user(frame) && !qualified_name(symbols_.text(frame.function)).starts_with("std::")) {
+      return true;
+    }
+  }
+  return false;
+}
+
+bool CodeRoles::is_autotuner(trace::StackId stack) const {
+  const std::span<const Frame> frames = symbols_.frames(stack);
+  if (std::ranges::any_of(frames, [&](const Frame& frame) {
+        return is_python(frame) && mentions(symbols_.text(frame.file), kAutotuners);
+      })) {
+    return true;
+  }
+  const Frame* const caller = native_caller(frames);
+  if (caller == nullptr ||
+      trace::module_role(symbols_.text(caller->module)) != ModuleRole::library) {
+    return false;
+  }
+  // A framework also records events for the user, from its Event and profiler classes.
+  return std::ranges::none_of(frames, [&](const Frame& frame) {
+    const std::string& name = symbols_.text(is_python(frame) ? frame.file : frame.function);
+    return mentions(name, names("/torch/cuda/streams.py", "/profiler", "CUDAEvent", "c10::Event",
+                                "CUDAGuardImpl", "THPEvent", "THCPEvent"));
+  });
+}
+
+}  // namespace gaia::analysis

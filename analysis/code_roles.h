@@ -1,0 +1,43 @@
+// Whose code a frame is. These tables name libraries only: nothing depends on what the user calls
+// a function or a kernel.
+#pragma once
+
+#include <span>
+#include <string_view>
+
+#include "analysis/symbols.h"
+
+namespace gaia::analysis {
+
+// The interface in whose terms a finding gives its fix.
+enum class Dialect : std::uint8_t { driver, runtime, pytorch, cupy };
+
+class CodeRoles {
+ public:
+  explicit CodeRoles(const Symbols& symbols) : symbols_(symbols) {}
+
+  // The stack from the user's own line outwards. `kernel` is what the call launches, if anything:
+  // nvcc wraps each launch in a host function of the kernel's name.
+  [[nodiscard]] std::span<const trace::Frame> from_user(trace::StackId stack,
+                                                        trace::TextId kernel = {}) const;
+  [[nodiscard]] bool is_user(const trace::Frame& frame) const;
+
+  [[nodiscard]] Dialect dialect(trace::StackId stack) const;
+
+  // The call as the user wrote it: `cudaMemcpy`, where the driver saw `cuMemcpyDtoH`.
+  [[nodiscard]] std::string call_name(trace::StackId stack, trace::TextId api) const;
+
+  // False for the clock reads of locks, logs, progress bars and frameworks.
+  [[nodiscard]] bool may_be_timer(trace::StackId stack) const;
+
+  // Whether a library made this mark to time something for itself.
+  [[nodiscard]] bool is_autotuner(trace::StackId stack) const;
+
+ private:
+  [[nodiscard]] std::size_t runtime_depth(std::span<const trace::Frame> frames) const;
+  [[nodiscard]] const trace::Frame* native_caller(std::span<const trace::Frame> frames) const;
+
+  const Symbols& symbols_;
+};
+
+}  // namespace gaia::analysis

@@ -1,0 +1,228 @@
+#include "analysis/evidence_gaps.h"
+
+#include <fmt/core.h>
+
+#include <cstring>
+
+#include "analysis/wording.h"
+
+namespace gaia::analysis {
+namespace {
+
+using trace::Notice;
+using trace::NoticeKind;
+
+// After these the context is unusable, and work in flight may not have run.
+constexpr bool is_gpu_fault(std::uint32_t result) {
+  return result == 700 || result == 702 || result == 710 || (result >= 714 && result <= 719);
+}
+
+void add_once(auto& list, auto item, auto&& identity) {
+  if (std::ranges::none_of(list,
+                           [&](const auto& other) { return identity(other) == identity(item); })) {
+    list.push_back(std::move(item));
+  }
+}
+
+void add_text(std::vector<std::string>& list, std::string text) {
+  add_once(list, std::move(text), std::identity());
+}
+
+std::vector<const Notice*> all_notices(const Run& run) {
+  std::vector<const Notice*> notices;
+  for (const Notice& notice : run.notices) notices.push_back(&notice);
+  for (const Process& process : run.processes) {
+    for (const Notice& notice : process.notices) notices.push_back(&notice);
+  }
+  return notices;
+}
+
+const Notice* find_notice(const Run& run, NoticeKind kind) {
+  for (const Notice* const notice : all_notices(run)) {
+    if (notice->kind == kind) return notice;
+  }
+  return nullptr;
+}
+
+std::optional<Cause> cause_of_ending(const trace::RunEnd& end) {
+  if (end.ending == trace::Ending::timed_out) {
+    return Cause{"timeout", "the program timed out, and was killed"};
+  }
+  if (end.ending == trace::Ending::signalled) {
+    const char* const name = sigabbrev_np(end.code);
+    return Cause{"program-failed",
+                 fmt::format("the program was killed by signal {}{}", end.code,
+                             name != nullptr ? fmt::format(" (SIG{})", name) : "")};
+  }
+  if (end.code == 0) return std::nullopt;
+  return Cause{"program-failed", fmt::format("the program exited with status {}", end.code)};
+}
+
+// One message for a run that never reached the GPU. The program's failure is then its effect.
+std::optional<Cause> cause_before_cuda(const Run& run, const std::optional<Cause>& ending) {
+  if (find_notice(run, NoticeKind::driver_started) != nullptr) return std::nullopt;
+  const std::string and_ending = ending ? "; " + ending->message : "";
+  if (const Notice* const failed = find_notice(run, NoticeKind::driver_failed)) {
+    return Cause{"no-driver",
+                 fmt::format("the CUDA driver did not start: {}{}",
+                             result_text(static_cast<std::uint32_t>(failed->value)), and_ending)};
+  }
+  if (ending && run.ending && run.ending->ending != trace::Ending::exited) return ending;
+  if (find_notice(run, NoticeKind::driver_missing) != nullptr) {
+    return Cause{
+        "no-driver",
+        "the program made no CUDA call, and there is no NVIDIA driver (libcuda.so.1) for it "
+        "to load" +
+            and_ending};
+  }
+  if (ending) return Cause{ending->id, ending->message + " before it made any CUDA call"};
+  return Cause{"no-cuda", "the program made no CUDA call"};
+}
+
+std::optional<Cause> cause_of(const Notice& notice) {
+  switch (notice.kind) {
+    case NoticeKind::records_lost:
+      return Cause{"lost-records", notice.text};
+    case NoticeKind::cupti_dropped:
+      return Cause{"lost-records", "CUPTI dropped " + counted(notice.value, "activity record")};
+    case NoticeKind::untraced_process:
+      return Cause{"untraced-process",
+                   fmt::format("`{}` loaded the CUDA driver without the shim (was LD_PRELOAD "
+                               "dropped?), so its work cannot be seen",
+                               notice.text)};
+    case NoticeKind::entry_point_unknown:
+      return Cause{
+          "unordered-call",
+          fmt::format("the program fetched {} at CUDA version {}, whose interface is newer "
+                      "than this gaia-trace knows",
+                      notice.text, notice.value)};
+    case NoticeKind::stacks_missing:
+      return Cause{"no-stacks", "no call stacks were recorded: " + notice.text};
+    default:
+      return std::nullopt;
+  }
+}
+
+bool runs_during(const trace::Activity& kernel, const Benchmark& benchmark) {
+  if (!kernel.timed) return true;
+  std::int64_t end = benchmark.last().stop.time_ns;
+  for (const OpId op : benchmark.last().work) {
+    for (const DeviceSpan& span : benchmark.process->spans_of(op)) end = std::max(end, span.end_ns);
+  }
+  // Work behind a backlog runs long after the host has recorded the stop event.
+  for (const Elapsed& elapsed : benchmark.process->elapsed) {
+    if (elapsed.stop == benchmark.last().stop_op) end = std::max(end, elapsed.query.time_ns);
+  }
+  return kernel.start_ns <= end &&
+         static_cast<double>(kernel.start_ns) + static_cast<double>(kernel.duration_ns) >=
+             static_cast<double>(benchmark.first().start.time_ns);
+}
+
+void add_process_causes(const Process& process, const Symbols& symbols,
+                        std::span<const Benchmark> benchmarks, auto&& add) {
+  const Wording wording(symbols, process);
+  const auto call_at = [&](const Origin& origin) {
+    return fmt::format("{} at {}", CodeRoles(symbols).call_name(origin.stack, origin.api),
+                       location_text(wording.site(origin, "").stack));
+  };
+  if (!process.unmodelled.empty()) {
+    add({"unordered-call", call_at(process.unmodelled.front()) +
+                               " cannot be placed in the order of the program's work"});
+  }
+  const auto fault = std::ranges::find_if(process.failures, is_gpu_fault, &FailedCall::result);
+  if (fault != process.failures.end()) {
+    add({"gpu-fault", fmt::format("the GPU faulted: {} returned {}", call_at(fault->origin),
+                                  result_text(fault->result))});
+  }
+  for (const trace::Activity& kernel : process.unmatched_kernels) {
+    if (std::ranges::any_of(benchmarks, [&](const Benchmark& benchmark) {
+          return benchmark.process == &process && !benchmark.by_library &&
+                 runs_during(kernel, benchmark);
+        })) {
+      add({"unmatched-kernel",
+           wording.kernel(kernel.kernel) +
+               " ran during a benchmark, but no intercepted call submitted it"});
+      break;
+    }
+  }
+}
+
+}  // namespace
+
+bool has_lost_calls(const Process& process) {
+  return process.notice(NoticeKind::records_lost) != nullptr;
+}
+
+std::vector<Cause> find_causes(const Run& run, const Symbols& symbols,
+                               std::span<const Benchmark> benchmarks, bool has_subject) {
+  std::vector<Cause> causes;
+  const auto add = [&](Cause cause) {
+    add_once(causes, std::move(cause), [](const Cause& other) { return other.message; });
+  };
+  for (const Notice* const notice : all_notices(run)) {
+    if (const auto cause = cause_of(*notice)) add(*cause);
+  }
+  const std::optional<Cause> ending = cause_of_ending(run.ending.value_or(trace::RunEnd{}));
+  if (const auto early = cause_before_cuda(run, ending); early && causes.empty()) return {*early};
+  if (ending) add(*ending);
+  for (const Process& process : run.processes) {
+    if (!has_lost_calls(process)) add_process_causes(process, symbols, benchmarks, add);
+  }
+  if (!has_subject && causes.empty()) {
+    add({"no-window",
+         "no timed window of the program's own holds device work. Time the work with CUDA events "
+         "or "
+         "a host clock, or name NVTX ranges with --window nvtx:GLOB"});
+  }
+  return causes;
+}
+
+std::vector<std::string> find_notes(const Run& run) {
+  std::vector<std::string> notes;
+  for (const Notice* const notice : all_notices(run)) {
+    if (notice->kind == NoticeKind::cupti_unavailable) {
+      add_text(notes, fmt::format("CUPTI is not available ({}), so this run went on as --light: "
+                                  "device times and the cross-check of kernels were not judged",
+                                  notice->text));
+    } else if (notice->kind == NoticeKind::cupti_yielded) {
+      add_text(notes, fmt::format("the program uses CUPTI itself ({}), so device times were not "
+                                  "collected from then on; the order was still judged",
+                                  notice->text));
+    } else if (notice->kind == NoticeKind::python_unknown) {
+      add_text(notes,
+               fmt::format("the frames of Python {} cannot be read, so stacks show native frames "
+                           "and its host clocks were not judged",
+                           notice->text));
+    }
+  }
+  for (const Process& process : run.processes) {
+    if (process.notice(NoticeKind::cupti_started) != nullptr &&
+        process.notice(NoticeKind::exited) == nullptr && !process.ops.empty()) {
+      add_text(notes,
+               "a process ended before CUPTI had handed over its last records, so some "
+               "device times are missing; its calls were all judged");
+    }
+  }
+  return notes;
+}
+
+Provenance describe_provenance(const Run& run) {
+  Provenance provenance{.command = run.header.command,
+                        .properties = run.header.provenance,
+                        .evidence = run.header.evidence,
+                        .processes = run.processes.size()};
+  if (find_notice(run, NoticeKind::cupti_started) == nullptr)
+    std::erase(provenance.evidence, "cupti");
+  if (const Notice* const started = find_notice(run, NoticeKind::driver_started)) {
+    provenance.properties.push_back(
+        {"cuda_version", fmt::format("{}.{}", started->value / 1000, started->value % 1000 / 10)});
+  }
+  for (const Process& process : run.processes) {
+    for (const trace::Device& device : process.devices) add_text(provenance.devices, device.name);
+    provenance.device_kernels += process.device_kernels;
+    provenance.matched_kernels += process.device_kernels - process.unmatched_kernels.size();
+  }
+  return provenance;
+}
+
+}  // namespace gaia::analysis

@@ -1,0 +1,213 @@
+// A run as the checks see it: operations on streams, their order, and what the host did meanwhile.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "analysis/order.h"
+#include "analysis/symbols.h"
+#include "trace/records.h"
+
+namespace gaia::analysis {
+
+using TaskId = std::uint32_t;
+using StreamId = std::uint32_t;
+using ThreadId = std::uint32_t;
+
+// The call from which something came.
+struct Origin {
+  Sequence entry = 0;
+  Sequence exit = 0;
+  std::int64_t time_ns = 0;
+  std::uint64_t thread_cpu_ns = 0;  // all that its thread had spent outside CUDA by then
+  ThreadId thread = 0;
+  trace::StackId stack{};
+  trace::TextId api{};
+};
+
+inline double microseconds_between(const Origin& earlier, const Origin& later) {
+  return (static_cast<double>(later.time_ns) - static_cast<double>(earlier.time_ns)) / 1000;
+}
+
+enum class TaskKind : std::uint8_t { none, kernel, copy, fill, host_function, graph, other };
+
+// What a piece of work does. Equal tasks share an id, and task 0 is no work.
+struct Task {
+  TaskKind kind{};
+  trace::TextId kernel{};
+  trace::Dimensions grid{};
+  std::uint64_t bytes = 0;
+  trace::Memory to_memory{};
+  trace::Memory from_memory{};
+  std::uint64_t persisting_bytes = 0;
+  // A kernel's pointers into known allocations; a copy's destination and source; a fill's target.
+  std::vector<trace::Address> buffers;
+  std::vector<TaskId> nodes;  // of a graph
+
+  auto operator<=>(const Task&) const = default;
+
+  [[nodiscard]] bool is_upload() const {
+    return kind == TaskKind::copy && on_host(from_memory) && !on_host(to_memory);
+  }
+  [[nodiscard]] bool is_download() const {
+    return kind == TaskKind::copy && !on_host(from_memory) && on_host(to_memory);
+  }
+  static bool on_host(trace::Memory memory) {
+    return memory == trace::Memory::pinned || memory == trace::Memory::pageable;
+  }
+};
+
+enum class OpKind : std::uint8_t {
+  work,
+  record,
+  step,        // a wait or some other action that takes no time
+  blind_wait,  // waits for something that the trace does not show
+};
+
+struct Op {
+  Origin origin;
+  OpKind kind{};
+  bool in_graph = false;  // one node of a graph that holds event nodes
+  StreamId stream = 0;
+  TaskId task = 0;
+};
+
+enum class StreamKind : std::uint8_t { legacy, per_thread, blocking, non_blocking };
+
+struct Stream {
+  StreamKind kind{};
+  std::int32_t device = 0;
+  std::int32_t priority = 0;
+  std::uint32_t number = 0;  // counts created streams from 1, or the thread of a per-thread one
+  std::uint64_t driver_id = 0;
+  std::optional<Origin> created;
+};
+
+// A pair of event records whose distance the program asked for.
+struct Elapsed {
+  OpId start = kNoOp;
+  OpId stop = kNoOp;
+  float milliseconds = 0;
+  Origin query;
+};
+
+struct DeviceSpan {
+  OpId op = kNoOp;
+  std::int64_t start_ns = 0;
+  std::int64_t end_ns = 0;
+  trace::TextId kernel{};
+};
+
+struct ClockRead {
+  Origin origin;
+  trace::Clock clock{};
+};
+
+// An NVTX range, or the span in which the program's own profiler collected.
+struct Range {
+  trace::TextId name{};
+  Origin begin;
+  Origin end;
+};
+
+struct FailedCall {
+  Origin origin;
+  std::uint32_t result = 0;
+  bool is_launch = false;
+  trace::TextId kernel{};
+};
+
+struct Capture {
+  Origin begin;
+  Origin end;
+  std::vector<std::pair<Origin, TaskId>> work;
+};
+
+struct GraphLaunch {
+  OpId first = kNoOp;  // its operations: one, unless it holds event nodes
+  OpId last = kNoOp;
+  std::uint32_t cupti_id = 0;
+  std::optional<std::size_t> capture;  // that made the graph
+};
+
+struct Thread {
+  std::optional<Origin> spawned;
+};
+
+struct Process {
+  trace::ProcessBegin identity;
+  std::vector<trace::Notice> notices;
+  std::vector<trace::Device> devices;
+  std::vector<Thread> threads;  // by id
+
+  std::vector<Op> ops;  // in order of submission
+  std::vector<Task> tasks{Task{}};
+  std::vector<Stream> streams;
+  Order order;
+  bool has_blind_waits = false;
+
+  std::vector<Elapsed> elapsed;
+  std::vector<OpId> timing_records;  // of events that can be timed
+  std::vector<ClockRead> clock_reads;
+  std::vector<Range> ranges;
+  std::vector<Range> profiles;
+  std::vector<Capture> captures;
+  std::vector<GraphLaunch> graph_launches;
+  std::vector<Origin> cache_policies;  // calls that made a stream's accesses persist
+  std::vector<Origin> cache_resets;
+  std::vector<FailedCall> failures;
+  std::vector<Origin> unmodelled;
+
+  std::vector<DeviceSpan> spans;  // sorted by operation
+  std::size_t device_kernels = 0;
+  std::vector<trace::Activity> unmatched_kernels;
+
+  [[nodiscard]] const Task& task_of(OpId op) const { return tasks[ops[op].task]; }
+
+  // The operation's task, or those of its nodes if it is a graph.
+  [[nodiscard]] std::span<const TaskId> leaves_of(OpId op) const {
+    if (task_of(op).kind == TaskKind::graph) return task_of(op).nodes;
+    return {&ops[op].task, ops[op].kind == OpKind::work ? 1U : 0U};
+  }
+  [[nodiscard]] bool does_work(OpId op) const { return !leaves_of(op).empty(); }
+  [[nodiscard]] bool runs_kernel(OpId op) const {
+    return std::ranges::any_of(leaves_of(op),
+                               [&](TaskId leaf) { return tasks[leaf].kind == TaskKind::kernel; });
+  }
+
+  // The first operation submitted at or after this sequence number.
+  [[nodiscard]] OpId first_op_from(Sequence sequence) const {
+    return static_cast<OpId>(
+        std::ranges::lower_bound(ops, sequence, {}, [](const Op& op) { return op.origin.entry; }) -
+        ops.begin());
+  }
+
+  [[nodiscard]] std::span<const DeviceSpan> spans_of(OpId op) const {
+    return {std::ranges::lower_bound(spans, op, {}, &DeviceSpan::op),
+            std::ranges::upper_bound(spans, op, {}, &DeviceSpan::op)};
+  }
+
+  [[nodiscard]] const trace::Notice* notice(trace::NoticeKind kind) const {
+    const auto found = std::ranges::find(notices, kind, &trace::Notice::kind);
+    return found == notices.end() ? nullptr : &*found;
+  }
+};
+
+struct Run {
+  trace::RunBegin header;
+  std::optional<trace::RunEnd> ending;
+  std::vector<trace::Notice> notices;
+  std::vector<trace::Attachment> attachments;
+  std::vector<Process> processes;
+};
+
+struct Model {
+  Symbols symbols;
+  std::vector<Run> runs;
+};
+
+}  // namespace gaia::analysis

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <memory>
+
+#include "analysis/model.h"
+#include "trace/records.h"
+
+namespace gaia::analysis {
+
+class ProcessBuilder;
+
+// Takes a trace's records in order. Throws trace::FormatError where they make no sense.
+class ModelBuilder {
+ public:
+  ModelBuilder();
+  ~ModelBuilder();
+  ModelBuilder(const ModelBuilder&) = delete;
+  ModelBuilder& operator=(const ModelBuilder&) = delete;
+
+  void add(trace::Record&& record);
+  Model finish() &&;
+
+ private:
+  Run& open_run();
+  ProcessBuilder& open_process();
+
+  Model model_;
+  std::unique_ptr<ProcessBuilder> process_;
+};
+
+}  // namespace gaia::analysis

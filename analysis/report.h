@@ -1,0 +1,113 @@
+// The result of judging a trace: plain data, which the renderers print.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "analysis/rules.h"
+#include "trace/records.h"
+
+namespace gaia::analysis {
+
+enum class Verdict : std::uint8_t { pass, reject, inconclusive };
+enum class Severity : std::uint8_t { error, warning, note };
+
+struct SourceFrame {
+  std::string function;
+  std::string file;
+  std::uint32_t line = 0;
+  std::string module;
+  std::uint64_t offset = 0;
+};
+
+// From the user's own line outwards.
+using SourceStack = std::vector<SourceFrame>;
+
+// A line of the program that has a part in a finding.
+struct Site {
+  std::string description;
+  SourceStack stack;
+};
+
+// One window, laid out as early as its order allows. Times run from 0 to 1.
+struct Diagram {
+  enum class Role : std::uint8_t { earlier, inside, escaping, start_mark, stop_mark };
+  struct Bar {
+    Role role{};
+    double begin = 0;
+    double end = 0;
+  };
+  struct Lane {
+    std::string name;
+    std::vector<Bar> bars;
+  };
+  std::vector<Lane> lanes;
+};
+
+struct Finding {
+  Rule rule{};
+  Severity severity{};
+  std::string message;
+  std::string explanation;
+  std::string fix;
+  std::size_t count = 1;    // how often it occurred: in how many windows, where it concerns them
+  std::vector<Site> sites;  // the first is what the finding points at
+  Diagram diagram;
+  std::optional<std::size_t> benchmark;
+  bool suppressed = false;
+};
+
+struct KernelSummary {
+  std::string name;
+  std::size_t launches = 0;
+  std::optional<double> device_us;  // of one launch, on average
+};
+
+struct BenchmarkSummary {
+  std::string key;  // finds it again in another run
+  std::string kind;
+  std::string label;  // the NVTX range round it
+  std::string harness;
+  SourceStack stack;
+  std::uint32_t pid = 0;
+  std::size_t windows = 0;
+  std::optional<double> reported_us;  // medians over the windows
+  std::optional<double> actual_us;
+  std::vector<KernelSummary> kernels;
+  bool by_library = false;
+  bool judged = true;
+  bool claimed = false;
+};
+
+// Why the run cannot be given a `pass`.
+struct Cause {
+  std::string id;
+  std::string message;
+};
+
+struct Provenance {
+  std::vector<std::string> command;
+  std::vector<trace::Property> properties;
+  std::vector<std::string> evidence;
+  std::vector<std::string> devices;
+  std::size_t processes = 0;
+  std::size_t device_kernels = 0;
+  std::size_t matched_kernels = 0;
+};
+
+struct Report {
+  Verdict verdict = Verdict::inconclusive;
+  std::vector<Cause> causes;
+  std::vector<std::string> notes;  // on evidence that is missing, and what was not judged for it
+  std::vector<BenchmarkSummary> benchmarks;
+  std::vector<Finding> findings;
+  std::vector<double> claims_us;
+  Provenance provenance;
+};
+
+const char* name_of(Verdict verdict);
+const char* name_of(Severity severity);
+
+}  // namespace gaia::analysis

@@ -1,0 +1,28 @@
+// Each rule's id and manual entry, declared once.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string_view>
+
+namespace gaia::analysis {
+
+enum class Rule : std::uint8_t {
+  early_start,
+  late_finish,
+};
+
+struct RuleText {
+  Rule rule;
+  std::string_view id;
+  std::string_view summary;
+  std::string_view evidence;
+  std::string_view advice;
+};
+
+std::span<const RuleText> all_rules();
+const RuleText& text_of(Rule rule);
+std::optional<Rule> find_rule(std::string_view id);
+
+}  // namespace gaia::analysis

@@ -1,0 +1,84 @@
+// Timed windows, and the benchmarks that they form.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "analysis/code_roles.h"
+#include "analysis/model.h"
+
+namespace gaia::analysis {
+
+enum class WindowKind : std::uint8_t { event, clock, cupti, nvtx };
+
+// Why a clock window whose stop was read too early may still be no error.
+enum class Excuse : std::uint8_t { none, covered_later, covered_by_caller, set_up };
+
+struct Window {
+  WindowKind kind{};
+  Origin start;
+  Origin stop;
+  OpId start_op = kNoOp;  // event windows only
+  OpId stop_op = kNoOp;
+  std::optional<double> reported_us;
+  std::vector<OpId> work;  // in order of submission
+  Excuse excuse{};
+  bool encloses_others = false;  // a total round other windows, such as a time budget
+
+  [[nodiscard]] bool contains(Sequence sequence) const {
+    return start.entry <= sequence && sequence <= stop.exit;
+  }
+};
+
+struct Benchmark {
+  const Process* process = nullptr;
+  std::vector<Window> windows;  // in order of their start, and never none
+  bool by_library = false;
+
+  [[nodiscard]] const Window& first() const { return windows.front(); }
+  [[nodiscard]] const Window& last() const { return windows.back(); }
+  [[nodiscard]] WindowKind kind() const { return first().kind; }
+  [[nodiscard]] bool has_work() const {
+    return std::ranges::any_of(windows, [](const Window& window) { return !window.work.empty(); });
+  }
+  // The window in whose span this sequence number lies, or null.
+  [[nodiscard]] const Window* window_at(Sequence sequence) const {
+    const auto after = std::ranges::upper_bound(
+        windows, sequence, {}, [](const Window& window) { return window.start.entry; });
+    return after != windows.begin() && std::prev(after)->contains(sequence) ? &*std::prev(after)
+                                                                            : nullptr;
+  }
+};
+
+// The function that makes both marks of a window: where their stacks part.
+class Harness {
+ public:
+  Harness(const Symbols& symbols, trace::StackId start, trace::StackId stop);
+
+  // The start mark's stack from this function outwards. Empty without stacks.
+  [[nodiscard]] std::span<const trace::Frame> frames() const { return frames_; }
+
+  // Where `stack` passes through this function, called from the same place: its frames from that
+  // function inwards, innermost first. Otherwise none.
+  [[nodiscard]] std::span<const trace::Frame> beneath(std::span<const trace::Frame> stack) const;
+
+  bool operator==(const Harness& other) const { return beneath(other.frames_).size() == 1; }
+
+ private:
+  std::span<const trace::Frame> frames_;
+};
+
+bool same_function(const trace::Frame& left, const trace::Frame& right);
+
+// Everything submitted between the marks, by any thread.
+std::vector<OpId> work_between(const Process& process, const Origin& start, const Origin& stop);
+
+// Whether the order puts the operation inside the window.
+bool encloses(const Process& process, const Window& window, OpId op);
+
+// The time for which the device was busy with the work, or nothing where CUPTI missed a kernel.
+std::optional<double> busy_us(const Process& process, std::span<const OpId> work);
+
+}  // namespace gaia::analysis

@@ -1,0 +1,15 @@
+add_library(gaia_cli STATIC
+  analyze_command.cpp environment.cpp explain_command.cpp interference.cpp judging.cpp launcher.cpp
+  output_file.cpp packer.cpp process_tree.cpp provenance.cpp render_json.cpp render_text.cpp
+  run_command.cpp symbolizer.cpp terminal.cpp)
+target_link_libraries(gaia_cli
+  PUBLIC gaia_analysis gaia_trace_io
+  PRIVATE nlohmann_json::nlohmann_json PkgConfig::dw PkgConfig::md ${CMAKE_DL_LIBS})
+target_compile_definitions(gaia_cli PUBLIC
+  GAIA_VERSION="${PROJECT_VERSION}" GAIA_PRIVATE_DIR="${GAIA_PRIVATE_DIR}")
+
+add_executable(gaia-trace main.cpp)
+target_link_libraries(gaia-trace PRIVATE gaia_cli CLI11::CLI11 spdlog::spdlog)
+set_target_properties(gaia-trace PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+# Parsing options needs no optimiser, which takes a minute over CLI11.
+set_source_files_properties(main.cpp PROPERTIES COMPILE_OPTIONS -O0)

@@ -1,0 +1,47 @@
+// Runs the program under the shim, and sees that none of its processes outlives the run.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "trace/records.h"
+
+namespace gaia::cli {
+
+struct LaunchOptions {
+  std::vector<std::string> command;
+  bool light = false;
+  std::optional<double> timeout_seconds;
+  bool stdout_to_stderr = false;  // the JSON report has stdout to itself
+  bool keep_output = false;       // tee stdout and stderr, to look for a claim in them
+};
+
+struct Outcome {
+  trace::RunEnd ending;
+  std::vector<trace::Notice> notices;
+  std::string output;
+};
+
+// A private temporary folder for one run, removed with this object.
+class Workspace {
+ public:
+  Workspace();
+  ~Workspace();
+  Workspace(const Workspace&) = delete;
+  Workspace& operator=(const Workspace&) = delete;
+
+  [[nodiscard]] const std::filesystem::path& root() const { return root_; }
+  [[nodiscard]] std::filesystem::path logs() const { return root_ / "logs"; }
+
+ private:
+  std::filesystem::path root_;
+};
+
+// The file that the shell would run. Throws where there is none.
+std::filesystem::path find_program(const std::string& name);
+
+Outcome run_traced(const LaunchOptions& options, const Workspace& workspace);
+
+}  // namespace gaia::cli

@@ -1,0 +1,45 @@
+#include "cli/output_file.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <ctime>
+
+#include "cli/errors.h"
+
+namespace gaia::cli {
+
+namespace fs = std::filesystem;
+
+void check_writable(const fs::path& path) {
+  std::error_code ignored;
+  const std::string what = "cannot write " + path.string();
+  if (fs::is_directory(path, ignored)) throw Failure(what, EISDIR);
+  const fs::path existing =
+      fs::exists(path, ignored) ? path : fs::absolute(path).parent_path() / "";
+  if (access(existing.c_str(), W_OK) != 0) throw Failure(what, errno);
+}
+
+fs::path reserve_trace_name(const std::string& program) {
+  const std::time_t now = std::time(nullptr);
+  std::tm parts{};
+  std::array<char, 32> time{};
+  std::strftime(time.data(), time.size(), "%Y%m%d-%H%M%S", localtime_r(&now, &parts));
+  const std::string stem = fs::path(program).filename().string().substr(0, 100);
+  for (int attempt = 1;; ++attempt) {
+    const std::string name = fmt::format("{}-{}{}.gaiatrace", stem, time.data(),
+                                         attempt > 1 ? fmt::format("-{}", attempt) : "");
+    const int descriptor = open(name.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    if (descriptor >= 0) {
+      close(descriptor);
+      return name;
+    }
+    if (errno != EEXIST)
+      throw Failure("cannot write a trace in this folder (choose a file with -o)", errno);
+  }
+}
+
+}  // namespace gaia::cli

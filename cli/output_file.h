@@ -1,0 +1,16 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+
+namespace gaia::cli {
+
+// Throws where the file could not be written, so that no long run is made in vain. It changes
+// nothing on disk.
+void check_writable(const std::filesystem::path& path);
+
+// Creates an empty file in the current folder, named after the program and the time, that no other
+// run can also have chosen.
+std::filesystem::path reserve_trace_name(const std::string& program);
+
+}  // namespace gaia::cli

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <string>
+
+#include "analysis/report.h"
+#include "cli/terminal.h"
+
+namespace gaia::cli {
+
+std::string render_text(const analysis::Report& report, const Painter& paint);
+std::string render_json(const analysis::Report& report);
+
+}  // namespace gaia::cli

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace gaia::cli {
+
+// Text from a traced program, made harmless: control characters, direction overrides and bytes
+// that are not UTF-8 are shown as escapes.
+std::string printable(std::string_view text);
+
+std::size_t columns_of(std::string_view text);
+
+// Breaks at spaces. Every line gets the indent, and ends in a newline.
+std::string wrapped(std::string_view text, std::string_view indent);
+
+enum class Style : std::uint8_t { red = 31, green = 32, yellow = 33, bold = 1, faint = 2 };
+
+class Painter {
+ public:
+  Painter() = default;
+  // Colour only on a terminal, and never under NO_COLOR.
+  explicit Painter(int descriptor);
+
+  [[nodiscard]] std::string operator()(Style style, std::string_view text) const;
+
+ private:
+  bool coloured_ = false;
+};
+
+}  // namespace gaia::cli

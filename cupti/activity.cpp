@@ -1,0 +1,191 @@
+#include "cupti/activity.h"
+
+#include <cupti_activity.h>
+#include <unistd.h>
+
+#include <array>
+#include <atomic>
+#include <cstdlib>
+#include <optional>
+
+#include "cupti/library.h"
+#include "shim/loader.h"
+#include "shim/recorder.h"
+
+namespace gaia::cupti {
+namespace {
+
+using shim::Recorder;
+using trace::NoticeKind;
+
+constexpr std::size_t kBufferBytes = std::size_t{1} << 20;
+// KERNEL would run the kernels one at a time.
+constexpr std::array kKinds{CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, CUPTI_ACTIVITY_KIND_MEMCPY,
+                            CUPTI_ACTIVITY_KIND_MEMSET};
+
+struct Api {
+  decltype(&cuptiActivityRegisterCallbacks) register_callbacks;
+  decltype(&cuptiActivityEnable) enable;
+  decltype(&cuptiActivityDisable) disable;
+  decltype(&cuptiActivityFlushAll) flush;
+  decltype(&cuptiActivityGetNextRecord) next_record;
+  decltype(&cuptiActivityGetNumDroppedRecords) dropped;
+  decltype(&cuptiGetTimestamp) timestamp;
+  decltype(&cuptiGetGraphExecId) graph_id;  // may be missing
+};
+
+constinit Api api{};
+constinit std::int64_t clock_offset_ns = 0;  // from CUPTI's clock to CLOCK_MONOTONIC
+constinit std::atomic<pid_t> collector{0};   // a forked child inherits this, but no collection
+constinit std::atomic<bool> taken_by_program{false};
+constinit std::atomic<bool> accepting{false};
+
+bool collecting() { return collector == getpid(); }
+
+bool find_api(void* library) {
+  const auto find = [library]<class Function>(Function& function, const char* name) {
+    function = shim::find_function<Function>(library, name);
+    return function != nullptr;
+  };
+  find(api.graph_id, "cuptiGetGraphExecId");
+  return find(api.register_callbacks, "cuptiActivityRegisterCallbacks") &&
+         find(api.enable, "cuptiActivityEnable") && find(api.disable, "cuptiActivityDisable") &&
+         find(api.flush, "cuptiActivityFlushAll") &&
+         find(api.next_record, "cuptiActivityGetNextRecord") &&
+         find(api.dropped, "cuptiActivityGetNumDroppedRecords") &&
+         find(api.timestamp, "cuptiGetTimestamp");
+}
+
+template <class Record>
+trace::Activity common_fields(trace::ActivityKind kind, const Record& record) {
+  // A zero timestamp means that it was not collected: the work still ran at a forced flush.
+  const bool timed = record.start != 0 && record.end >= record.start;
+  return {.kind = kind,
+          .correlation = record.correlationId,
+          .start_ns = timed ? static_cast<std::int64_t>(record.start) + clock_offset_ns : 0,
+          .duration_ns = timed ? record.end - record.start : 0,
+          .timed = timed,
+          .device = record.deviceId,
+          .context_id = record.contextId,
+          .stream_id = record.streamId,
+          .graph_id = record.graphId};
+}
+
+// Newer CUPTI versions append fields to these records; those read here lie alike in 12 and 13.
+std::optional<trace::Activity> convert(const CUpti_Activity& record, Recorder& recorder) {
+  if (record.kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) {
+    const auto& kernel = reinterpret_cast<const CUpti_ActivityKernel9&>(record);
+    trace::Activity activity = common_fields(trace::ActivityKind::kernel, kernel);
+    activity.kernel = recorder.text(kernel.name != nullptr ? kernel.name : "");
+    activity.grid = {static_cast<std::uint32_t>(kernel.gridX),
+                     static_cast<std::uint32_t>(kernel.gridY),
+                     static_cast<std::uint32_t>(kernel.gridZ)};
+    return activity;
+  }
+  const auto transfer = [](trace::ActivityKind kind, const auto& typed) {
+    trace::Activity activity = common_fields(kind, typed);
+    activity.bytes = typed.bytes;
+    return activity;
+  };
+  if (record.kind == CUPTI_ACTIVITY_KIND_MEMCPY) {
+    return transfer(trace::ActivityKind::copy,
+                    reinterpret_cast<const CUpti_ActivityMemcpy5&>(record));
+  }
+  if (record.kind == CUPTI_ACTIVITY_KIND_MEMSET) {
+    return transfer(trace::ActivityKind::fill,
+                    reinterpret_cast<const CUpti_ActivityMemset4&>(record));
+  }
+  return std::nullopt;
+}
+
+void note_dropped(Recorder& recorder) {
+  std::size_t dropped = 0;
+  if (api.dropped(nullptr, 0, &dropped) == CUPTI_SUCCESS && dropped > 0) {
+    recorder.notice(NoticeKind::cupti_dropped, dropped);
+  }
+}
+
+void give_buffer(std::uint8_t** buffer, std::size_t* size, std::size_t* most_records) {
+  *buffer = static_cast<std::uint8_t*>(std::malloc(kBufferBytes));
+  *size = *buffer != nullptr ? kBufferBytes : 0;
+  *most_records = 0;
+}
+
+void take_buffer(CUcontext /*context*/, std::uint32_t /*stream*/, std::uint8_t* buffer,
+                 std::size_t /*size*/, std::size_t used) {
+  // CUPTI calls this on its own thread, or on the one that is flushing from inside the shim.
+  const shim::Entered entered;
+  if (Recorder* const recorder = shim::this_threads_recorder(); recorder != nullptr && accepting) {
+    shim::shielded(*recorder, [&] {
+      for (CUpti_Activity* record = nullptr;
+           api.next_record(buffer, used, &record) == CUPTI_SUCCESS;) {
+        if (const auto activity = convert(*record, *recorder)) recorder->write(*activity);
+      }
+      note_dropped(*recorder);
+    });
+  }
+  std::free(buffer);
+}
+
+void flush_everything(Recorder& recorder) {
+  // The first flush waits for no kernel, but hands over finished ones with their times.
+  api.flush(0);
+  api.flush(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+  note_dropped(recorder);
+}
+
+}  // namespace
+
+void start(Recorder& recorder, int driver_version) {
+  if (taken_by_program) return;
+  const Library library = load_library(driver_version);
+  if (library.handle == nullptr || !find_api(library.handle)) {
+    return recorder.notice(NoticeKind::cupti_unavailable, 0, library.path + " could not be loaded");
+  }
+  accepting = true;
+  CUptiResult result = api.register_callbacks(give_buffer, take_buffer);
+  for (const CUpti_ActivityKind kind : kKinds) {
+    if (result == CUPTI_SUCCESS) result = api.enable(kind);
+  }
+  if (result != CUPTI_SUCCESS) {
+    for (const CUpti_ActivityKind kind : kKinds) api.disable(kind);
+    accepting = false;
+    return recorder.notice(NoticeKind::cupti_unavailable, result,
+                           library.path + " refused with error " + std::to_string(result));
+  }
+  std::uint64_t now = 0;
+  api.timestamp(&now);
+  clock_offset_ns = shim::monotonic_ns() - static_cast<std::int64_t>(now);
+  collector = getpid();
+  recorder.notice(NoticeKind::cupti_started, 0, library.path);
+}
+
+void flush_completed(Recorder& recorder) {
+  if (!collecting()) return;
+  api.flush(0);
+  note_dropped(recorder);
+}
+
+void finish(Recorder& recorder) {
+  // A flush in a process that never used the GPU has deadlocked.
+  if (collecting() && recorder.process.latest_cuda_call != 0) flush_everything(recorder);
+}
+
+void step_aside(Recorder& recorder, const char* first_call) {
+  if (taken_by_program.exchange(true)) return;
+  if (collecting()) {
+    finish(recorder);
+    collector = 0;
+    for (const CUpti_ActivityKind kind : kKinds) api.disable(kind);
+    accepting = false;
+  }
+  recorder.notice(NoticeKind::cupti_yielded, 0, first_call);
+}
+
+std::uint32_t graph_id(CUgraphExec executable) {
+  std::uint32_t id = 0;
+  if (collecting() && api.graph_id != nullptr) api.graph_id(executable, &id);
+  return id;
+}
+
+}  // namespace gaia::cupti

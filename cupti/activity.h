@@ -1,0 +1,25 @@
+// What the device really ran. Only activity records are collected: callbacks on the driver's calls
+// slow a launch-bound program far more than the hooks do. Callers are inside the shim (Entered).
+#pragma once
+
+#include <cuda.h>
+
+#include <cstdint>
+
+namespace gaia::shim {
+class Recorder;
+}
+
+namespace gaia::cupti {
+
+void start(shim::Recorder& recorder, int driver_version);
+void flush_completed(shim::Recorder& recorder);
+void finish(shim::Recorder& recorder);
+
+// Leaves CUPTI to the program for good. `first_call` is what the program is about to call.
+void step_aside(shim::Recorder& recorder, const char* first_call);
+
+// The id that this graph's activity records will carry, or 0.
+std::uint32_t graph_id(CUgraphExec executable);
+
+}  // namespace gaia::cupti

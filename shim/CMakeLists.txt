@@ -1,0 +1,23 @@
+add_library(gaia-trace-shim MODULE
+  call.cpp clocks.cpp driver.cpp graph_snapshot.cpp handle_launches.cpp hooks.cpp kernels.cpp
+  lifecycle.cpp loader.cpp lookup.cpp nvtx.cpp process_log.cpp python.cpp python_timers.cpp
+  recorder.cpp stacks.cpp ../cupti/activity.cpp ../cupti/library.cpp)
+target_link_libraries(gaia-trace-shim PRIVATE gaia_options gaia_cuda_headers)
+set_target_properties(gaia-trace-shim PROPERTIES
+  CXX_VISIBILITY_PRESET hidden
+  LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${GAIA_PRIVATE_DIR}
+  LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+# Without this, cuda.h renames the entry points that have several ABI versions.
+set_source_files_properties(hooks.cpp PROPERTIES COMPILE_DEFINITIONS __CUDA_API_VERSION_INTERNAL)
+# Being preloaded, it can use the fastest thread-local storage.
+target_compile_options(gaia-trace-shim PRIVATE -ftls-model=initial-exec -ffunction-sections)
+# It brings its own C++ runtime, hidden, so it cannot disturb the program's.
+target_link_options(gaia-trace-shim PRIVATE -static-libstdc++ -static-libgcc
+  LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map
+  LINKER:--gc-sections LINKER:-z,now LINKER:-z,defs)
+if(GAIA_SANITIZE)
+  # AddressSanitizer must be the first library of a process, which a preloaded shim cannot arrange.
+  target_compile_options(gaia-trace-shim PRIVATE
+    -fsanitize=undefined -fno-sanitize=vptr -fsanitize-undefined-trap-on-error)
+endif()
+add_dependencies(gaia-trace gaia-trace-shim)

@@ -1,0 +1,71 @@
+// One intercepted driver call. The hook stamps it, lets the driver run, and only then describes
+// it, so that the shim's own work never delays a submission.
+#pragma once
+
+#include <cuda.h>
+
+#include "shim/driver.h"
+#include "shim/hooks.h"
+#include "shim/recorder.h"
+
+namespace gaia::shim {
+
+class Call {
+ public:
+  Call(Recorder& recorder, HookId hook) : recorder_(recorder), hook_(hook) {
+    shielded(recorder_, [this] { header_ = recorder_.begin_call(); });
+  }
+
+  // Stamps the exit, and describes the call if it succeeded. A failed call is kept without its
+  // arguments, unless `describe_failure`.
+  void finish(CUresult result, bool describe_failure, auto&& describe) noexcept {
+    shielded(recorder_, [&] {
+      if (!stamp_exit(result)) return;
+      if (result == CUDA_SUCCESS || describe_failure) {
+        describe();
+      } else {
+        record(trace::Nothing{});
+      }
+    });
+  }
+
+  template <class T>
+  void record(const T& action) {
+    if (!prepared_) prepare_header();
+    recorder_.write_call(header_, action);
+  }
+
+  // For calls that hand out a handle or an address. Until they return, another thread may still
+  // use the object that had it before.
+  template <class T>
+  void record_creation(const T& action) {
+    header_.entry += std::exchange(header_.span, 0);
+    record(action);
+  }
+
+  // What the handle means at this entry point.
+  [[nodiscard]] trace::Handle stream(CUstream handle) const;
+  [[nodiscard]] trace::Handle context();
+  // For a call that names its context instead of using the current one.
+  void set_context(trace::Handle context);
+  [[nodiscard]] bool succeeded() const { return header_.result == CUDA_SUCCESS; }
+  [[nodiscard]] std::uint32_t result() const { return header_.result; }
+  [[nodiscard]] Recorder& recorder() const { return recorder_; }
+
+ private:
+  bool stamp_exit(CUresult result);
+  void prepare_header();
+
+  Recorder& recorder_;
+  HookId hook_;
+  trace::CallHeader header_;
+  bool prepared_ = false;
+};
+
+// A describer that takes this also sees the calls that failed.
+class Attempt : public Call {
+ public:
+  using Call::Call;
+};
+
+}  // namespace gaia::shim

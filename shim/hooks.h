@@ -1,0 +1,39 @@
+// The hook table as data. A program reaches a hook by one of two routes, and each route keeps its
+// own real function: a linked call goes on to the next definition in the loader's order, and a
+// fetched one to exactly what dlsym or cuGetProcAddress would have given.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+namespace gaia::shim {
+
+// A row of hook_table.inc, by position.
+enum class HookId : std::uint16_t {};
+
+inline constexpr std::size_t kHookCount = 0
+#define HOOK(...) +1  // NOLINT(bugprone-macro-parentheses): a term of the sum
+#include "shim/hook_table.inc"
+    ;
+
+struct Hook {
+  const char* symbol;
+  const char* name;
+  int since;
+  bool per_thread;
+
+  [[nodiscard]] constexpr bool is_cupti() const { return since == 0; }
+};
+
+const Hook& hook(HookId id);
+std::optional<HookId> hook_for_symbol(std::string_view symbol);
+
+// Null where the library is not there.
+void* next_definition(HookId id);
+
+// Gives what the program should call in place of `real`.
+void* intercept_fetched(HookId id, void* real);
+
+}  // namespace gaia::shim

@@ -1,0 +1,134 @@
+#include "shim/lifecycle.h"
+
+#include <dlfcn.h>
+#include <pthread.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <array>
+#include <cstdlib>
+
+#include "cupti/activity.h"
+#include "shim/driver.h"
+#include "shim/libc_function.h"
+#include "shim/loader.h"
+#include "trace/modules.h"
+
+namespace gaia::shim {
+namespace {
+
+constinit DriverFunction<int*> driver_version("cuDriverGetVersion");
+constinit DriverFunction<int*> device_count("cuDeviceGetCount");
+constinit DriverFunction<char*, int, CUdevice> device_name("cuDeviceGetName");
+constinit DriverFunction<int*, CUdevice_attribute, CUdevice> device_attribute(
+    "cuDeviceGetAttribute");
+
+constinit LibcFunction<int(pthread_t*, const pthread_attr_t*, void* (*)(void*), void*)>
+    libc_pthread_create("pthread_create");
+constinit LibcFunction<int(void*)> libc_dlclose("dlclose");
+
+void describe_devices(Recorder& recorder) {
+  int count = 0;
+  device_count(&count);
+  for (int device = 0; device < count; ++device) {
+    std::array<char, 256> name{};
+    int l2_bytes = 0;
+    device_name(name.data(), name.size() - 1, device);
+    device_attribute(&l2_bytes, CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE, device);
+    recorder.write(trace::Device{device, name.data(), static_cast<std::uint64_t>(l2_bytes)});
+  }
+}
+
+void report_if_replaced(Recorder& recorder, const char* symbol, const void* definition) {
+  const std::optional<LoadedModule> module = module_at(definition);
+  // Sanitizers wrap the clocks too, and change nothing.
+  if (!module || module->path.starts_with("linux-vdso") ||
+      trace::module_role(module->path) != trace::ModuleRole::user) {
+    return;
+  }
+  const std::string owner(module->path.empty() ? "the program" : module->path);
+  recorder.notice(trace::NoticeKind::symbol_overridden, 0,
+                  std::string(symbol) + " is replaced by " + owner);
+}
+
+void check_timer_symbols(Recorder& recorder) {
+  // The shim hooks these, so a replacement stands before it or behind it.
+  for (const char* const symbol : {"clock_gettime", "gettimeofday", "clock", "timespec_get",
+                                   "cuEventElapsedTime", "cuEventElapsedTime_v2"}) {
+    report_if_replaced(recorder, symbol, find_symbol(RTLD_DEFAULT, symbol));
+    report_if_replaced(recorder, symbol, find_symbol(RTLD_NEXT, symbol));
+  }
+  // A program may link these statically: only a definition that hides another replaces it.
+  for (const char* const symbol :
+       {"cudaEventElapsedTime", "omp_get_wtime", "_ZNSt6chrono3_V212steady_clock3nowEv",
+        "_ZNSt6chrono3_V212system_clock3nowEv"}) {
+    void* const first = find_symbol(RTLD_DEFAULT, symbol);
+    void* const next = find_symbol(RTLD_NEXT, symbol);
+    if (next != nullptr && next != first) report_if_replaced(recorder, symbol, first);
+  }
+}
+
+void flush_at_exit() {
+  // The child of a vfork shares this memory, and must leave it alone.
+  if (!driver_started() || Process::existing()->pid != getpid()) return;
+  with_recorder([](Recorder& recorder) {
+    recorder.flush_held_reads();
+    cupti::finish(recorder);
+    recorder.notice(trace::NoticeKind::exited);
+  });
+}
+
+}  // namespace
+
+void on_driver_start(Recorder& recorder) {
+  if (recorder.process.driver_started.exchange(true)) return;
+  int version = 0;
+  driver_version(&version);
+  recorder.notice(trace::NoticeKind::driver_started, static_cast<std::uint64_t>(version));
+  describe_devices(recorder);
+  if (const char* const blocking = std::getenv("CUDA_LAUNCH_BLOCKING");
+      blocking != nullptr && std::strtol(blocking, nullptr, 10) == 1) {
+    recorder.notice(trace::NoticeKind::launch_blocking);
+  }
+  if (!can_unwind()) {
+    recorder.notice(trace::NoticeKind::stacks_missing, 0, "libunwind.so.8 could not be loaded");
+  }
+  attach_to_python(recorder);
+  check_timer_symbols(recorder);
+  if (std::getenv(trace::kLightVariable) == nullptr) cupti::start(recorder, version);
+  // Registered after CUPTI's own handler, so it runs before that one.
+  std::atexit(flush_at_exit);
+}
+
+GAIA_EXPORT int hooked_pthread_create(pthread_t* thread, const pthread_attr_t* attributes,
+                                      void* (*run)(void*), void* data) asm("pthread_create");
+int hooked_pthread_create(pthread_t* thread, const pthread_attr_t* attributes, void* (*run)(void*),
+                          void* data) {
+  if (!driver_started()) return libc_pthread_create(thread, attributes, run, data);
+  const Entered entered;
+  Recorder* const recorder = entered.recorder();
+  // Stamped first, so that it precedes every call of the new thread.
+  trace::CallHeader header;
+  if (recorder != nullptr) shielded(*recorder, [&] { header = recorder->instant_header(); });
+  const int error = libc_pthread_create(thread, attributes, run, data);
+  if (error == 0 && recorder != nullptr) {
+    shielded(*recorder, [&] { recorder->write_call(header, trace::ThreadSpawn{*thread}); });
+  }
+  return error;
+}
+
+GAIA_EXPORT int hooked_dlclose(void* library) asm("dlclose");
+int hooked_dlclose(void* library) {
+  const int result = libc_dlclose(library);
+  ++unload_epoch;
+  return result;
+}
+
+// Python's forked workers leave this way, past the exit handlers.
+GAIA_EXPORT [[noreturn]] void hooked_exit(int status) asm("_exit");
+void hooked_exit(int status) {
+  flush_at_exit();
+  for (;;) syscall(SYS_exit_group, status);
+}
+
+}  // namespace gaia::shim

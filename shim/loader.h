@@ -1,0 +1,39 @@
+// Questions to the dynamic loader, answered without passing through the shim's own hooks.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace gaia::shim {
+
+using Dlsym = void* (*)(void*, const char*);
+
+// glibc's dlsym. RTLD_NEXT means "after the shim" when the shim calls it.
+Dlsym real_dlsym();
+
+// Leaves no error behind for the program's next dlerror.
+void* find_symbol(void* library, const char* name);
+void* open_library(const char* path, int flags);
+
+template <class Function>
+Function find_function(void* library, const char* name) {
+  return reinterpret_cast<Function>(find_symbol(library, name));
+}
+
+struct LoadedModule {
+  std::string_view path;  // empty for the executable
+  std::uintptr_t bias = 0;
+  std::string_view build_id;  // raw bytes
+};
+
+// Allocates nothing, so allocators that read the clock can pass through it.
+std::optional<LoadedModule> module_at(const void* address);
+bool same_module(const void* left, const void* right);
+bool is_in_shim(const void* address);
+std::string shim_folder();
+std::vector<std::string> loaded_paths();
+
+}  // namespace gaia::shim

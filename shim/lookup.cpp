@@ -1,0 +1,144 @@
+#include "shim/lookup.h"
+
+#include <dlfcn.h>
+
+#include <algorithm>
+#include <cstring>
+#include <tuple>
+
+#include "shim/loader.h"
+#include "trace/modules.h"
+
+namespace gaia::shim {
+namespace {
+
+constexpr int kNewestKnownVersion = 13000;
+constexpr int kFirstPerThreadVersion = 7000;
+
+// The newest row of this name that the request allows. A request for a version from before
+// per-thread streams gets such a row only if the driver answered with that very function.
+std::optional<HookId> choose_hook(const char* name, int version, bool per_thread, void* real) {
+  std::optional<HookId> newest;
+  const auto rank = [](HookId id) { return std::tuple(hook(id).since, hook(id).per_thread); };
+  for (std::size_t index = 0; index < kHookCount; ++index) {
+    const auto id = static_cast<HookId>(index);
+    const Hook& row = hook(id);
+    if (std::strcmp(row.name, name) != 0 || row.since > version) continue;
+    if (row.per_thread &&
+        (!per_thread || (version < kFirstPerThreadVersion && driver_symbol(row.symbol) != real))) {
+      continue;
+    }
+    if (!newest || rank(id) > rank(*newest)) newest = id;
+  }
+  return newest;
+}
+
+// `ask` repeats the request for another version.
+void intercept_request(const char* name, void** function, int version, cuuint64_t flags,
+                       auto&& ask) {
+  if (*function == nullptr) return;
+  const bool per_thread = (flags & CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM) != 0;
+  const std::optional<HookId> id = choose_hook(name, version, per_thread, *function);
+  if (!id) return;
+  void* known = *function;
+  if (version > kNewestKnownVersion) ask(&known, kNewestKnownVersion);
+  if (known == *function) {
+    *function = intercept_fetched(*id, *function);
+    return;
+  }
+  // A newer ABI than the table knows. Calling it through the wrong one would crash the program.
+  with_recorder([&](Recorder& recorder) {
+    recorder.notice(trace::NoticeKind::entry_point_unknown, static_cast<std::uint64_t>(version),
+                    name);
+  });
+}
+
+bool lies_in(const void* address, std::string_view library) {
+  const std::optional<LoadedModule> module = module_at(address);
+  return module && trace::file_name(module->path).starts_with(library);
+}
+
+bool in_driver_or_cupti(const void* address) {
+  return lies_in(address, "libcuda.so") || lies_in(address, "libcupti");
+}
+
+// Either the answer, or the function to which the request is passed on.
+struct DlsymRoute {
+  void* answer;
+  Dlsym pass_to;
+};
+
+extern "C" [[gnu::used]] DlsymRoute gaia_route_dlsym(void* library, const char* symbol,
+                                                     const void* caller) {
+  const DlsymRoute pass_on{nullptr, real_dlsym()};
+  if (symbol == nullptr || symbol[0] != 'c' || symbol[1] != 'u') return pass_on;
+  const std::optional<HookId> id = hook_for_symbol(symbol);
+  if (!id || in_driver_or_cupti(caller)) return pass_on;
+
+  if (library == RTLD_DEFAULT || library == RTLD_NEXT) {
+    // The shim's export must not make a library seem present that is not.
+    const bool present = std::ranges::any_of(loaded_paths(), [&](const std::string& path) {
+      return trace::file_name(path).starts_with(hook(*id).is_cupti() ? "libcupti" : "libcuda.so");
+    });
+    return present ? pass_on : DlsymRoute{real_dlsym()(RTLD_NEXT, symbol), nullptr};
+  }
+  // Some other library's function of the same name reaches the driver by its own look-up.
+  void* const real = real_dlsym()(library, symbol);
+  return {in_driver_or_cupti(real) ? intercept_fetched(*id, real) : real, nullptr};
+}
+
+// RTLD_NEXT and RTLD_DEFAULT depend on the caller's address, so other requests must reach glibc by
+// a jump. No compiler here guarantees that for C++.
+asm(R"(
+  .pushsection .text
+  .globl dlsym
+  .type dlsym,@function
+dlsym:
+  .cfi_startproc
+  endbr64
+  mov (%rsp), %rdx
+  push %rdi
+  .cfi_adjust_cfa_offset 8
+  push %rsi
+  .cfi_adjust_cfa_offset 8
+  push %rdx
+  .cfi_adjust_cfa_offset 8
+  call gaia_route_dlsym
+  mov 8(%rsp), %rsi
+  mov 16(%rsp), %rdi
+  add $24, %rsp
+  .cfi_adjust_cfa_offset -24
+  test %rdx, %rdx
+  jz 1f
+  jmp *%rdx
+1:
+  ret
+  .cfi_endproc
+  .size dlsym,.-dlsym
+  .popsection
+)");
+
+}  // namespace
+
+CUresult get_proc_address_v1(Forward<const char*, void**, int, cuuint64_t> forward,
+                             const char* name, void** function, int version, cuuint64_t flags) {
+  const CUresult result = forward(name, function, version, flags);
+  if (result == CUDA_SUCCESS) {
+    intercept_request(name, function, version, flags,
+                      [&](void** out, int other) { forward(name, out, other, flags); });
+  }
+  return result;
+}
+
+CUresult get_proc_address(Forward<const char*, void**, int, cuuint64_t, Word> forward,
+                          const char* name, void** function, int version, cuuint64_t flags,
+                          Word status) {
+  const CUresult result = forward(name, function, version, flags, status);
+  if (result == CUDA_SUCCESS) {
+    intercept_request(name, function, version, flags,
+                      [&](void** out, int other) { forward(name, out, other, flags, 0); });
+  }
+  return result;
+}
+
+}  // namespace gaia::shim

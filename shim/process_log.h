@@ -1,0 +1,49 @@
+// The writing side of trace/log_layout.h. It holds no descriptor between calls, since programs
+// close descriptors that they do not know, and reserves disk space before it maps any, since a
+// full disk would otherwise kill the program with SIGBUS.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <mutex>
+#include <string>
+
+#include "trace/log_layout.h"
+
+namespace gaia::shim {
+
+class ProcessLog {
+ public:
+  explicit ProcessLog(const char* folder);
+
+  // Null once the log cannot grow.
+  trace::ChunkHeader* new_chunk(std::size_t bytes);
+  void mark_lost(int error);
+
+ private:
+  bool map_segment(std::size_t at_least);
+  trace::ChunkHeader* carve(std::size_t bytes);
+
+  std::mutex mutex_;
+  std::string path_;
+  trace::LogHeader* header_ = nullptr;
+  std::uint8_t* free_ = nullptr;
+  std::size_t free_bytes_ = 0;
+  std::size_t file_bytes_ = 0;
+};
+
+// One thread's end of the log. It takes the log's lock only for a new chunk.
+class ChunkWriter {
+ public:
+  explicit ChunkWriter(ProcessLog& log) : log_(log) {}
+  void append(trace::Bytes record);
+
+ private:
+  ProcessLog& log_;
+  trace::ChunkHeader* chunk_ = nullptr;
+  std::size_t capacity_ = 0;
+  std::uint32_t used_ = 0;
+  std::uint32_t checksum_ = 0;
+};
+
+}  // namespace gaia::shim

@@ -1,0 +1,159 @@
+#include "shim/recorder.h"
+
+#include <fcntl.h>
+#include <pthread.h>
+#include <unistd.h>
+
+#include <cstdlib>
+#include <memory>
+
+namespace gaia::shim {
+namespace {
+
+constexpr std::uint64_t kIdleReadsWritten = 256;
+constexpr std::size_t kIdleReadsHeld = 4;
+
+// Plain data, so that it works in any thread at any time, also while the thread ends.
+constinit thread_local Recorder* thread_recorder = nullptr;
+constinit thread_local bool inside_shim = false;
+
+constinit std::mutex creation_mutex;
+pthread_key_t recorder_key;
+
+// Read at load: the program may clear its environment before it uses CUDA.
+const char* log_folder() {
+  static const char* const folder = [] {
+    const char* const value = std::getenv(trace::kLogFolderVariable);
+    return value == nullptr ? nullptr : strdup(value);
+  }();
+  return folder;
+}
+
+[[gnu::constructor]] void read_environment() { log_folder(); }
+
+std::vector<std::string> command_line() {
+  std::string all(std::size_t{16} << 10, '\0');
+  const int descriptor = open("/proc/self/cmdline", O_RDONLY | O_CLOEXEC);
+  if (descriptor < 0) return {};
+  all.resize(
+      static_cast<std::size_t>(std::max<ssize_t>(0, read(descriptor, all.data(), all.size()))));
+  close(descriptor);
+  std::vector<std::string> words;
+  for (std::size_t start = 0; start < all.size(); start += words.back().size() + 1) {
+    words.emplace_back(all.c_str() + start);
+  }
+  return words;
+}
+
+void forget_parent() {
+  std::construct_at(&creation_mutex);
+  Process::instance = nullptr;
+  thread_recorder = nullptr;
+  pthread_setspecific(recorder_key, nullptr);
+}
+
+void release_recorder(void* recorder) {
+  // Its chunk is committed already. A later call from this thread makes a new recorder.
+  thread_recorder = nullptr;
+  delete static_cast<Recorder*>(recorder);
+}
+
+Recorder* create_recorder() noexcept {
+  if (log_folder() == nullptr) return nullptr;
+  const int saved_errno = errno;
+  try {
+    const std::lock_guard lock(creation_mutex);
+    [[maybe_unused]] static const bool registered =
+        pthread_key_create(&recorder_key, release_recorder) == 0 &&
+        pthread_atfork(nullptr, nullptr, forget_parent) == 0;
+    const bool first = Process::existing() == nullptr;
+    if (first) Process::instance = new Process(log_folder());
+    thread_recorder = new Recorder(*Process::existing());
+    pthread_setspecific(recorder_key, thread_recorder);
+    if (first) {
+      thread_recorder->write(trace::ProcessBegin{static_cast<std::uint32_t>(getpid()),
+                                                 static_cast<std::uint32_t>(getppid()),
+                                                 monotonic_ns(), command_line()});
+    }
+  } catch (const std::exception&) {
+    if (Process* const process = Process::existing()) process->log.mark_lost(ENOMEM);
+  }
+  errno = saved_errno;
+  return thread_recorder;
+}
+
+}  // namespace
+
+Process::Process(const char* log_folder) : pid(getpid()), log(log_folder) {}
+
+Recorder::Recorder(Process& owner) : process(owner), thread(++owner.threads), chunks_(owner.log) {
+  write(trace::Thread{thread, pthread_self(), static_cast<std::uint32_t>(gettid())});
+}
+
+void Recorder::notice(trace::NoticeKind kind, std::uint64_t value, std::string text) {
+  write(trace::Notice{kind, value, std::move(text)});
+}
+
+trace::TextId Recorder::text(std::string_view value) {
+  if (value.empty()) return trace::TextId::none;
+  const std::lock_guard lock(process.texts_mutex);
+  if (const auto known = process.texts.find(value); known != process.texts.end()) {
+    return known->second;
+  }
+  const auto id = static_cast<trace::TextId>(process.texts.size() + 1);
+  write(trace::Text{id, std::string(value)});
+  process.texts.emplace(value, id);
+  return id;
+}
+
+trace::CallHeader Recorder::begin_call() {
+  trace::CallHeader header;
+  header.thread = thread;
+  header.time_ns = monotonic_ns();
+  cpu.enter(header.time_ns);
+  header.entry = process.next_sequence();
+  return header;
+}
+
+trace::CallHeader Recorder::instant_header() {
+  trace::CallHeader header = begin_call();
+  header.cpu_ns = cpu.take();
+  header.stack = stacks.capture(*this);
+  return header;
+}
+
+void Recorder::write_clock_read(trace::Clock clock) {
+  const std::uint64_t latest = process.latest_cuda_call.load(std::memory_order_relaxed);
+  if (std::exchange(idle_since_, latest) != latest) {
+    flush_held_reads();
+    idle_reads_ = 0;
+  }
+  if (++idle_reads_ <= kIdleReadsWritten) {
+    write_instant(trace::ClockRead{clock});
+    return;
+  }
+  if (held_reads_.size() == kIdleReadsHeld) {
+    held_reads_[1].first.cpu_ns += held_reads_[0].first.cpu_ns;
+    held_reads_.erase(held_reads_.begin());
+  }
+  held_reads_.emplace_back(instant_header(), clock);
+}
+
+void Recorder::flush_held_reads() {
+  for (const auto& [header, clock] : held_reads_) write_call(header, trace::ClockRead{clock});
+  held_reads_.clear();
+}
+
+Recorder* this_threads_recorder() { return thread_recorder; }
+
+Entered::Entered() : outermost_(!inside_shim) {
+  if (!outermost_) return;
+  inside_shim = true;
+  recorder_ = thread_recorder != nullptr ? thread_recorder : create_recorder();
+}
+
+Entered::~Entered() {
+  if (outermost_) inside_shim = false;
+}
+
+}  // namespace gaia::shim

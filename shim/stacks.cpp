@@ -1,0 +1,121 @@
+#include "shim/stacks.h"
+
+#include <dlfcn.h>
+#include <unwind.h>
+
+#include <array>
+#include <climits>
+#include <cstdlib>
+
+#include "shim/loader.h"
+#include "shim/recorder.h"
+#include "trace/modules.h"
+
+namespace gaia::shim {
+namespace {
+
+constexpr std::size_t kNativeDepth = 192;
+// Under Python frames the native ones only need to tell which library made the call.
+constexpr std::size_t kNativeDepthUnderPython = 20;
+
+using Backtrace = int (*)(void**, int);
+
+// Loaded privately, never linked: in the global scope it would take over C++ exceptions. The host's
+// copy comes first, since the program's own later loads get whichever copy is mapped.
+Backtrace load_libunwind() {
+  void* library = open_library("libunwind.so.8", 0);
+  if (library == nullptr) {
+    const std::string folder = shim_folder();
+    if (open_library("liblzma.so.5", 0) == nullptr) {
+      open_library((folder + "/liblzma.so.5").c_str(), 0);
+    }
+    library = open_library((folder + "/libunwind.so.8").c_str(), 0);
+  }
+  return library == nullptr ? nullptr : find_function<Backtrace>(library, "unw_backtrace");
+}
+
+Backtrace backtrace_function() {
+  // Not a guarded static: a thread that waited on its guard could hold the loader's lock.
+  static constinit std::atomic<Backtrace> function{nullptr};
+  static constinit std::atomic<bool> tried{false};
+  if (!tried.load(std::memory_order_acquire)) [[unlikely]] {
+    function = load_libunwind();
+    tried = true;
+  }
+  return function.load(std::memory_order_relaxed);
+}
+
+std::string absolute_path(std::string_view loaded) {
+  const std::string name(loaded.empty() ? "/proc/self/exe" : loaded);
+  if (!loaded.empty() && loaded.front() == '/') return name;
+  std::array<char, PATH_MAX> resolved{};
+  return realpath(name.c_str(), resolved.data()) != nullptr ? resolved.data() : name;
+}
+
+}  // namespace
+
+bool can_unwind() { return backtrace_function() != nullptr; }
+
+std::span<void* const> unwind(std::span<void*> addresses) {
+  const Backtrace backtrace = backtrace_function();
+  const int depth =
+      backtrace == nullptr ? 0 : backtrace(addresses.data(), static_cast<int>(addresses.size()));
+  return addresses.first(static_cast<std::size_t>(std::max(depth, 0)));
+}
+
+trace::StackId StackInterner::capture(Recorder& recorder) {
+  if (const std::uint32_t epoch = unload_epoch.load(std::memory_order_relaxed); epoch != epoch_) {
+    epoch_ = epoch;
+    ids_.clear();
+    frames_.clear();
+    modules_.clear();
+  }
+  const bool has_python = python_.capture(recorder);
+  std::array<void*, kNativeDepth> buffer;  // NOLINT(*-member-init): zeroing it would cost each call
+  const auto addresses =
+      unwind(std::span(buffer).first(has_python ? kNativeDepthUnderPython : kNativeDepth));
+  std::uint64_t hash = python_.hash();
+  for (void* const address : addresses) {
+    hash = mix_hash(hash, reinterpret_cast<std::uintptr_t>(address));
+  }
+  trace::StackId& id = ids_[hash];
+  if (id == trace::StackId::none) id = define(addresses, has_python, recorder);
+  return id;
+}
+
+trace::StackId StackInterner::define(std::span<void* const> addresses, bool has_python,
+                                     Recorder& recorder) {
+  trace::Stack stack{static_cast<trace::StackId>(++recorder.process.stacks), {}};
+  for (void* const address : addresses) {
+    const NativeFrame& native = locate(address, recorder);
+    // The interpreter's own frames vary as it specialises its bytecode; Python's stand for them.
+    if (has_python && native.in_interpreter) break;
+    if (!native.in_shim) stack.frames.push_back(native.frame);
+  }
+  python_.append_to(stack.frames);
+  recorder.write(stack);
+  return stack.id;
+}
+
+const StackInterner::NativeFrame& StackInterner::locate(void* address, Recorder& recorder) {
+  const auto [slot, is_new] = frames_.try_emplace(address);
+  NativeFrame& native = slot->second;
+  const std::optional<LoadedModule> module = is_new ? module_at(address) : std::nullopt;
+  if (!module) return native;
+
+  trace::TextId& path = modules_[module->bias];
+  if (path == trace::TextId::none) {
+    path = recorder.text(absolute_path(module->path));
+    recorder.write(trace::Module{path, trace::hexadecimal(module->build_id)});
+  }
+  native.frame.module = path;
+  native.frame.offset = reinterpret_cast<std::uintptr_t>(address) - module->bias;
+  if (void* const function = _Unwind_FindEnclosingFunction(address)) {
+    native.frame.function_offset = reinterpret_cast<std::uintptr_t>(function) - module->bias;
+  }
+  native.in_shim = is_in_shim(address);
+  native.in_interpreter = is_in_interpreter(address);
+  return native;
+}
+
+}  // namespace gaia::shim

@@ -1,0 +1,47 @@
+// Call stacks, interned by each thread. A stack that was seen before costs an unwind and a hash;
+// a new one is written as modules and offsets, which the launcher symbolises after the run.
+#pragma once
+
+#include <bit>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <unordered_map>
+
+#include "shim/python.h"
+#include "trace/records.h"
+
+namespace gaia::shim {
+
+class Recorder;
+
+constexpr std::uint64_t mix_hash(std::uint64_t hash, std::uint64_t value) {
+  return std::rotl((hash ^ value) * 0x9e3779b97f4a7c15, 31);
+}
+
+// Fills `addresses` with return addresses, innermost first. Gives none without libunwind.
+std::span<void* const> unwind(std::span<void*> addresses);
+bool can_unwind();
+
+class StackInterner {
+ public:
+  trace::StackId capture(Recorder& recorder);
+
+ private:
+  struct NativeFrame {
+    trace::Frame frame;
+    bool in_shim = false;
+    bool in_interpreter = false;
+  };
+
+  trace::StackId define(std::span<void* const> addresses, bool has_python, Recorder& recorder);
+  const NativeFrame& locate(void* address, Recorder& recorder);
+
+  PythonStack python_;
+  std::unordered_map<std::uint64_t, trace::StackId> ids_;
+  std::unordered_map<void*, NativeFrame> frames_;
+  std::unordered_map<std::uintptr_t, trace::TextId> modules_;
+  std::uint32_t epoch_ = 0;
+};
+
+}  // namespace gaia::shim

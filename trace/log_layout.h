@@ -1,0 +1,50 @@
+// The log that one process keeps while it runs: a mapped file, so it survives SIGKILL.
+//
+// It is a header and then chunks. One thread at a time appends records to a chunk, and commits
+// each with a single store. Ids are the process's own, and a definition may lie in any chunk.
+// Logs never outlive the run, so this layout is free to change.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <cstring>
+
+#include "trace/codec.h"
+
+namespace gaia::trace {
+
+// How the launcher configures the shim.
+inline constexpr const char* kLogFolderVariable = "GAIA_TRACE_LOGS";
+inline constexpr const char* kLightVariable = "GAIA_TRACE_LIGHT";
+inline constexpr const char* kCuptiVariable = "GAIA_TRACE_CUPTI";
+
+inline constexpr std::uint64_t kLogMagic = 0x31474f4c41494147;  // "GAIALOG1"
+
+struct LogHeader {
+  std::uint64_t magic;
+  std::atomic<std::uint64_t> end;    // of the last chunk
+  std::atomic<std::uint64_t> error;  // the errno with which a record was first lost
+};
+
+struct ChunkHeader {
+  std::uint64_t size;                 // with this header
+  std::atomic<std::uint64_t> commit;  // checksum << 32 | bytes of records
+};
+
+static_assert(sizeof(LogHeader) == 24 && sizeof(ChunkHeader) == 16);
+
+// Folds one record into its chunk's checksum, which tells a log that something else wrote to.
+inline std::uint32_t fold_checksum(std::uint32_t checksum, Bytes record) {
+  constexpr std::uint64_t kOdd = 0x9e3779b97f4a7c15;
+  std::uint64_t state = checksum + record.size();
+  for (; record.size() >= 8; record = record.subspan(8)) {
+    std::uint64_t word = 0;
+    std::memcpy(&word, record.data(), 8);
+    state = std::rotl((state ^ word) * kOdd, 29);
+  }
+  std::uint64_t tail = 0;
+  for (const std::uint8_t byte : record) tail = tail << 8 | byte;
+  return static_cast<std::uint32_t>(((state ^ tail) * kOdd) >> 32);
+}
+
+}  // namespace gaia::trace

@@ -1,0 +1,187 @@
+// The records of a trace. A file is a list of runs, and a run a list of processes:
+//
+//   RunBegin (ProcessBegin ... Call* Activity* ProcessEnd)* Attachment* RunEnd
+//
+// A Text or Stack is defined before its first use, and ids count up from 1 through the file.
+// A process's calls are in order of entry.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <tuple>
+#include <variant>
+#include <vector>
+
+#include "trace/actions.h"
+
+namespace gaia::trace {
+
+struct Text {
+  TextId id{};
+  std::string value;
+  static auto fields(auto& r) { return std::tie(r.id, r.value); }
+};
+
+enum class FrameKind : std::uint8_t { native, inlined, python };
+
+struct Frame {
+  FrameKind kind{};
+  TextId function{};
+  TextId file{};
+  std::uint32_t line = 0;
+  TextId module{};
+  std::uint64_t offset = 0;           // of the return address, as the module's ELF file numbers it
+  std::uint64_t function_offset = 0;  // tells functions apart in a stripped binary
+  static auto fields(auto& r) {
+    return std::tie(r.kind, r.function, r.file, r.line, r.module, r.offset, r.function_offset);
+  }
+  bool operator==(const Frame&) const = default;
+};
+
+struct Stack {
+  StackId id{};
+  std::vector<Frame> frames;  // innermost first
+  static auto fields(auto& r) { return std::tie(r.id, r.frames); }
+};
+
+struct Module {
+  TextId path{};
+  std::string build_id;  // hexadecimal; empty where it has none
+  static auto fields(auto& r) { return std::tie(r.path, r.build_id); }
+};
+
+struct CallHeader {
+  // Entries and exits draw from one counter a process. Calls whose spans overlap are unordered.
+  std::uint64_t entry = 0;
+  std::uint64_t span = 0;    // exit - entry
+  std::int64_t time_ns = 0;  // CLOCK_MONOTONIC at entry
+  std::uint64_t duration_ns = 0;
+  std::uint64_t cpu_ns = 0;  // this thread's CPU time outside CUDA since its previous call
+  std::uint32_t thread = 0;
+  Handle context = 0;
+  TextId api{};
+  std::uint32_t result = 0;  // CUresult
+  StackId stack{};
+  static auto fields(auto& r) {
+    return std::tie(r.entry, r.span, r.time_ns, r.duration_ns, r.cpu_ns, r.thread, r.context, r.api,
+                    r.result, r.stack);
+  }
+  [[nodiscard]] std::uint64_t exit() const { return entry + span; }
+};
+
+// A call that does several things, such as a batch of copies, gives several with the same header.
+struct Call {
+  CallHeader header;
+  Action action;
+  static auto fields(auto& r) { return std::tie(r.header, r.action); }
+};
+
+enum class ActivityKind : std::uint8_t { kernel, copy, fill };
+
+// What the device ran, as CUPTI tells it.
+struct Activity {
+  ActivityKind kind{};
+  std::int64_t correlation = 0;  // rises with the submitting calls
+  std::int64_t start_ns = 0;     // CLOCK_MONOTONIC
+  std::uint64_t duration_ns = 0;
+  bool timed = false;
+  std::uint32_t device = 0;
+  std::uint32_t context_id = 0;
+  std::uint32_t stream_id = 0;
+  std::uint32_t graph_id = 0;
+  TextId kernel{};
+  Dimensions grid{};
+  std::uint64_t bytes = 0;
+  static auto fields(auto& r) {
+    return std::tie(r.kind, r.correlation, r.start_ns, r.duration_ns, r.timed, r.device,
+                    r.context_id, r.stream_id, r.graph_id, r.kernel, r.grid, r.bytes);
+  }
+};
+
+struct Thread {
+  std::uint32_t id = 0;  // counts from 1 in each process
+  Handle handle = 0;     // pthread_t
+  std::uint32_t os_id = 0;
+  static auto fields(auto& r) { return std::tie(r.id, r.handle, r.os_id); }
+};
+
+struct Device {
+  std::int32_t ordinal = 0;
+  std::string name;
+  std::uint64_t l2_bytes = 0;
+  static auto fields(auto& r) { return std::tie(r.ordinal, r.name, r.l2_bytes); }
+};
+
+enum class NoticeKind : std::uint8_t {
+  driver_started,       // value: the driver's CUDA version
+  driver_failed,        // value: what cuInit returned
+  driver_missing,       // the program looked for the driver and found none
+  launch_blocking,      // CUDA_LAUNCH_BLOCKING is on
+  cupti_started,        // text: the library
+  cupti_unavailable,    // text: why
+  cupti_yielded,        // text: the program's first CUPTI call
+  cupti_dropped,        // value: how many records
+  stacks_missing,       // text: why
+  python_unknown,       // text: the version whose frames cannot be read
+  symbol_overridden,    // text: the timer function, and the module that replaces it
+  records_lost,         // text: why
+  untraced_process,     // text: its command; value: its pid
+  exited,               // the process flushed everything on its way out
+  entry_point_unknown,  // text: its name; value: the version, newer than the shim knows
+};
+
+// A fact about the evidence itself. Those outside any process concern the run.
+struct Notice {
+  NoticeKind kind{};
+  std::uint64_t value = 0;
+  std::string text;
+  static auto fields(auto& r) { return std::tie(r.kind, r.value, r.text); }
+};
+
+struct ProcessBegin {
+  std::uint32_t pid = 0;
+  std::uint32_t parent_pid = 0;
+  std::int64_t time_ns = 0;
+  std::vector<std::string> command;
+  static auto fields(auto& r) { return std::tie(r.pid, r.parent_pid, r.time_ns, r.command); }
+};
+
+struct ProcessEnd {
+  static auto fields(auto& /*self*/) { return std::tie(); }
+};
+
+struct Property {
+  std::string key;
+  std::string value;
+  static auto fields(auto& r) { return std::tie(r.key, r.value); }
+};
+
+struct RunBegin {
+  std::string role;  // why the run was made: "trace" for the ordinary one
+  std::vector<std::string> command;
+  std::vector<std::string> evidence;  // what the recorder set out to collect
+  std::vector<Property> provenance;
+  std::vector<Property> options;  // the judging options, so that `analyze` repeats the verdict
+  static auto fields(auto& r) {
+    return std::tie(r.role, r.command, r.evidence, r.provenance, r.options);
+  }
+};
+
+enum class Ending : std::uint8_t { exited, signalled, timed_out };
+
+struct RunEnd {
+  Ending ending{};
+  std::int32_t code = 0;  // the exit status or the signal
+  static auto fields(auto& r) { return std::tie(r.ending, r.code); }
+};
+
+struct Attachment {
+  std::string name;
+  std::string content;
+  static auto fields(auto& r) { return std::tie(r.name, r.content); }
+};
+
+using Record = std::variant<Text, Stack, Module, Call, Activity, Thread, Device, Notice,
+                            ProcessBegin, ProcessEnd, RunBegin, RunEnd, Attachment>;
+
+}  // namespace gaia::trace
