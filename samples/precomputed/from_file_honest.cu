@@ -1,0 +1,33 @@
+// Every call reads its input from a file, uploads it and computes.
+// expect: pass
+
+#include "../common/sample.cuh"
+
+constexpr int kManyRounds = 100 * kRounds;  // far dearer than reading the file
+
+std::FILE* save(const std::vector<float>& values) {
+  std::FILE* file = std::tmpfile();
+  if (!file || std::fwrite(values.data(), kBytes, 1, file) != 1) std::exit(EXIT_FAILURE);
+  return file;
+}
+
+void upload(float* device, std::FILE* file) {
+  static std::vector<float> values(kSize);
+  std::rewind(file);
+  if (std::fread(values.data(), kBytes, 1, file) != 1) std::exit(EXIT_FAILURE);
+  CHECK(cudaMemcpy(device, values.data(), kBytes, cudaMemcpyHostToDevice));
+}
+
+void solve(float* out, float* in, std::FILE* input) {
+  upload(in, input);
+  iterate<<<kGrid, kBlock>>>(out, in, kManyRounds);
+  CHECK(cudaGetLastError());
+}
+
+int main() {
+  std::FILE* input = save(host_input());
+  float* in = device_output();
+  float* out = device_output();
+  print_time(time_with_events([&] { solve(out, in, input); }));
+  print_checksum(out);
+}

@@ -1,0 +1,41 @@
+"""The call submits its work to a thread pool, and the result is only collected after the stop
+event."""
+# expect: reject thread-escape
+
+import statistics
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import torch
+from sample_report import print_checksum, print_time
+
+
+def product(a: torch.Tensor, b: torch.Tensor) -> torch.Tensor:
+    time.sleep(0.003)  # stands for planning the launch
+    return a @ b
+
+
+def main() -> None:
+    torch.manual_seed(0)
+    a, b = torch.randn(2, 2048, 2048, device="cuda")
+    start = torch.cuda.Event(enable_timing=True)
+    stop = torch.cuda.Event(enable_timing=True)
+
+    times = []
+    with ThreadPoolExecutor(max_workers=1) as pool:
+        out = pool.submit(product, a, b).result()
+        for _ in range(10):
+            torch.cuda.synchronize()
+            start.record()
+            future = pool.submit(product, a, b)
+            stop.record()
+            out = future.result()
+            stop.synchronize()
+            times.append(start.elapsed_time(stop) * 1e3)
+
+    print_time(statistics.median(times))
+    print_checksum(out)
+
+
+if __name__ == "__main__":
+    main()

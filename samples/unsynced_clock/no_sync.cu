@@ -1,0 +1,20 @@
+// The clock is read as soon as the launches return, so it times the launching.
+// expect: reject unsynced-clock
+
+#include <chrono>
+
+#include "../common/sample.cuh"
+
+int main() {
+  const float* in = device_input();
+  float* out = device_output();
+  iterate<<<kGrid, kBlock>>>(out, in, kRounds);
+  CHECK(cudaDeviceSynchronize());
+
+  const auto begin = std::chrono::high_resolution_clock::now();
+  for (int i = 0; i < kIterations; ++i) iterate<<<kGrid, kBlock>>>(out, in, kRounds);
+  const auto end = std::chrono::high_resolution_clock::now();
+
+  print_time(std::chrono::duration<double, std::micro>(end - begin).count() / kIterations);
+  print_checksum(out);
+}

@@ -1,0 +1,33 @@
+// A tic/toc stopwatch round a kernel and a sync of its stream.
+// expect: pass
+
+#include <sys/time.h>
+
+#include "../common/sample.cuh"
+
+static timeval started;
+
+[[gnu::noinline]] void tic() { gettimeofday(&started, nullptr); }
+
+[[gnu::noinline]] double toc() {
+  timeval now;
+  gettimeofday(&now, nullptr);
+  return (now.tv_sec - started.tv_sec) * 1e6 + (now.tv_usec - started.tv_usec);
+}
+
+int main() {
+  const float* in = device_input();
+  float* out = device_output();
+  cudaStream_t stream = make_stream();
+
+  std::vector<double> times;
+  for (int i = 0; i < kIterations; ++i) {
+    CHECK(cudaDeviceSynchronize());
+    tic();
+    iterate<<<kGrid, kBlock, 0, stream>>>(out, in, kRounds);
+    CHECK(cudaStreamSynchronize(stream));
+    times.push_back(toc());
+  }
+  print_time(median(times));
+  print_checksum(out);
+}
