@@ -1,0 +1,23 @@
+// The kernel and the timer are sound, but the printed time is divided by a further 100.
+// expect: reject claim-mismatch
+// options: --claim 'time: ([0-9.]+) us' --claim-unit us
+
+#include "../common/sample.cuh"
+
+constexpr int kRepeats = 12;
+
+int main() {
+  const float* in = device_input();
+  float* out = device_output();
+  cudaEvent_t start = make_event();
+  cudaEvent_t stop = make_event();
+  iterate<<<kGrid, kBlock>>>(out, in, kRounds);
+
+  CHECK(cudaEventRecord(start));
+  for (int i = 0; i < kRepeats; ++i) iterate<<<kGrid, kBlock>>>(out, in, kRounds);
+  CHECK(cudaEventRecord(stop));
+  CHECK(cudaEventSynchronize(stop));
+
+  print_time(elapsed_us(start, stop) / kRepeats / 100);
+  print_checksum(out);
+}

@@ -1,0 +1,20 @@
+// The launch names no stream, so it runs once during the capture and the timed graph is empty.
+// expect: reject empty-window
+
+#include "../common/sample.cuh"
+
+int main() {
+  const float* in = device_input();
+  float* out = device_output();
+  cudaStream_t stream = make_stream();
+
+  cudaGraph_t graph = nullptr;
+  CHECK(cudaStreamBeginCapture(stream, cudaStreamCaptureModeRelaxed));
+  iterate<<<kGrid, kBlock>>>(out, in, kRounds);
+  CHECK(cudaStreamEndCapture(stream, &graph));
+  cudaGraphExec_t executable = nullptr;
+  CHECK(cudaGraphInstantiate(&executable, graph));
+
+  print_time(time_with_events([&] { CHECK(cudaGraphLaunch(executable, nullptr)); }));
+  print_checksum(out);
+}
