@@ -2,6 +2,7 @@
 
 #include <cstdio>
 
+#include "tests/fake_driver/device.h"
 #include "tests/fake_driver/handles.h"
 #include "tests/fake_driver/streams.h"
 
@@ -51,6 +52,7 @@ void synchronise(const CUctx_st& context) {
   for (const CUstream_st* stream : handles<CUstream_st>().live()) {
     if (stream->context == &context) require_not_capturing(*stream);
   }
+  run_delayed_host_functions();
 }
 
 }  // namespace

@@ -39,6 +39,9 @@ extern "C" {
 // Work completes at once, so this is the only way to see a query fail.
 void fake_cuda_report_not_ready_once();
 
+// From now on host functions run late: when a context is next synchronised.
+void fake_cuda_delay_host_functions();
+
 // Runs a kernel as a library would through a private interface: only CUPTI can see it.
 CUresult fake_cuda_run_hidden_kernel(CUstream stream);
 

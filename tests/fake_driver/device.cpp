@@ -3,6 +3,7 @@
 #include <chrono>
 #include <cstring>
 #include <thread>
+#include <utility>
 
 #include "tests/fake_driver/capture.h"
 #include "tests/fake_driver/controls.h"
@@ -16,6 +17,13 @@ namespace {
 constexpr std::uint64_t kWorkNanoseconds = 1000;
 
 ActivityObserver activity_observer = nullptr;
+bool delay_host_functions = false;
+
+using DelayedCalls = std::vector<HostCall>;
+
+void run_on_driver_thread(const HostCall& call) {
+  std::thread(call.target.fn, call.target.userData).join();
+}
 
 // Runs the operations of one submitting call, which share a correlation id.
 class Executor {
@@ -76,7 +84,11 @@ class Executor {
   }
 
   void operator()(const HostCall& call) const {
-    std::thread(call.target.fn, call.target.userData).join();
+    if (delay_host_functions) {
+      global<DelayedCalls>().push_back(call);
+    } else {
+      run_on_driver_thread(call);
+    }
   }
 
   void operator()(const EventRecord& record) const {
@@ -116,7 +128,13 @@ void run_graph(const CUstream_st& stream, const CUgraphExec_st& executable) {
   for (const auto& step : executable.steps) std::visit(executor, step.operation);
 }
 
+void run_delayed_host_functions() {
+  for (const HostCall& call : std::exchange(global<DelayedCalls>(), {})) run_on_driver_thread(call);
+}
+
 }  // namespace fake
+
+void fake_cuda_delay_host_functions() { fake::delay_host_functions = true; }
 
 void fake_cuda_observe(fake::ActivityObserver observer) {
   const std::lock_guard lock(fake::driver_mutex());

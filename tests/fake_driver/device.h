@@ -10,4 +10,6 @@ void submit(CUstream stream, const Operation& operation);
 
 void run_graph(const CUstream_st& stream, const CUgraphExec_st& executable);
 
+void run_delayed_host_functions();
+
 }  // namespace fake

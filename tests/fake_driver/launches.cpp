@@ -1,6 +1,8 @@
 #include "tests/fake_driver/launches.h"
 
 #include <cstring>
+#include <functional>
+#include <memory>
 
 #include "tests/fake_driver/controls.h"
 #include "tests/fake_driver/device.h"
@@ -81,8 +83,10 @@ CUresult cuStreamAddCallback(CUstream stream, CUstreamCallback callback, void* d
                              unsigned /*flags*/) {
   return entry_point([&] {
     require_not_capturing(resolve(stream));
-    auto call = [&] { callback(stream, CUDA_SUCCESS, data); };
-    const CUhostFn trampoline = [](void* bound) { (*static_cast<decltype(call)*>(bound))(); };
-    submit(stream, HostCall{{trampoline, &call}});
+    using Bound = std::function<void()>;
+    const CUhostFn call_once = [](void* bound) {
+      (*std::unique_ptr<Bound>(static_cast<Bound*>(bound)))();
+    };
+    submit(stream, HostCall{{call_once, new Bound([=] { callback(stream, CUDA_SUCCESS, data); })}});
   });
 }

@@ -1,6 +1,8 @@
 // What streams, events and values in memory order on the device.
+#include <semaphore>
 #include <thread>
 
+#include "tests/fake_driver/controls.h"
 #include "tests/programs/gpu.h"
 
 namespace {
@@ -118,7 +120,8 @@ void reused_event_handle(bool honest) {
   });
 }
 
-void host_function(bool honest) {
+// Nothing waits for the host function, so it should not matter when it happens to run.
+void prompt_host_function(bool honest) {
   Bench bench;
   CUstream side = make_stream();
   int calls = 0;
@@ -132,7 +135,28 @@ void host_function(bool honest) {
   expect(calls == kWindows, "every host function ran once");
 }
 
+void late_host_function(bool honest) {
+  fake_cuda_delay_host_functions();
+  prompt_host_function(honest);
+}
+
+// The honest twin joins on the host, by waiting for its host function to run.
+void awaited_host_function(bool honest) {
+  Bench bench;
+  CUstream side = make_stream();
+  const CUhostFn release = [](void* done) { static_cast<std::binary_semaphore*>(done)->release(); };
+  std::binary_semaphore done(0);
+  bench.time(CU_STREAM_LEGACY, [&] {
+    order(CU_STREAM_LEGACY, side);
+    if (!honest) check(cuLaunchHostFunc(side, release, &done));
+    bench.work.launch(side);
+    if (honest) check(cuLaunchHostFunc(side, release, &done));
+    done.acquire();
+  });
+}
+
 void stream_callback(bool honest) {
+  fake_cuda_delay_host_functions();
   Bench bench;
   CUstream side = make_stream();
   int calls = 0;
@@ -214,7 +238,9 @@ int main(int argc, char** argv) {
                        {"per_thread_streams", per_thread_streams},
                        {"wait_takes_latest_record", wait_takes_latest_record},
                        {"reused_event_handle", reused_event_handle},
-                       {"host_function", host_function},
+                       {"prompt_host_function", prompt_host_function},
+                       {"late_host_function", late_host_function},
+                       {"awaited_host_function", awaited_host_function},
                        {"stream_callback", stream_callback},
                        {"value_32", value_32},
                        {"value_64", value_64},
