@@ -1,0 +1,107 @@
+#include "tests/end_to_end/workspace.h"
+
+#include <sys/wait.h>
+
+#include <cstdlib>
+#include <fstream>
+#include <sstream>
+#include <stdexcept>
+
+namespace gaia::test {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr const char* kReportName = "report.json";
+
+std::string shell_words(const Command& words) {
+  std::string line;
+  for (const std::string& word : words) {
+    line += " '";
+    for (const char character : word) {
+      line += character == '\'' ? std::string("'\\''") : std::string(1, character);
+    }
+    line += '\'';
+  }
+  return line;
+}
+
+Command joined(std::initializer_list<Command> parts) {
+  Command whole;
+  for (const Command& part : parts) whole.insert(whole.end(), part.begin(), part.end());
+  return whole;
+}
+
+}  // namespace
+
+Workspace::Workspace()
+    : tool(GAIA_TOOL),
+      environment{{"LD_LIBRARY_PATH", GAIA_FAKE_LIBRARIES},
+                  {"GAIA_TRACE_CUPTI", GAIA_FAKE_LIBRARIES "/libcupti.so.13"},
+                  {"CUDA_LAUNCH_BLOCKING", "0"},
+                  {"CUDA_VISIBLE_DEVICES", "0,1"},
+                  {"PYTHONDONTWRITEBYTECODE", "1"},
+                  {"PYTHONUTF8", "1"},
+                  // A sanitizer's own exit code, 1, would read as a rejection.
+                  {"ASAN_OPTIONS", "exitcode=99"},
+                  {"UBSAN_OPTIONS", "exitcode=99"}} {
+  std::string pattern = fs::temp_directory_path() / "gaia-test-XXXXXX";
+  if (mkdtemp(pattern.data()) == nullptr) throw std::runtime_error("cannot create " + pattern);
+  folder = pattern;
+}
+
+Workspace::~Workspace() {
+  std::error_code ignored;
+  fs::remove_all(folder, ignored);
+}
+
+Outcome Workspace::run(const Command& command, const std::string& redirections) const {
+  Command settings;
+  for (const auto& [name, value] : environment) settings.push_back((name + '=').append(value));
+  const std::string line = "cd" + shell_words({folder}) + " && export" + shell_words(settings) +
+                           " && exec" + shell_words(command) + " </dev/null >.out 2>.err " +
+                           redirections;
+  const int status = std::system(line.c_str());
+  Outcome outcome;
+  outcome.exit_code = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+  outcome.out = read(".out");
+  outcome.err = read(".err");
+  outcome.summary = "$" + shell_words(command) + '\n' + outcome.out + outcome.err;
+  return outcome;
+}
+
+Outcome Workspace::gaia(const Command& arguments) const { return run(joined({{tool}, arguments})); }
+
+Outcome Workspace::trace(const Command& program, const Command& options,
+                         const std::string& redirections) const {
+  fs::remove(folder / kReportName);
+  Outcome outcome =
+      run(joined({{tool, "--json", kReportName}, options, {"--"}, program}), redirections);
+  if (const std::string report = read(kReportName); !report.empty()) {
+    outcome.report = nlohmann::json::parse(report);
+  }
+  return outcome;
+}
+
+std::string Workspace::read(const fs::path& name) const {
+  std::ostringstream content;
+  content << std::ifstream(folder / name, std::ios::binary).rdbuf();
+  return content.str();
+}
+
+void Workspace::write(const fs::path& name, const std::string& content) const {
+  std::ofstream(folder / name, std::ios::binary) << content;
+}
+
+std::string program(const std::string& name) { return fs::path(GAIA_PROGRAMS) / name; }
+
+int tagged_line(const std::string& file, const std::string& tag) {
+  std::ifstream source(fs::path(GAIA_PROGRAM_SOURCES) / file);
+  std::string line;
+  for (int number = 1; std::getline(source, line); ++number) {
+    if (line.ends_with('[' + tag + ']')) return number;
+  }
+  throw std::runtime_error(file + " has no line tagged " + tag);
+}
+
+}  // namespace gaia::test
