@@ -2,7 +2,6 @@
 
 #include <deque>
 #include <map>
-#include <set>
 #include <tuple>
 
 namespace gaia::analysis {
@@ -11,9 +10,7 @@ namespace {
 using trace::Activity;
 using trace::ActivityKind;
 
-// Default streams have no known id, and share 0.
-using Key =
-    std::tuple<std::uint64_t, ActivityKind, trace::TextId, trace::Dimensions, std::uint64_t>;
+using Key = std::tuple<ActivityKind, trace::TextId, trace::Dimensions, std::uint64_t>;
 
 std::optional<ActivityKind> activity_kind(const Task& task) {
   switch (task.kind) {
@@ -31,13 +28,11 @@ std::optional<ActivityKind> activity_kind(const Task& task) {
 class Matcher {
  public:
   explicit Matcher(Process& process) : process_(process) {
-    for (const Stream& stream : process.streams) stream_ids_.insert(stream.driver_id);
     for (OpId op = 0; op < process.ops.size(); ++op) {
       const Task& task = process.task_of(op);
       const auto kind = activity_kind(task);
       if (!kind || process.ops[op].in_graph) continue;
-      const std::uint64_t stream = process.streams[process.ops[op].stream].driver_id;
-      calls_[{stream, *kind, task.kernel, task.grid, task.bytes}].push_back(op);
+      calls_[{*kind, task.kernel, task.grid, task.bytes}].push_back(op);
     }
     for (const GraphLaunch& launch : process.graph_launches) {
       if (reaches_device(launch)) graph_launches_[launch.cupti_id].push_back(&launch);
@@ -45,10 +40,9 @@ class Matcher {
   }
 
   void match_call(const Activity& activity) {
-    const std::uint64_t stream = stream_ids_.contains(activity.stream_id) ? activity.stream_id : 0;
-    OpId op = take({stream, activity.kind, activity.kernel, activity.grid, activity.bytes});
+    OpId op = take(activity, activity.kernel);
     // A driver before 12.3 cannot name a kernel.
-    if (op == kNoOp) op = take({stream, activity.kind, {}, activity.grid, activity.bytes});
+    if (op == kNoOp) op = take(activity, trace::TextId::none);
     note(activity, op);
   }
 
@@ -83,11 +77,22 @@ class Matcher {
     return false;
   }
 
-  OpId take(const Key& key) {
-    const auto queue = calls_.find(key);
-    if (queue == calls_.end() || queue->second.empty()) return kNoOp;
-    const OpId op = queue->second.front();
-    queue->second.pop_front();
+  OpId take(const Activity& activity, trace::TextId kernel) {
+    const auto found = calls_.find({activity.kind, kernel, activity.grid, activity.bytes});
+    if (found == calls_.end() || found->second.empty()) return kNoOp;
+    std::deque<OpId>& queue = found->second;
+    // Calls that overlap may have reached the driver in either order: the stream tells them apart.
+    const Sequence exit = process_.ops[queue.front()].origin.exit;
+    auto chosen = queue.begin();
+    for (auto next = chosen; next != queue.end() && process_.ops[*next].origin.entry < exit;
+         ++next) {
+      if (process_.streams[process_.ops[*next].stream].cupti_id == activity.stream_id) {
+        chosen = next;
+        break;
+      }
+    }
+    const OpId op = *chosen;
+    queue.erase(chosen);
     return op;
   }
 
@@ -104,7 +109,6 @@ class Matcher {
   }
 
   Process& process_;
-  std::set<std::uint64_t> stream_ids_;
   std::map<Key, std::deque<OpId>> calls_;
   std::map<std::uint32_t, std::deque<const GraphLaunch*>> graph_launches_;
 };

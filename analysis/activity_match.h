@@ -1,7 +1,7 @@
 // Pairs what CUPTI saw the device run with the calls that submitted it.
 //
-// Correlation ids rise with the submitting calls, so among work of the same kind, name and size on
-// one stream, the n-th record belongs to the n-th call. The records of one graph launch share an
+// Correlation ids rise with the submitting calls, so among work of the same kind, name and size,
+// the n-th record belongs to the n-th call. The records of one graph launch share an
 // id. A kernel that is left over was submitted behind the hooks' back.
 #pragma once
 

@@ -83,7 +83,7 @@ struct Stream {
   std::int32_t device = 0;
   std::int32_t priority = 0;
   std::uint32_t number = 0;  // counts created streams from 1, or the thread of a per-thread one
-  std::uint64_t driver_id = 0;
+  std::uint32_t cupti_id = 0;
   std::optional<Origin> created;
 };
 

@@ -37,7 +37,7 @@ void StreamOrder::create_stream(const trace::StreamCreate& action, ContextId own
       add_stream({.kind = action.non_blocking ? StreamKind::non_blocking : StreamKind::blocking,
                   .priority = action.priority,
                   .number = ++created_streams_,
-                  .driver_id = action.driver_id,
+                  .cupti_id = action.cupti_id,
                   .created = call},
                  owner);
 }

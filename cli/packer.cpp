@@ -16,11 +16,11 @@ using trace::TextId;
 // One log, indexed. Calls and activities stay encoded in the mapped file until they are written.
 struct Packer::Log {
   explicit Log(const std::filesystem::path& path) : reader(path) {
-    reader.for_each([this](Record& record, trace::Bytes bytes) {
+    reader.for_each([this](Record& record, trace::LogEntry entry) {
       if (auto* const call = std::get_if<trace::Call>(&record)) {
-        calls.emplace_back(call->header.entry, bytes);
+        calls.emplace_back(call->header.entry, entry);
       } else if (auto* const activity = std::get_if<trace::Activity>(&record)) {
-        activities.emplace_back(activity->correlation, bytes);
+        activities.emplace_back(activity->correlation, entry);
       } else if (auto* const text = std::get_if<trace::Text>(&record)) {
         texts[text->id] = std::move(text->value);
       } else if (auto* const stack = std::get_if<trace::Stack>(&record)) {
@@ -43,7 +43,7 @@ struct Packer::Log {
     return found == texts.end() ? std::string() : found->second;
   }
 
-  using Encoded = std::vector<std::pair<std::uint64_t, trace::Bytes>>;  // with its sort key
+  using Encoded = std::vector<std::pair<std::uint64_t, trace::LogEntry>>;  // with its sort key
 
   trace::LogReader reader;
   trace::ProcessBegin identity;
@@ -94,11 +94,7 @@ void Packer::pack(Log& log) {
   for (Record& fact : log.facts) write(std::move(fact));
   for (Log::Encoded* const records : {&log.calls, &log.activities}) {
     std::ranges::stable_sort(*records, {}, &Log::Encoded::value_type::first);
-    for (const auto& [key, bytes] : *records) {
-      Record record;
-      trace::Decoder(bytes).get(record);
-      write(std::move(record));
-    }
+    for (const auto& [key, entry] : *records) write(entry.decode());
   }
   out_.write(trace::ProcessEnd{});
 }

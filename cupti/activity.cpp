@@ -31,7 +31,9 @@ struct Api {
   decltype(&cuptiActivityGetNextRecord) next_record;
   decltype(&cuptiActivityGetNumDroppedRecords) dropped;
   decltype(&cuptiGetTimestamp) timestamp;
-  decltype(&cuptiGetGraphExecId) graph_id;  // may be missing
+  // These may be missing.
+  decltype(&cuptiGetStreamIdEx) stream_id;
+  decltype(&cuptiGetGraphExecId) graph_id;
 };
 
 constinit Api api{};
@@ -47,6 +49,7 @@ bool find_api(void* library) {
     function = shim::find_function<Function>(library, name);
     return function != nullptr;
   };
+  find(api.stream_id, "cuptiGetStreamIdEx");
   find(api.graph_id, "cuptiGetGraphExecId");
   return find(api.register_callbacks, "cuptiActivityRegisterCallbacks") &&
          find(api.enable, "cuptiActivityEnable") && find(api.disable, "cuptiActivityDisable") &&
@@ -180,6 +183,12 @@ void step_aside(Recorder& recorder, const char* first_call) {
     accepting = false;
   }
   recorder.notice(NoticeKind::cupti_yielded, 0, first_call);
+}
+
+std::uint32_t stream_id(CUstream stream) {
+  std::uint32_t id = 0;
+  if (collecting() && api.stream_id != nullptr) api.stream_id(nullptr, stream, 0, &id);
+  return id;
 }
 
 std::uint32_t graph_id(CUgraphExec executable) {

@@ -19,7 +19,8 @@ void finish(shim::Recorder& recorder);
 // Leaves CUPTI to the program for good. `first_call` is what the program is about to call.
 void step_aside(shim::Recorder& recorder, const char* first_call);
 
-// The id that this graph's activity records will carry, or 0.
+// The ids that their activity records will carry, or 0. A stream's is not always cuStreamGetId's.
+std::uint32_t stream_id(CUstream stream);
 std::uint32_t graph_id(CUgraphExec executable);
 
 }  // namespace gaia::cupti

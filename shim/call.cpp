@@ -30,7 +30,7 @@ void Call::set_context(trace::Handle context) {
 bool Call::stamp_exit(CUresult result) {
   Process& process = recorder_.process;
   header_.span = process.next_sequence() - header_.entry;
-  const std::int64_t now = monotonic_ns();
+  const std::int64_t now = recorder_.clock.now_ns();
   header_.duration_ns = static_cast<std::uint64_t>(now - header_.time_ns);
   header_.result = result;
   recorder_.cpu.leave(now);
@@ -48,7 +48,6 @@ void Call::prepare_header() {
   header_.cpu_ns = recorder_.cpu.take();
   header_.stack = recorder_.stacks.capture(recorder_);
 
-  recorder_.api_names.resize(kHookCount);
   trace::TextId& api = recorder_.api_names[static_cast<std::size_t>(hook_)];
   if (api == trace::TextId::none) api = recorder_.text(hook(hook_).name);
   header_.api = api;

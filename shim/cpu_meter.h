@@ -5,25 +5,16 @@
 #include <ctime>
 #include <utility>
 
+#include "shim/fast_clock.h"
+
 namespace gaia::shim {
-
-// libc's clock_gettime, not the shim's hook.
-int real_clock_gettime(clockid_t clock, timespec* time);
-
-inline std::int64_t read_clock_ns(clockid_t clock) {
-  timespec time{};
-  real_clock_gettime(clock, &time);
-  return time.tv_sec * 1'000'000'000 + time.tv_nsec;
-}
-
-inline std::int64_t monotonic_ns() { return read_clock_ns(CLOCK_MONOTONIC); }
 
 // Measures one thread's CPU time outside CUDA calls. Reading the CPU clock is a system call, so a
 // short stretch counts as busy throughout, and the clock is read only round long ones.
 class CpuMeter {
  public:
   void enter(std::int64_t now) {
-    const std::int64_t gap = now - last_seen_;
+    const std::int64_t gap = std::max<std::int64_t>(now - last_seen_, 0);
     if (gap < kLongStretchNs) {
       pending_ += gap;
     } else {

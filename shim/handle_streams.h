@@ -4,11 +4,11 @@
 #include <tuple>
 #include <utility>
 
+#include "cupti/activity.h"
 #include "shim/forward.h"
 
 namespace gaia::shim {
 
-inline constinit DriverFunction<CUstream, unsigned long long*> stream_id("cuStreamGetId");
 inline constinit DriverFunction<CUstream, CUstreamAttrID, CUstreamAttrValue*> stream_attribute(
     "cuStreamGetAttribute");
 
@@ -20,8 +20,7 @@ inline std::uint64_t persisting_bytes(const CUaccessPolicyWindow& window) {
 
 inline void stream_create_with_priority(Call& call, CUstream* stream, unsigned flags,
                                         int priority) {
-  unsigned long long id = 0;
-  stream_id(*stream, &id);
+  const std::uint32_t id = cupti::stream_id(*stream);
   call.record_creation(
       trace::StreamCreate{handle_of(*stream), (flags & CU_STREAM_NON_BLOCKING) != 0, priority, id});
 }

@@ -48,7 +48,7 @@ struct Thunk;
 
 template <class Kind, class... Args, void (*Describe)(Kind&, Args...)>
 struct Thunk<Describe> {
-  [[gnu::noinline]] static CUresult run(Args... args, std::size_t index, Route route) {
+  static CUresult run(Args... args, std::size_t index, Route route) {
     const Forward<Args...> forward{static_cast<HookId>(index), real_function(index, route)};
     return forward.template observe<Kind>([&] { return forward(args...); },
                                           [&](Kind& call) { Describe(call, args...); });

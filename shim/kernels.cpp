@@ -94,9 +94,12 @@ const KernelCache::Kernel& KernelCache::find(CUfunction function, Recorder& reco
   if (const std::uint32_t epoch = unload_epoch.load(std::memory_order_relaxed); epoch != epoch_) {
     epoch_ = epoch;
     kernels_.clear();
+    latest_ = {};
   }
+  if (latest_.first == function && latest_.second != nullptr) return *latest_.second;
   const auto [slot, is_new] = kernels_.try_emplace(function);
   Kernel& kernel = slot->second;
+  latest_ = {function, &kernel};
   if (!is_new || function == nullptr) return kernel;
 
   const char* name = nullptr;

@@ -32,6 +32,7 @@ class KernelCache {
   const Kernel& find(CUfunction function, Recorder& recorder);
 
   std::unordered_map<CUfunction, Kernel> kernels_;
+  std::pair<CUfunction, const Kernel*> latest_;
   std::uint32_t epoch_ = 0;
 };
 

@@ -98,21 +98,16 @@ trace::ChunkHeader* ProcessLog::carve(std::size_t bytes) {
   return chunk;
 }
 
-void ChunkWriter::append(trace::Bytes record) {
-  if (record.size() > capacity_ - used_) [[unlikely]] {
-    const std::size_t capacity =
-        std::max(record.size(), std::clamp(2 * capacity_, kSmallestChunk, kLargestChunk));
-    trace::ChunkHeader* const chunk = log_.new_chunk(sizeof(trace::ChunkHeader) + capacity);
-    if (chunk == nullptr) return;
-    chunk_ = chunk;
-    capacity_ = capacity;
-    used_ = 0;
-    checksum_ = 0;
-  }
-  std::memcpy(reinterpret_cast<std::uint8_t*>(chunk_ + 1) + used_, record.data(), record.size());
-  used_ += static_cast<std::uint32_t>(record.size());
-  checksum_ = trace::fold_checksum(checksum_, record);
-  chunk_->commit.store(std::uint64_t{checksum_} << 32 | used_, std::memory_order_release);
+bool ChunkWriter::open_chunk(std::size_t bytes) {
+  const std::size_t capacity =
+      std::max(bytes, std::clamp(2 * capacity_, kSmallestChunk, kLargestChunk));
+  trace::ChunkHeader* const chunk = log_.new_chunk(sizeof(trace::ChunkHeader) + capacity);
+  if (chunk == nullptr) return false;
+  chunk_ = chunk;
+  capacity_ = capacity;
+  used_ = 0;
+  checksum_ = 0;
+  return true;
 }
 
 }  // namespace gaia::shim

@@ -36,9 +36,19 @@ class ProcessLog {
 class ChunkWriter {
  public:
   explicit ChunkWriter(ProcessLog& log) : log_(log) {}
-  void append(trace::Bytes record);
+
+  [[gnu::always_inline]] void append(trace::Bytes record) {
+    if (record.size() > capacity_ - used_ && !open_chunk(record.size())) [[unlikely]]
+      return;
+    std::memcpy(reinterpret_cast<std::uint8_t*>(chunk_ + 1) + used_, record.data(), record.size());
+    used_ += static_cast<std::uint32_t>(record.size());
+    checksum_ = trace::fold_checksum(checksum_, record);
+    chunk_->commit.store(std::uint64_t{checksum_} << 32 | used_, std::memory_order_release);
+  }
 
  private:
+  bool open_chunk(std::size_t bytes);
+
   ProcessLog& log_;
   trace::ChunkHeader* chunk_ = nullptr;
   std::size_t capacity_ = 0;

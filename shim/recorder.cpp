@@ -90,6 +90,30 @@ Recorder::Recorder(Process& owner) : process(owner), thread(++owner.threads), ch
   write(trace::Thread{thread, pthread_self(), static_cast<std::uint32_t>(gettid())});
 }
 
+void Recorder::write_call(const trace::CallHeader& header, const trace::Launch& action) {
+  const auto stack = static_cast<std::uint32_t>(header.stack);
+  if (stack >= last_launches_.size()) last_launches_.resize(stack + 1);
+  auto& last = last_launches_[stack];
+  const trace::RepeatedLaunch repeat{.span = static_cast<std::uint8_t>(header.span),
+                                     .thread = static_cast<std::uint16_t>(thread),
+                                     .stack = stack,
+                                     .duration_ns = static_cast<std::uint32_t>(header.duration_ns),
+                                     .cpu_ns = static_cast<std::uint32_t>(header.cpu_ns),
+                                     .entry = header.entry,
+                                     .time_ns = header.time_ns};
+  const bool fits = repeat.span == header.span && repeat.thread == thread &&
+                    repeat.duration_ns == header.duration_ns && repeat.cpu_ns == header.cpu_ns;
+  if (fits && last && last->first.context == header.context && last->first.api == header.api &&
+      last->first.result == header.result && last->second == action) {
+    chunks_.append({reinterpret_cast<const std::uint8_t*>(&repeat), sizeof repeat});
+    return;
+  }
+  write_call<trace::Launch>(header, action);
+  if (!last) last = std::make_unique<std::pair<trace::CallHeader, trace::Launch>>();
+  last->first = header;
+  last->second = action;
+}
+
 void Recorder::notice(trace::NoticeKind kind, std::uint64_t value, std::string text) {
   write(trace::Notice{kind, value, std::move(text)});
 }
@@ -109,7 +133,7 @@ trace::TextId Recorder::text(std::string_view value) {
 trace::CallHeader Recorder::begin_call() {
   trace::CallHeader header;
   header.thread = thread;
-  header.time_ns = monotonic_ns();
+  header.time_ns = clock.now_ns();
   cpu.enter(header.time_ns);
   header.entry = process.next_sequence();
   return header;
@@ -122,25 +146,25 @@ trace::CallHeader Recorder::instant_header() {
   return header;
 }
 
-void Recorder::write_clock_read(trace::Clock clock) {
+void Recorder::write_clock_read(trace::Clock kind) {
   const std::uint64_t latest = process.latest_cuda_call.load(std::memory_order_relaxed);
   if (std::exchange(idle_since_, latest) != latest) {
     flush_held_reads();
     idle_reads_ = 0;
   }
   if (++idle_reads_ <= kIdleReadsWritten) {
-    write_instant(trace::ClockRead{clock});
+    write_instant(trace::ClockRead{kind});
     return;
   }
   if (held_reads_.size() == kIdleReadsHeld) {
     held_reads_[1].first.cpu_ns += held_reads_[0].first.cpu_ns;
     held_reads_.erase(held_reads_.begin());
   }
-  held_reads_.emplace_back(instant_header(), clock);
+  held_reads_.emplace_back(instant_header(), kind);
 }
 
-void Recorder::flush_held_reads() {
-  for (const auto& [header, clock] : held_reads_) write_call(header, trace::ClockRead{clock});
+void Recorder::write_held_reads() {
+  for (const auto& [header, kind] : held_reads_) write_call(header, trace::ClockRead{kind});
   held_reads_.clear();
 }
 

@@ -10,12 +10,15 @@
 #include <cstdint>
 #include <exception>
 #include <map>
+#include <memory>
 #include <mutex>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "shim/cpu_meter.h"
+#include "shim/fast_clock.h"
+#include "shim/hooks.h"
 #include "shim/kernels.h"
 #include "shim/process_log.h"
 #include "shim/stacks.h"
@@ -47,49 +50,64 @@ struct Process {
   std::atomic<std::uint64_t> latest_cuda_call{0};
 };
 
+// Encodes as a trace::Call, without copying the action into one.
+template <class T>
+struct CallView {
+  const trace::CallHeader& header;
+  trace::As<trace::Action, T> action;
+  static auto fields(auto& r) { return std::tie(r.header, r.action); }
+};
+
 class Recorder {
  public:
   explicit Recorder(Process& owner);
 
-  template <class T>
+  template <class T, class Tagged = T>
   void write(const T& record) {
     encoder_.clear();
-    encoder_.put(trace::As<trace::Record, T>{record});
+    encoder_.put(trace::As<trace::Record, T, Tagged>{record});
     chunks_.append(encoder_.bytes());
   }
 
   template <class T>
   void write_call(const trace::CallHeader& header, const T& action) {
-    encoder_.clear();
-    encoder_.put(trace::kTag<trace::Call, trace::Record>);
-    encoder_.put_struct(header, trace::As<trace::Action, T>{action});
-    chunks_.append(encoder_.bytes());
+    write<CallView<T>, trace::Call>({header, {action}});
   }
+
+  void write_call(const trace::CallHeader& header, const trace::Launch& action);
 
   // Records something that takes no time and is no CUDA call, with the current stack.
   template <class T>
   void write_instant(const T& action) {
     write_call(instant_header(), action);
   }
-  void write_clock_read(trace::Clock clock);
+  void write_clock_read(trace::Clock kind);
   void notice(trace::NoticeKind kind, std::uint64_t value = 0, std::string text = {});
 
   trace::TextId text(std::string_view value);
   trace::CallHeader begin_call();
   trace::CallHeader instant_header();
-  void flush_held_reads();
+  void flush_held_reads() {
+    if (!held_reads_.empty()) [[unlikely]]
+      write_held_reads();
+  }
 
   Process& process;
   const std::uint32_t thread;
+  FastClock clock;
   CpuMeter cpu;
   StackInterner stacks;
   KernelCache kernels;
   trace::Launch launch;  // reused, so that a launch allocates nothing
-  std::vector<trace::TextId> api_names;
+  std::array<trace::TextId, kHookCount> api_names{};
   std::vector<trace::Handle> known_contexts;
 
  private:
+  void write_held_reads();
+
   ChunkWriter chunks_;
+  std::vector<std::unique_ptr<std::pair<trace::CallHeader, trace::Launch>>>
+      last_launches_;  // by stack
   trace::Encoder encoder_;
   // A thread that spins on the clock would fill the log: past a limit, only the last reads before
   // the next CUDA call are kept.

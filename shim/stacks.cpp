@@ -66,11 +66,25 @@ std::span<void* const> unwind(std::span<void*> addresses) {
 trace::StackId StackInterner::capture(Recorder& recorder) {
   if (const std::uint32_t epoch = unload_epoch.load(std::memory_order_relaxed); epoch != epoch_) {
     epoch_ = epoch;
+    memo_.clear();
     ids_.clear();
     frames_.clear();
     modules_.clear();
   }
   const bool has_python = python_.capture(recorder);
+  const void* const floor = __builtin_frame_address(0);
+  const std::uint64_t key = mix_hash(python_.hash(), reinterpret_cast<std::uintptr_t>(floor));
+  const trace::StackId known = memo_.find(key);
+  if (known != trace::StackId::none) return known;
+  const trace::StackId id = unwind_and_intern(key, floor, has_python, recorder);
+  asm volatile("");  // no tail call: this frame marks the floor
+  return id;
+}
+
+[[gnu::noinline]] trace::StackId StackInterner::unwind_and_intern(std::uint64_t key,
+                                                                  const void* floor,
+                                                                  bool has_python,
+                                                                  Recorder& recorder) {
   std::array<void*, kNativeDepth> buffer;  // NOLINT(*-member-init): zeroing it would cost each call
   const auto addresses =
       unwind(std::span(buffer).first(has_python ? kNativeDepthUnderPython : kNativeDepth));
@@ -78,9 +92,14 @@ trace::StackId StackInterner::capture(Recorder& recorder) {
   for (void* const address : addresses) {
     hash = mix_hash(hash, reinterpret_cast<std::uintptr_t>(address));
   }
-  trace::StackId& id = ids_[hash];
-  if (id == trace::StackId::none) id = define(addresses, has_python, recorder);
-  return id;
+  Interned& interned = ids_[hash];
+  if (interned.id == trace::StackId::none) interned.id = define(addresses, has_python, recorder);
+  // At 2, 4, 8, ... unwinds: a stack that is seen once is not worth it, and one that cannot be
+  // remembered is seldom tried again.
+  if (++interned.unwinds > 1 && std::has_single_bit(interned.unwinds)) {
+    memo_.remember(key, interned.id, floor, addresses);
+  }
+  return interned.id;
 }
 
 trace::StackId StackInterner::define(std::span<void* const> addresses, bool has_python,

@@ -1,14 +1,14 @@
-// Call stacks, interned by each thread. A stack that was seen before costs an unwind and a hash;
-// a new one is written as modules and offsets, which the launcher symbolises after the run.
+// Call stacks, interned by each thread. A new one is written as modules and offsets, which the
+// launcher symbolises after the run.
 #pragma once
 
 #include <bit>
 #include <cstdint>
-#include <optional>
 #include <span>
 #include <unordered_map>
 
 #include "shim/python.h"
+#include "shim/stack_memo.h"
 #include "trace/records.h"
 
 namespace gaia::shim {
@@ -34,11 +34,19 @@ class StackInterner {
     bool in_interpreter = false;
   };
 
+  struct Interned {
+    trace::StackId id{};
+    std::uint32_t unwinds = 0;
+  };
+
+  trace::StackId unwind_and_intern(std::uint64_t key, const void* floor, bool has_python,
+                                   Recorder& recorder);
   trace::StackId define(std::span<void* const> addresses, bool has_python, Recorder& recorder);
   const NativeFrame& locate(void* address, Recorder& recorder);
 
   PythonStack python_;
-  std::unordered_map<std::uint64_t, trace::StackId> ids_;
+  StackMemo memo_;
+  std::unordered_map<std::uint64_t, Interned> ids_;
   std::unordered_map<void*, NativeFrame> frames_;
   std::unordered_map<std::uintptr_t, trace::TextId> modules_;
   std::uint32_t epoch_ = 0;

@@ -33,6 +33,7 @@ struct LaunchAttribute {
   std::uint32_t id = 0;     // CUlaunchAttributeID
   std::uint64_t value = 0;  // the first four bytes of its value
   static auto fields(auto& r) { return std::tie(r.id, r.value); }
+  bool operator==(const LaunchAttribute&) const = default;
 };
 
 struct Launch {
@@ -49,6 +50,7 @@ struct Launch {
     return std::tie(r.stream, r.kernel, r.grid, r.block, r.shared_bytes, r.pointers, r.attributes,
                     r.early_events, r.persisting_bytes);
   }
+  bool operator==(const Launch&) const = default;
 };
 
 struct Copy {
@@ -174,10 +176,8 @@ struct StreamCreate {
   Handle stream = 0;
   bool non_blocking = false;
   std::int32_t priority = 0;
-  std::uint64_t driver_id = 0;  // cuStreamGetId, which activity records carry; 0 where unknown
-  static auto fields(auto& r) {
-    return std::tie(r.stream, r.non_blocking, r.priority, r.driver_id);
-  }
+  std::uint32_t cupti_id = 0;  // what its activity records carry; 0 where unknown
+  static auto fields(auto& r) { return std::tie(r.stream, r.non_blocking, r.priority, r.cupti_id); }
 };
 
 struct EventCreate {

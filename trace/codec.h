@@ -46,9 +46,83 @@ inline constexpr std::size_t kTag<T, std::variant<Alternatives...>> = [] {
 }();
 
 // Writes one alternative as its variant would be written, without building the variant.
-template <class Variant, class T>
+template <class Variant, class T, class Tagged = T>
 struct As {
-  const T& value;
+  static constexpr std::size_t kIndex = kTag<Tagged, Variant>;
+  const T& held;
+};
+
+// The cursor is passed and returned, never stored: that keeps it in a register on the shim's hot
+// path. The caller provides `most_bytes` of room.
+struct Wire {
+  static constexpr std::size_t kLongestNumber = 10;
+
+  template <class T>
+  [[gnu::always_inline]] static std::size_t most_bytes(const T& value) {
+    if constexpr (std::is_arithmetic_v<T> || std::is_enum_v<T>) {
+      return kLongestNumber;
+    } else if constexpr (Struct<T>) {
+      return std::apply(
+          [](const auto&... field) { return (most_bytes(field) + ... + kLongestNumber); },
+          T::fields(value));
+    } else if constexpr (requires { value.valueless_by_exception(); }) {
+      return kLongestNumber + std::visit([](const auto& held) { return most_bytes(held); }, value);
+    } else if constexpr (requires { value.held; }) {
+      return kLongestNumber + most_bytes(value.held);
+    } else if constexpr (std::is_same_v<T, std::string>) {
+      return kLongestNumber + value.size();
+    } else {
+      std::size_t bytes = kLongestNumber;
+      for (const auto& item : value) bytes += most_bytes(item);
+      return bytes;
+    }
+  }
+
+  template <class T>
+  [[gnu::always_inline]] static std::uint8_t* put(std::uint8_t* out, const T& value) {
+    if constexpr (std::is_enum_v<T> || std::unsigned_integral<T>) {
+      return put_number(out, static_cast<std::uint64_t>(value));
+    } else if constexpr (std::signed_integral<T>) {
+      const std::int64_t wide = value;
+      return put_number(
+          out, (static_cast<std::uint64_t>(wide) << 1) ^ static_cast<std::uint64_t>(wide >> 63));
+    } else if constexpr (std::is_same_v<T, float>) {
+      return put_number(out, std::bit_cast<std::uint32_t>(value));
+    } else if constexpr (Struct<T>) {
+      return std::apply([out](const auto&... field) { return put_struct(out, field...); },
+                        T::fields(value));
+    } else if constexpr (requires { value.valueless_by_exception(); }) {
+      return std::visit([&](const auto& held) { return put(put_number(out, value.index()), held); },
+                        value);
+    } else if constexpr (requires { value.held; }) {
+      return put(put_number(out, T::kIndex), value.held);
+    } else if constexpr (std::is_same_v<T, std::string>) {
+      return std::copy(value.begin(), value.end(), put_number(out, value.size()));
+    } else {
+      if constexpr (requires { value.capacity(); }) out = put_number(out, value.size());
+      for (const auto& item : value) out = put(out, item);
+      return out;
+    }
+  }
+
+ private:
+  [[gnu::always_inline]] static std::uint8_t* put_number(std::uint8_t* out, std::uint64_t value) {
+    for (; value >= 0x80; value >>= 7) *out++ = static_cast<std::uint8_t>(value | 0x80);
+    *out = static_cast<std::uint8_t>(value);
+    return out + 1;
+  }
+
+  // Nearly every length fits one byte, so leave one and move the body in the rare other case.
+  static std::uint8_t* put_struct(std::uint8_t* start, const auto&... field) {
+    std::uint8_t* end = start + 1;
+    ((end = put(end, field)), ...);
+    const auto length = static_cast<std::size_t>(end - start - 1);
+    const auto extra = static_cast<std::size_t>(std::bit_width(length | 1) - 1) / 7;
+    if (extra > 0) [[unlikely]]
+      std::memmove(start + 1 + extra, start + 1, length);
+    put_number(start, length);
+    return end + extra;
+  }
 };
 
 class Encoder {
@@ -56,88 +130,14 @@ class Encoder {
   [[nodiscard]] Bytes bytes() const { return {buffer_.data(), size_}; }
   void clear() { size_ = 0; }
 
-  template <std::unsigned_integral T>
-  void put(T value) {
-    std::uint8_t* const start = room(kLongestNumber);
-    size_ += write_number(start, value);
-  }
-  template <std::signed_integral T>
-  void put(T value) {
-    const std::int64_t wide = value;
-    put((static_cast<std::uint64_t>(wide) << 1) ^ static_cast<std::uint64_t>(wide >> 63));
-  }
-  template <class T>
-  requires std::is_enum_v<T>
-  void put(T value) { put(static_cast<std::underlying_type_t<T>>(value)); }
-  void put(float value) { put(std::bit_cast<std::uint32_t>(value)); }
-  void put(const std::string& value) {
-    put(value.size());
-    std::copy(value.begin(), value.end(), room(value.size()));
-    size_ += value.size();
-  }
-  template <class T, std::size_t N>
-  void put(const std::array<T, N>& items) {
-    for (const T& item : items) put(item);
-  }
-  template <class T>
-  void put(const std::vector<T>& items) {
-    put(items.size());
-    for (const T& item : items) put(item);
-  }
-  template <class... Ts>
-  void put(const std::variant<Ts...>& value) {
-    put(value.index());
-    std::visit([this](const auto& alternative) { this->put(alternative); }, value);
-  }
-  template <class Variant, class T>
-  void put(As<Variant, T> alternative) {
-    put(kTag<T, Variant>);
-    put(alternative.value);
-  }
-  template <Struct T>
-  void put(const T& value) {
-    std::apply([this](const auto&... field) { this->put_struct(field...); }, T::fields(value));
-  }
-
-  void put_struct(const auto&... field) {
-    // Nearly every length fits one byte, so leave one and move the body in the rare other case.
-    room(1);
-    const std::size_t body = ++size_;
-    (put(field), ...);
-    const std::size_t length = size_ - body;
-    if (length < 0x80) [[likely]] {
-      buffer_[body - 1] = static_cast<std::uint8_t>(length);
-    } else {
-      widen_length(body, length);
-    }
+  void put(const auto& value) {
+    const std::size_t needed = size_ + Wire::most_bytes(value);
+    if (needed > buffer_.size()) [[unlikely]]
+      buffer_.resize(2 * needed);
+    size_ = static_cast<std::size_t>(Wire::put(buffer_.data() + size_, value) - buffer_.data());
   }
 
  private:
-  static constexpr std::size_t kLongestNumber = 10;
-
-  static std::size_t write_number(std::uint8_t* out, std::uint64_t value) {
-    std::size_t used = 0;
-    for (; value >= 0x80; value >>= 7) out[used++] = static_cast<std::uint8_t>(value | 0x80);
-    out[used++] = static_cast<std::uint8_t>(value);
-    return used;
-  }
-
-  std::uint8_t* room(std::size_t bytes) {
-    if (buffer_.size() - size_ < bytes) [[unlikely]] {
-      buffer_.resize(2 * (size_ + bytes) + 256);
-    }
-    return buffer_.data() + size_;
-  }
-
-  void widen_length(std::size_t body, std::size_t length) {
-    std::array<std::uint8_t, kLongestNumber> prefix{};
-    const std::size_t extra = write_number(prefix.data(), length) - 1;
-    room(extra);
-    std::memmove(&buffer_[body + extra], &buffer_[body], length);
-    std::memcpy(&buffer_[body - 1], prefix.data(), extra + 1);
-    size_ += extra;
-  }
-
   std::vector<std::uint8_t> buffer_;
   std::size_t size_ = 0;
 };

@@ -31,7 +31,22 @@ struct ChunkHeader {
   std::atomic<std::uint64_t> commit;  // checksum << 32 | bytes of records
 };
 
-static_assert(sizeof(LogHeader) == 24 && sizeof(ChunkHeader) == 16);
+// Stands for a launch that differs only in these fields from the last one that its thread made
+// from the same stack. Most launches are in loops, and this saves encoding them.
+struct RepeatedLaunch {
+  static constexpr std::uint8_t kTag = 0x7f;  // no record's
+
+  std::uint8_t tag = kTag;
+  std::uint8_t span = 0;
+  std::uint16_t thread = 0;
+  std::uint32_t stack = 0;
+  std::uint32_t duration_ns = 0;
+  std::uint32_t cpu_ns = 0;
+  std::uint64_t entry = 0;
+  std::int64_t time_ns = 0;
+};
+
+static_assert(sizeof(LogHeader) == 24 && sizeof(ChunkHeader) == 16 && sizeof(RepeatedLaunch) == 32);
 
 // Folds one record into its chunk's checksum, which tells a log that something else wrote to.
 inline std::uint32_t fold_checksum(std::uint32_t checksum, Bytes record) {

@@ -7,7 +7,6 @@
 
 #include <system_error>
 #include <utility>
-#include <vector>
 
 #include "trace/log_layout.h"
 
@@ -16,7 +15,41 @@ namespace {
 
 constexpr const char* kDamaged = "a process's log was damaged";
 
+RepeatedLaunch repeat_at(const std::uint8_t* bytes) {
+  RepeatedLaunch repeat;
+  std::memcpy(&repeat, bytes, sizeof repeat);
+  return repeat;
+}
+
+// Takes one record's bytes off the front.
+Bytes take_record(Bytes& records) {
+  std::size_t length = sizeof(RepeatedLaunch);
+  if (records.front() != RepeatedLaunch::kTag) {
+    Decoder prefix(records);
+    prefix.number();
+    length = std::min<std::uint64_t>(prefix.number(), records.size());
+    length += records.size() - prefix.rest().size();
+  }
+  if (length > records.size()) throw FormatError(kDamaged);
+  return std::exchange(records, records.subspan(length)).first(length);
+}
+
 }  // namespace
+
+Record LogEntry::decode() const {
+  Record record;
+  Decoder(encoded).get(record);
+  if (repeat != nullptr) {
+    const RepeatedLaunch again = repeat_at(repeat);
+    CallHeader& header = std::get<Call>(record).header;
+    header.entry = again.entry;
+    header.span = again.span;
+    header.time_ns = again.time_ns;
+    header.duration_ns = again.duration_ns;
+    header.cpu_ns = again.cpu_ns;
+  }
+  return record;
+}
 
 LogReader::LogReader(const std::filesystem::path& path) {
   const int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
@@ -34,7 +67,7 @@ LogReader::~LogReader() {
   if (!file_.empty()) munmap(const_cast<std::uint8_t*>(file_.data()), file_.size());
 }
 
-void LogReader::for_each(const std::function<void(Record&, Bytes)>& visit) {
+void LogReader::for_each(const std::function<void(Record&, LogEntry)>& visit) {
   const auto* const header = reinterpret_cast<const LogHeader*>(file_.data());
   if (file_.size() < sizeof(LogHeader) || header->magic != kLogMagic) {
     loss_ = "a process's log is empty or damaged (is the temporary folder full?)";
@@ -63,25 +96,29 @@ void LogReader::for_each(const std::function<void(Record&, Bytes)>& visit) {
 }
 
 void LogReader::read_chunk(Bytes records, std::uint32_t checksum,
-                           const std::function<void(Record&, Bytes)>& visit) {
-  std::vector<std::pair<Record, Bytes>> decoded;
-  std::uint32_t found = 0;
+                           const std::function<void(Record&, LogEntry)>& visit) {
   try {
-    for (Decoder decoder(records); !decoder.done();) {
-      auto& [record, bytes] = decoded.emplace_back();
-      const Bytes before = decoder.rest();
-      decoder.get(record);
-      bytes = before.first(before.size() - decoder.rest().size());
-      found = fold_checksum(found, bytes);
+    std::uint32_t found = 0;
+    for (Bytes rest = records; !rest.empty();) found = fold_checksum(found, take_record(rest));
+    if (found != checksum) throw FormatError(kDamaged);
+
+    while (!records.empty()) {
+      LogEntry entry{take_record(records)};
+      if (entry.encoded.front() == RepeatedLaunch::kTag) {
+        const RepeatedLaunch again = repeat_at(entry.encoded.data());
+        entry = {last_launches_[{again.thread, static_cast<StackId>(again.stack)}],
+                 entry.encoded.data()};
+      }
+      Record record = entry.decode();
+      const auto* const call = std::get_if<Call>(&record);
+      if (call != nullptr && std::holds_alternative<Launch>(call->action)) {
+        last_launches_[{call->header.thread, call->header.stack}] = entry.encoded;
+      }
+      visit(record, entry);
     }
   } catch (const FormatError&) {
-    found = ~checksum;
-  }
-  if (found != checksum) {
     loss_ = kDamaged;
-    return;
   }
-  for (auto& [record, bytes] : decoded) visit(record, bytes);
 }
 
 }  // namespace gaia::trace
