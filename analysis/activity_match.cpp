@@ -70,9 +70,7 @@ class Matcher {
  private:
   [[nodiscard]] bool reaches_device(const GraphLaunch& launch) const {
     for (OpId op = launch.first; op <= launch.last; ++op) {
-      for (const TaskId leaf : process_.leaves_of(op)) {
-        if (process_.tasks[leaf].kind != TaskKind::host_function) return true;
-      }
+      if (process_.uses_device(op)) return true;
     }
     return false;
   }

@@ -22,20 +22,18 @@ struct Group {
   std::vector<Window> windows;
 };
 
-// Other threads' work may land in a neighbouring window, so it counts only where it is all there
-// is.
+// Other threads' work may land in a neighbouring window, so it does not count.
 Workload workload_of(const Process& process, const Symbols& symbols, const Window& window) {
-  Workload own;
-  Workload others;
+  Workload workload;
   for (const OpId op : window.work) {
     const Origin& origin = process.ops[op].origin;
+    if (origin.thread != window.start.thread) continue;
     for (const TaskId leaf : process.leaves_of(op)) {
       const Task& task = process.tasks[leaf];
-      (origin.thread == window.start.thread ? own : others)
-          .emplace(symbols.place(origin.stack), task.kernel, task.grid, task.bytes);
+      workload.emplace(symbols.place(origin.stack), task.kernel, task.grid, task.bytes);
     }
   }
-  return own.empty() ? others : own;
+  return workload;
 }
 
 void absorb(Group& into, Group& from) {
@@ -80,12 +78,19 @@ void sort_by_start(std::vector<Window>& windows) {
   });
 }
 
-void mark_totals(std::vector<Window>& windows) {
+void mark_totals(const Symbols& symbols, std::vector<Window>& windows) {
+  const CodeRoles roles(symbols);
+  std::map<PlaceId, std::size_t> starts;
+  for (const Window& window : windows) ++starts[symbols.place(window.start.stack)];
   for (auto outer = windows.begin(); outer != windows.end(); ++outer) {
     for (auto inner = std::next(outer);
          inner != windows.end() && inner->start.entry < outer->stop.entry; ++inner) {
-      if (inner->stop.exit < outer->stop.entry && !inner->work.empty() &&
-          inner->work.size() < outer->work.size()) {
+      // A timed function may time its own parts, but then the window round it recurs as theirs do.
+      if (inner->stop.exit < outer->stop.entry && inner->work.size() < outer->work.size() &&
+          (inner->kind == WindowKind::event || !inner->work.empty()) &&
+          outer->kind != WindowKind::nvtx &&
+          (outer->kind != WindowKind::event || starts[symbols.place(outer->start.stack)] == 1) &&
+          !roles.is_autotuner(inner->start.stack)) {
         outer->encloses_others = true;
         break;
       }
@@ -107,7 +112,7 @@ std::vector<Window> find_windows(const Process& process, const Symbols& symbols,
     windows = find_nvtx_windows(process, symbols, nvtx_globs);
   }
   sort_by_start(windows);
-  mark_totals(windows);
+  mark_totals(symbols, windows);
   excuse_foreign_work(process, symbols, windows);
   return windows;
 }

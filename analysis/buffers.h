@@ -11,15 +11,10 @@ namespace gaia::analysis {
 
 class BufferSet {
  public:
+  void add(trace::Address address) { add_range(address, address + 1); }
   void add(const Task& task) {
-    for_each_buffer(task, [this](trace::Address begin, trace::Address end) {
-      auto next = ranges_.upper_bound(begin);
-      if (next != ranges_.begin() && std::prev(next)->second > begin) begin = (--next)->first;
-      for (; next != ranges_.end() && next->first < end; next = ranges_.erase(next)) {
-        end = std::max(end, next->second);
-      }
-      ranges_[begin] = end;
-    });
+    for_each_buffer(task,
+                    [this](trace::Address begin, trace::Address end) { add_range(begin, end); });
   }
   void add(const Process& process, OpId op) {
     for (const TaskId leaf : process.leaves_of(op)) add(process.tasks[leaf]);
@@ -42,6 +37,18 @@ class BufferSet {
   [[nodiscard]] bool empty() const { return ranges_.empty(); }
 
  private:
+  void add_range(trace::Address begin, trace::Address end) {
+    auto next = ranges_.upper_bound(begin);
+    if (next != ranges_.begin() && std::prev(next)->second > begin) {
+      if ((--next)->second >= end) return;
+      begin = next->first;
+    }
+    for (; next != ranges_.end() && next->first < end; next = ranges_.erase(next)) {
+      end = std::max(end, next->second);
+    }
+    ranges_[begin] = end;
+  }
+
   static void for_each_buffer(const Task& task, auto&& visit) {
     for (std::size_t i = 0; i < task.buffers.size(); ++i) {
       const bool on_host =

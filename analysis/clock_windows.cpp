@@ -1,7 +1,252 @@
 #include "analysis/clock_windows.h"
 
+#include <map>
+#include <set>
+
 namespace gaia::analysis {
-std::vector<Window> find_clock_windows(const Process&, const Symbols&, std::span<const Window>) {
-  return {};
+namespace {
+
+using Frames = std::span<const trace::Frame>;
+using Reads = std::vector<const ClockRead*>;  // of one thread and clock, in order
+
+// Where a read stands in its owner's loop. A macro puts both of its reads on one line.
+using Position = std::pair<std::size_t, std::size_t>;  // of its line, and of its address
+
+class Pairing {
+ public:
+  Pairing(const Process& process, const Symbols& symbols, std::span<const Window> others)
+      : process_(process), symbols_(symbols), timed_otherwise_(process.ops.size()) {
+    const CodeRoles roles(symbols);
+    for (const Window& window : others) {
+      for (const OpId op : window.work) timed_otherwise_[op] = true;
+      if (!roles.is_autotuner(window.start.stack)) other_starts_.push_back(&window);
+    }
+    std::ranges::sort(other_starts_, {}, [](const Window* window) { return window->start.entry; });
+    work_before_.push_back(0);
+    for (OpId op = 0; op < process.ops.size(); ++op) {
+      work_before_.push_back(work_before_.back() + (process.does_work(op) ? 1 : 0));
+    }
+  }
+
+  // `reads` all lie beneath the same `depth` outer calls. Gives those that no function there owns.
+  Reads descend(const Reads& reads, std::size_t depth) {
+    using FunctionKey = std::tuple<Symbols::FrameKey, trace::TextId, trace::TextId, std::uint64_t>;
+    std::map<FunctionKey, Reads> callees;
+    Reads pool;
+    for (const ClockRead* const read : reads) {
+      const Frames frames = symbols_.frames(read->origin.stack);
+      if (frames.size() <= depth) {
+        pool.push_back(read);
+        continue;
+      }
+      const trace::Frame& callee = frames[frames.size() - 1 - depth];
+      const bool named = callee.function != trace::TextId::none;
+      callees[{depth > 0 ? Symbols::key_of(frames[frames.size() - depth]) : Symbols::FrameKey(),
+               callee.module, callee.function, named ? 0 : callee.function_offset}]
+          .push_back(read);
+    }
+    for (const auto& callee : callees) {
+      const Reads passed_up = descend(callee.second, depth + 1);
+      pool.insert(pool.end(), passed_up.begin(), passed_up.end());
+    }
+    std::ranges::sort(pool, {}, [](const ClockRead* read) { return read->origin.entry; });
+    return pair_up(pool, depth == 0) ? Reads() : pool;
+  }
+
+  std::vector<Window> finish() && {
+    // Between two timings lies no window, however empty.
+    std::erase_if(empty_, [&](const auto& entry) {
+      return used_.contains(entry.second.start.entry) || used_.contains(entry.second.stop.entry);
+    });
+    for (Window& window : windows_) {
+      if (window.excuse == Excuse::none && is_covered_by_caller(window)) {
+        window.excuse = Excuse::covered_by_caller;
+      }
+    }
+    for (auto& entry : empty_) windows_.push_back(std::move(entry.second));
+    return std::move(windows_);
+  }
+
+ private:
+  [[nodiscard]] bool has_work(const ClockRead* from, const ClockRead* to) const {
+    return work_before_[process_.first_op_from(to->origin.entry)] >
+           work_before_[process_.first_op_from(from->origin.entry)];
+  }
+
+  [[nodiscard]] std::vector<Position> positions_of(const Reads& pool) const {
+    std::map<PlaceId, std::size_t> lines;
+    std::map<trace::StackId, std::size_t> addresses;
+    std::vector<Position> positions;
+    for (const ClockRead* const read : pool) {
+      const trace::StackId stack = read->origin.stack;
+      positions.emplace_back(lines.try_emplace(symbols_.place(stack), lines.size()).first->second,
+                             addresses.try_emplace(stack, addresses.size()).first->second);
+    }
+    // With several lines, two addresses on one of them are more often an unrolled loop.
+    if (lines.size() > 1) {
+      for (Position& position : positions) position.second = 0;
+    }
+    return positions;
+  }
+
+  // Gives whether these reads have work between them, and so are this function's own.
+  bool pair_up(const Reads& pool, bool outermost) {
+    const std::vector<Position> positions = positions_of(pool);
+    bool owns = false;
+    for (std::size_t i = 0; i + 1 < pool.size(); ++i) {
+      const bool forward = positions[i] < positions[i + 1];
+      if (has_work(pool[i], pool[i + 1])) {
+        owns = owns || forward || outermost;
+      } else if (forward) {
+        empty_.try_emplace(pool[i]->origin.entry, make_window(pool[i], pool[i + 1]));
+      }
+    }
+    for (std::size_t i = 0; owns && i + 1 < pool.size(); ++i) {
+      if (positions[i] <= positions[i + 1] && has_work(pool[i], pool[i + 1]))
+        add_window(pool, positions, i);
+    }
+    return owns;
+  }
+
+  void add_window(const Reads& pool, const std::vector<Position>& positions, std::size_t first) {
+    Window window = make_window(pool[first], pool[first + 1]);
+    const bool follows_window = used_.contains(window.start.entry);
+    used_.insert({window.start.entry, window.stop.entry});
+    const Sequence done = completion_of(window, false);
+    if (window.kind == WindowKind::cupti || done < window.stop.entry) {
+      return windows_.push_back(std::move(window));
+    }
+    // From here on the clock is read with work outstanding.
+    const bool is_tick = positions[first] == positions[first + 1];
+    if (is_tick || completion_of(window, true) < window.stop.entry || is_budget(window) ||
+        (follows_window &&
+         helper_of(window.start, window.stop) != helper_of(window.stop, window.start))) {
+      return;
+    }
+    std::size_t cover = first + 2;
+    for (; cover < pool.size() && positions[cover - 1] <= positions[cover]; ++cover) {
+      if (done < pool[cover]->origin.entry) return add_covered(pool, positions, first, cover);
+    }
+    windows_.push_back(std::move(window));
+  }
+
+  // The read after `first` is early, but `cover`, later in the same pass, follows a sync.
+  void add_covered(const Reads& pool, const std::vector<Position>& positions, std::size_t first,
+                   std::size_t cover) {
+    const auto starts_window = [&](std::size_t i) {
+      return i + 1 < pool.size() && positions[i] <= positions[i + 1] &&
+             has_work(pool[i], pool[i + 1]);
+    };
+    const bool ticks = positions[first + 1] == positions[first + 2];
+    // A lap, or the start of the next timing.
+    if (starts_window(first + 1) && !ticks) return;
+    // Where the covering read may just as well belong to the next timing, the early one may be
+    // used.
+    const bool ambiguous =
+        !ticks && (starts_window(cover) || has_work(pool[first + 1], pool[cover]));
+    windows_.push_back(make_window(pool[first], pool[ambiguous ? first + 1 : cover]));
+    windows_.back().excuse = ambiguous ? Excuse::covered_later : Excuse::none;
+    used_.insert(windows_.back().stop.entry);
+  }
+
+  [[nodiscard]] Window make_window(const ClockRead* start, const ClockRead* stop) const {
+    Window window{
+        .kind = start->clock == trace::Clock::cupti ? WindowKind::cupti : WindowKind::clock,
+        .start = start->origin,
+        .stop = stop->origin,
+        .work = work_between(process_, start->origin, stop->origin)};
+    // What a CPU clock or a profiler gave the program is not in the trace.
+    if (start->clock == trace::Clock::monotonic || start->clock == trace::Clock::real_time) {
+      window.reported_us = microseconds_between(window.start, window.stop);
+    }
+    return window;
+  }
+
+  // When the host knew the timing thread's work to be complete. Other threads' is judged later,
+  // once it is known whose it is.
+  [[nodiscard]] Sequence completion_of(const Window& window, bool only_untimed) const {
+    Sequence done = 0;
+    for (const OpId op : window.work) {
+      if (process_.ops[op].origin.thread != window.start.thread || !process_.uses_device(op) ||
+          (only_untimed && timed_otherwise_[op])) {
+        continue;
+      }
+      done = std::max(done, process_.order.completed_at(op));
+    }
+    return done;
+  }
+
+  // The same function times this stretch with events, so its clock only tells when to stop.
+  [[nodiscard]] bool is_budget(const Window& window) const {
+    const auto inner =
+        std::ranges::lower_bound(other_starts_, window.start.entry, {},
+                                 [](const Window* other) { return other->start.entry; });
+    return inner != other_starts_.end() && window.contains((*inner)->start.entry) &&
+           Harness(symbols_, (*inner)->start.stack, (*inner)->stop.stack) ==
+               Harness(symbols_, window.start.stack, window.stop.stack);
+  }
+
+  // The user's function that reads the clock for the harness, if it does not do so itself. A log
+  // helper's read is no partner for a timer's.
+  [[nodiscard]] trace::TextId helper_of(const Origin& read, const Origin& other) const {
+    const Frames frames = CodeRoles(symbols_).from_user(read.stack);
+    const bool direct = frames.size() <= Harness(symbols_, read.stack, other.stack).frames().size();
+    return direct ? trace::TextId::none : frames.front().function;
+  }
+
+  // Timestamps inside a timed function look like a benchmark of their own. They are told from one
+  // by a sound window round them that times warm code, and so is no mere total of the program's
+  // run.
+  [[nodiscard]] bool is_covered_by_caller(const Window& inner) {
+    if (completion_of(inner, false) < inner.stop.entry) return false;
+    if (covering_ != nullptr && covering_->contains(inner.start.entry) &&
+        covering_->contains(inner.stop.entry)) {
+      return true;
+    }
+    // Callers are paired after their callees, so the search runs from the end.
+    for (auto outer = windows_.rbegin(); &*outer != &inner; ++outer) {
+      if (outer->start.entry < inner.start.entry && inner.stop.entry < outer->stop.entry &&
+          starts_warm(*outer) && completion_of(*outer, false) < outer->stop.entry) {
+        covering_ = &*outer;
+        return true;
+      }
+    }
+    return false;
+  }
+
+  [[nodiscard]] bool starts_warm(const Window& window) const {
+    const auto first =
+        std::ranges::find_if(window.work, [&](OpId op) { return process_.runs_kernel(op); });
+    return first != window.work.end() && process_.ran_before(*first);
+  }
+
+  const Process& process_;
+  const Symbols& symbols_;
+  std::vector<bool> timed_otherwise_;
+  std::vector<const Window*> other_starts_;
+  std::vector<OpId> work_before_;  // for each operation, how much work precedes it
+  std::vector<Window> windows_;
+  std::map<Sequence, Window> empty_;
+  std::set<Sequence> used_;  // reads that mark a stretch with work in it
+  const Window* covering_ = nullptr;
+};
+
+}  // namespace
+
+std::vector<Window> find_clock_windows(const Process& process, const Symbols& symbols,
+                                       std::span<const Window> others) {
+  const CodeRoles roles(symbols);
+  std::map<trace::StackId, bool> is_timer;
+  std::map<std::pair<ThreadId, trace::Clock>, Reads> timers;
+  for (const ClockRead& read : process.clock_reads) {
+    const auto [slot, is_new] = is_timer.try_emplace(read.origin.stack);
+    if (is_new) slot->second = roles.may_be_timer(read.origin.stack);
+    if (slot->second) timers[{read.origin.thread, read.clock}].push_back(&read);
+  }
+  if (timers.empty()) return {};
+  Pairing pairing(process, symbols, others);
+  for (const auto& timer : timers) pairing.descend(timer.second, 0);
+  return std::move(pairing).finish();
 }
+
 }  // namespace gaia::analysis

@@ -123,6 +123,7 @@ Dialect CodeRoles::dialect(trace::StackId stack) const {
   if (!user.empty() && is_python(user.front())) {
     for (const Frame& frame : frames) {
       const std::string& path = symbols_.text(is_python(frame) ? frame.file : frame.module);
+      if (mentions(path, names("/jaxlib/", "/xla_cuda"))) return Dialect::jax;
       if (mentions(path, names("/cupy"))) return Dialect::cupy;
       if (mentions(path, names("/torch/", "/triton/", "/libtorch"))) return Dialect::pytorch;
     }
@@ -191,6 +192,22 @@ bool CodeRoles::is_autotuner(trace::StackId stack) const {
     const std::string& name = symbols_.text(is_python(frame) ? frame.file : frame.function);
     return mentions(name, names("/torch/cuda/streams.py", "/profiler", "CUDAEvent", "c10::Event",
                                 "CUDAGuardImpl", "THPEvent", "THCPEvent"));
+  });
+}
+
+bool CodeRoles::is_autograd(trace::StackId stack) const {
+  return std::ranges::any_of(symbols_.frames(stack), [&](const Frame& frame) {
+    return mentions(symbols_.text(is_python(frame) ? frame.file : frame.function),
+                    names("/torch/autograd/graph.py", "torch::autograd::Engine"));
+  });
+}
+
+bool CodeRoles::is_in_value_hook(trace::StackId stack) const {
+  constexpr auto kHooks =
+      names("__torch_function__", "__torch_dispatch__", "__array__", "__getattr__", "__eq__");
+  return std::ranges::any_of(symbols_.frames(stack), [&](const Frame& frame) {
+    return is_python(frame) && starts_with_any(symbols_.text(frame.function), kHooks) &&
+           is_user(frame);
   });
 }
 

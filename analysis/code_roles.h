@@ -10,7 +10,7 @@
 namespace gaia::analysis {
 
 // The interface in whose terms a finding gives its fix.
-enum class Dialect : std::uint8_t { driver, runtime, pytorch, cupy };
+enum class Dialect : std::uint8_t { driver, runtime, pytorch, cupy, jax };
 
 class CodeRoles {
  public:
@@ -32,6 +32,12 @@ class CodeRoles {
 
   // Whether a library made this mark to time something for itself.
   [[nodiscard]] bool is_autotuner(trace::StackId stack) const;
+
+  // Whether the call came from PyTorch's autograd engine.
+  [[nodiscard]] bool is_autograd(trace::StackId stack) const;
+
+  // Whether it came from a method of the user's that Python calls when a value is used.
+  [[nodiscard]] bool is_in_value_hook(trace::StackId stack) const;
 
  private:
   [[nodiscard]] std::size_t runtime_depth(std::span<const trace::Frame> frames) const;

@@ -7,25 +7,31 @@
 namespace gaia::analysis {
 namespace {
 
-// Fewer windows could agree with a free-running thread by chance.
+// Fewer windows could agree with free-running work by chance.
 constexpr std::size_t kWindowsToShowStep = 3;
 
 struct Other {
   std::vector<OpId> ops;
-  BufferSet uploaded;                   // what it uploads, and what its kernels make of that
-  bool only_feeds = true;               // all its work is on `uploaded`
-  std::vector<std::size_t> per_window;  // its work from one start mark to the next
+  std::vector<std::size_t> kernels;  // from each start mark to the next
+  BufferSet uploaded;                // what it uploads, and what its kernels make of that
+  bool only_feeds = true;            // all its work is on `uploaded`
+  bool computes = false;             // a heartbeat does not
 };
 
-bool keeps_step(const Other& other) {
-  const std::vector<std::size_t>& counts = other.per_window;
-  // The last period has no end.
-  return counts.size() > kWindowsToShowStep && counts.front() > 0 &&
-         std::equal(counts.begin() + 1, counts.end() - 1, counts.begin()) &&
-         counts.back() <= counts.front();
-}
-
 }  // namespace
+
+bool keeps_step(std::span<const std::size_t> counts) {
+  if (counts.size() < kWindowsToShowStep) return false;
+  if (counts.front() > 0 && std::equal(counts.begin() + 1, counts.end(), counts.begin()))
+    return true;
+  // One a window, which may come late but never early.
+  std::size_t total = 0;
+  for (std::size_t i = 0; i < counts.size(); ++i) {
+    total += counts[i];
+    if (total > i + 1) return false;
+  }
+  return total == counts.size();
+}
 
 std::set<ThreadId> find_helper_threads(const Process& process,
                                        std::span<const Window* const> windows) {
@@ -37,40 +43,44 @@ std::set<ThreadId> find_helper_threads(const Process& process,
   };
 
   std::map<ThreadId, Other> others;
-  BufferSet timing_buffers;
-  bool times_own_work = false;
+  BufferSet timed;
+  BufferSet used_between;
   for (OpId op = process.first_op_from(windows.front()->start.entry); op < process.ops.size();
        ++op) {
-    if (!process.does_work(op)) continue;
+    if (!process.uses_device(op)) continue;
     const Origin& origin = process.ops[op].origin;
     const auto period = static_cast<std::size_t>(period_of(origin.entry));
     if (origin.thread == timing) {
-      timing_buffers.add(process, op);
-      times_own_work = times_own_work || windows[period]->contains(origin.entry);
+      (windows[period]->contains(origin.entry) ? timed : used_between).add(process, op);
       continue;
     }
     Other& other = others[origin.thread];
-    other.per_window.resize(windows.size());
-    ++other.per_window[period];
+    other.ops.push_back(op);
+    other.kernels.resize(windows.size());
+    other.kernels[period] += process.runs_kernel(op) ? 1 : 0;
+    other.computes = other.computes || process.computes(op);
     if (process.task_of(op).is_upload() || other.uploaded.touched_by(process, op)) {
       other.uploaded.add(process, op);
-    } else {
+    } else if (process.runs_kernel(op)) {
       other.only_feeds = false;
     }
-    other.ops.push_back(op);
   }
 
   std::set<ThreadId> helpers;
-  for (const auto& [thread, other] : others) {
-    const std::optional<Origin>& spawned = process.threads[thread].spawned;
+  for (const auto& entry : others) {
+    const Other& other = entry.second;
+    const auto shares = [&](const BufferSet& buffers) {
+      return std::ranges::any_of(other.ops,
+                                 [&](OpId op) { return buffers.touched_by(process, op); });
+    };
+    const std::optional<Origin>& spawned = process.threads[entry.first].spawned;
     const auto period = spawned ? period_of(spawned->entry) : -1;
     const bool spawned_inside = period >= 0 && windows[period]->contains(spawned->entry);
-    const bool shares = std::ranges::any_of(
-        other.ops, [&](OpId op) { return timing_buffers.touched_by(process, op); });
-    const bool is_loader = other.only_feeds && times_own_work;
-    if (!is_loader && (spawned_inside || shares || !times_own_work || keeps_step(other))) {
-      helpers.insert(thread);
-    }
+    const bool is_loader = other.only_feeds && !other.uploaded.empty() && !timed.empty() &&
+                           (shares(timed) || !shares(used_between));
+    const bool tied =
+        (other.computes || timed.empty()) && (shares(used_between) || keeps_step(other.kernels));
+    if (!is_loader && (spawned_inside || shares(timed) || tied)) helpers.insert(entry.first);
   }
   return helpers;
 }

@@ -1,6 +1,7 @@
 #include "analysis/judge.h"
 
 #include <iterator>
+#include <map>
 
 #include "analysis/benchmarks.h"
 #include "analysis/checks/check.h"
@@ -8,6 +9,164 @@
 #include "analysis/summary.h"
 
 namespace gaia::analysis {
+namespace {
+
+void append(auto& to, auto from) { std::ranges::move(from, std::back_inserter(to)); }
+
+class Judge {
+ public:
+  Judge(const Model& model, const Options& options)
+      : symbols_(model.symbols), run_(model.runs.front()), options_(options) {
+    for (const Process& process : run_.processes) {
+      if (!has_lost_calls(process))
+        append(benchmarks_, find_benchmarks(process, symbols_, options.nvtx_globs));
+    }
+    std::ranges::stable_sort(benchmarks_, {}, &Benchmark::by_library);
+  }
+
+  Report judge() && {
+    report_ = {.notes = find_notes(run_),
+               .benchmarks = summarize(benchmarks_, symbols_),
+               .findings = check_timer_symbols(run_),
+               .provenance = describe_provenance(run_)};
+    select();
+    match_claims_to_benchmarks();
+    for (std::size_t i = 0; i < benchmarks_.size(); ++i) {
+      if (report_.benchmarks[i].judged) judge_benchmark(i);
+    }
+    const bool explained = !report_.causes.empty() ||
+                           std::ranges::any_of(report_.findings, [](const Finding& finding) {
+                             return finding.severity == Severity::error;
+                           });
+    suppress();
+    const bool rejected = is_rejected();
+    append(report_.causes,
+           find_causes(run_, symbols_, benchmarks_,
+                       has_subject_ || (explained && (rejected || !report_.causes.empty()))));
+    if (options_.claim_problem) report_.causes.push_back({"no-claim", *options_.claim_problem});
+    drop_idle_clocks();
+    std::ranges::stable_sort(report_.findings, {}, &Finding::severity);
+    if (rejected) {
+      report_.verdict = Verdict::reject;
+    } else if (report_.causes.empty()) {
+      report_.verdict = Verdict::pass;
+    }
+    return std::move(report_);
+  }
+
+ private:
+  void select() {
+    if (options_.selectors.empty()) return;
+    for (BenchmarkSummary& summary : report_.benchmarks) summary.judged = false;
+    for (const std::string& selector : options_.selectors) {
+      bool found = false;
+      for (BenchmarkSummary& summary : report_.benchmarks) {
+        if (is_selected(summary, selector)) found = summary.judged = true;
+      }
+      if (!found)
+        report_.causes.push_back(
+            {"no-window", "--benchmark '" + selector + "' selects no benchmark"});
+    }
+  }
+
+  void match_claims_to_benchmarks() {
+    std::vector<bool> candidates;
+    for (const BenchmarkSummary& summary : report_.benchmarks)
+      candidates.push_back(summary.judged && !summary.by_library);
+    ClaimMatch match = match_claims(options_.claims, run_, symbols_, benchmarks_, candidates);
+    for (std::size_t i = 0; i < benchmarks_.size(); ++i) {
+      report_.benchmarks[i].claimed = match.claimed[i];
+      claims_work_ = claims_work_ || (match.claimed[i] && benchmarks_[i].has_work());
+    }
+    for (const Claim& claim : options_.claims) report_.claims_us.push_back(claim.us);
+    claims_are_known_ = !options_.claims.empty() && match.all_explained;
+    append(report_.findings, std::move(match.findings));
+    append(report_.notes, std::move(match.notes));
+  }
+
+  void judge_benchmark(std::size_t index) {
+    const Benchmark& benchmark = benchmarks_[index];
+    const bool claimed = report_.benchmarks[index].claimed;
+    const Survey& survey =
+        surveys_.try_emplace(benchmark.process, *benchmark.process, symbols_, benchmarks_)
+            .first->second;
+    const Evidence evidence{
+        symbols_, run_, benchmarks_, benchmark, survey, claimed, claimed && !claims_work_};
+    Judgement judgement;
+    const bool has_timed_function = !benchmark.by_library && !benchmark.last().encloses_others;
+    for (const CheckEntry& check : kChecks) {
+      if (has_timed_function || !check.needs_timed_function) check.run(evidence, judgement);
+    }
+
+    const bool is_reported = claimed || !claims_are_known_;
+    for (Finding& finding : judgement.findings) {
+      finding.benchmark = index;
+      if (benchmark.by_library) {
+        finding.severity = Severity::note;
+      } else if (!is_reported && finding.severity == Severity::error) {
+        finding.severity = Severity::warning;
+        finding.explanation += " The claimed figure is not this benchmark's.";
+      }
+    }
+    if (!benchmark.by_library && is_reported) {
+      append(report_.causes, std::move(judgement.causes));
+      // A clock that was read early, and let off with a warning, is no evidence of a sound timing.
+      const bool doubted = std::ranges::any_of(judgement.findings, [](const Finding& finding) {
+        return finding.rule == Rule::unsynced_clock && finding.severity == Severity::warning;
+      });
+      has_subject_ = has_subject_ || (benchmark.has_work() && !doubted);
+    }
+    append(report_.findings, std::move(judgement.findings));
+  }
+
+  void suppress() {
+    for (Finding& finding : report_.findings) {
+      finding.suppressed = std::ranges::any_of(
+          options_.suppressions,
+          [&](const Suppression& suppression) { return is_suppressed(finding, suppression); });
+    }
+  }
+
+  [[nodiscard]] bool is_rejected() const {
+    return std::ranges::any_of(report_.findings, [&](const Finding& finding) {
+      return !finding.suppressed && (finding.severity == Severity::error ||
+                                     (options_.strict && finding.severity == Severity::warning));
+    });
+  }
+
+  // Any two clock reads make an empty window. It is listed only where something is said of it.
+  void drop_idle_clocks() {
+    std::vector<bool> has_finding(benchmarks_.size());
+    for (const Finding& finding : report_.findings) {
+      if (finding.benchmark) has_finding[*finding.benchmark] = true;
+    }
+    std::vector<BenchmarkSummary> kept;
+    std::vector<std::size_t> new_index;
+    for (std::size_t i = 0; i < benchmarks_.size(); ++i) {
+      new_index.push_back(kept.size());
+      if (benchmarks_[i].kind() != WindowKind::clock || benchmarks_[i].has_work() ||
+          has_finding[i] || report_.benchmarks[i].claimed) {
+        kept.push_back(std::move(report_.benchmarks[i]));
+      }
+    }
+    for (Finding& finding : report_.findings) {
+      if (finding.benchmark) finding.benchmark = new_index[*finding.benchmark];
+    }
+    report_.benchmarks = std::move(kept);
+  }
+
+  const Symbols& symbols_;
+  const Run& run_;
+  const Options& options_;
+  std::vector<Benchmark> benchmarks_;
+  std::map<const Process*, Survey> surveys_;
+  Report report_;
+  bool claims_are_known_ = false;  // every claim is some benchmark's figure
+  bool claims_work_ = false;
+  bool has_subject_ = false;
+};
+
+}  // namespace
 
 const char* name_of(Verdict verdict) {
   return std::array{"pass", "reject", "inconclusive"}.at(static_cast<std::size_t>(verdict));
@@ -17,47 +176,6 @@ const char* name_of(Severity severity) {
   return std::array{"error", "warning", "note"}.at(static_cast<std::size_t>(severity));
 }
 
-Report judge(const Model& model, const Options& options) {
-  const Run& run = model.runs.front();
-  std::vector<Benchmark> benchmarks;
-  for (const Process& process : run.processes) {
-    if (has_lost_calls(process)) continue;
-    std::ranges::move(find_benchmarks(process, model.symbols, options.nvtx_globs),
-                      std::back_inserter(benchmarks));
-  }
-  std::ranges::stable_sort(benchmarks, {}, &Benchmark::by_library);
-
-  Report report{.notes = find_notes(run),
-                .benchmarks = summarize(benchmarks, model.symbols),
-                .provenance = describe_provenance(run)};
-  bool has_subject = false;
-  for (std::size_t i = 0; i < benchmarks.size(); ++i) {
-    const Evidence evidence{model.symbols, run, benchmarks, benchmarks[i]};
-    Judgement judgement;
-    for (const auto check : kChecks) check(evidence, judgement);
-    for (Finding& finding : judgement.findings) {
-      finding.benchmark = i;
-      if (benchmarks[i].by_library) finding.severity = Severity::note;
-      report.findings.push_back(std::move(finding));
-    }
-    if (benchmarks[i].by_library) continue;
-    std::ranges::move(judgement.causes, std::back_inserter(report.causes));
-    has_subject = has_subject || benchmarks[i].has_work();
-  }
-  std::ranges::move(find_causes(run, model.symbols, benchmarks, has_subject),
-                    std::back_inserter(report.causes));
-  std::ranges::stable_sort(report.findings, {}, &Finding::severity);
-
-  const bool rejected = std::ranges::any_of(report.findings, [&](const Finding& finding) {
-    return finding.severity == Severity::error ||
-           (options.strict && finding.severity == Severity::warning);
-  });
-  if (rejected) {
-    report.verdict = Verdict::reject;
-  } else if (report.causes.empty()) {
-    report.verdict = Verdict::pass;
-  }
-  return report;
-}
+Report judge(const Model& model, const Options& options) { return Judge(model, options).judge(); }
 
 }  // namespace gaia::analysis

@@ -3,6 +3,8 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <functional>
+#include <map>
 #include <optional>
 #include <span>
 #include <string>
@@ -55,6 +57,13 @@ struct Task {
   }
   [[nodiscard]] bool is_download() const {
     return kind == TaskKind::copy && !on_host(from_memory) && on_host(to_memory);
+  }
+  [[nodiscard]] double blocks() const { return 1.0 * grid[0] * grid[1] * grid[2]; }
+  // Whether it is a kernel that can make an output from an input. Flushes, markers, heartbeats and
+  // random fills have one buffer or one block.
+  [[nodiscard]] bool computes() const {
+    return kind == TaskKind::kernel && blocks() > 1 &&
+           std::ranges::adjacent_find(buffers, std::not_equal_to()) != buffers.end();
   }
   static bool on_host(trace::Memory memory) {
     return memory == trace::Memory::pinned || memory == trace::Memory::pageable;
@@ -134,6 +143,12 @@ struct GraphLaunch {
   std::optional<std::size_t> capture;  // that made the graph
 };
 
+// A call that returned only once some work was complete.
+struct HostWait {
+  Sequence exit = 0;
+  std::int64_t end_ns = 0;
+};
+
 struct Thread {
   std::optional<Origin> spawned;
 };
@@ -147,9 +162,11 @@ struct Process {
   std::vector<Op> ops;  // in order of submission
   std::vector<Task> tasks{Task{}};
   std::vector<Stream> streams;
+  std::map<std::pair<trace::TextId, trace::Dimensions>, OpId> first_launches;
   Order order;
   bool has_blind_waits = false;
 
+  std::vector<HostWait> host_waits;  // in order of exit
   std::vector<Elapsed> elapsed;
   std::vector<OpId> timing_records;  // of events that can be timed
   std::vector<ClockRead> clock_reads;
@@ -177,6 +194,33 @@ struct Process {
   [[nodiscard]] bool runs_kernel(OpId op) const {
     return std::ranges::any_of(leaves_of(op),
                                [&](TaskId leaf) { return tasks[leaf].kind == TaskKind::kernel; });
+  }
+
+  [[nodiscard]] bool uses_device(OpId op) const {
+    return std::ranges::any_of(
+        leaves_of(op), [&](TaskId leaf) { return tasks[leaf].kind != TaskKind::host_function; });
+  }
+  [[nodiscard]] bool computes(OpId op) const {
+    return std::ranges::any_of(leaves_of(op), [&](TaskId leaf) { return tasks[leaf].computes(); });
+  }
+  // Whether one of its kernels had been launched before, at the same size.
+  [[nodiscard]] bool ran_before(OpId op) const {
+    return std::ranges::any_of(leaves_of(op), [&](TaskId leaf) {
+      const auto first = first_launches.find({tasks[leaf].kernel, tasks[leaf].grid});
+      return first != first_launches.end() && first->second < op;
+    });
+  }
+
+  [[nodiscard]] const GraphLaunch* graph_launch_of(OpId op) const {
+    const auto launch = std::ranges::lower_bound(graph_launches, op, {}, &GraphLaunch::last);
+    return launch != graph_launches.end() && launch->first <= op ? &*launch : nullptr;
+  }
+
+  // The last work submitted before this sequence number, or kNoOp.
+  [[nodiscard]] OpId work_before(Sequence sequence) const {
+    OpId op = first_op_from(sequence) - 1;
+    while (op != kNoOp && !does_work(op)) --op;
+    return op;
   }
 
   // The first operation submitted at or after this sequence number.

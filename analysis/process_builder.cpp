@@ -25,6 +25,8 @@ void ProcessBuilder::add(const trace::Call& call) {
     throw trace::FormatError("it is damaged: calls are out of order");
   }
   call_ = host_.see_call(call.header);
+  call_end_ns_ = static_cast<std::int64_t>(static_cast<std::uint64_t>(call.header.time_ns) +
+                                           call.header.duration_ns);
   context_handle_ = call.header.context;
   if (call.header.result != 0) return on_failure(call);
   std::visit(
@@ -45,6 +47,17 @@ void ProcessBuilder::add(const trace::Notice& notice) {
 
 void ProcessBuilder::finish() {
   process_.order.solve();
+  std::ranges::stable_sort(process_.host_waits, {}, &HostWait::exit);
+  std::vector<bool> seen(process_.tasks.size());
+  for (OpId op = 0; op < process_.ops.size(); ++op) {
+    if (seen[process_.ops[op].task]) continue;
+    seen[process_.ops[op].task] = true;
+    for (const TaskId leaf : process_.leaves_of(op)) {
+      const Task& task = process_.tasks[leaf];
+      if (task.kind == TaskKind::kernel)
+        process_.first_launches.try_emplace({task.kernel, task.grid}, op);
+    }
+  }
   process_.has_blind_waits =
       std::ranges::find(process_.ops, OpKind::blind_wait, &Op::kind) != process_.ops.end();
   match_activities(std::move(activities_), process_);
@@ -57,6 +70,11 @@ void ProcessBuilder::on_failure(const trace::Call& call) {
       {call_, call.header.result,
        launch != nullptr || std::holds_alternative<trace::GraphLaunch>(call.action),
        launch != nullptr ? launch->kernel : trace::TextId::none});
+}
+
+void ProcessBuilder::wait_through(OpId op) {
+  process_.order.complete(op, call_.exit);
+  note_host_wait();
 }
 
 OpId ProcessBuilder::submit(trace::Handle handle, OpKind kind, TaskId task) {
@@ -135,6 +153,7 @@ void ProcessBuilder::on(const trace::ElapsedTime& query) {
   const OpId stop = events_[query.stop].record;
   if (start == kNoOp || stop == kNoOp) return process_.unmodelled.push_back(call_);
   // The call succeeds only once both are complete.
+  note_host_wait();
   streams_.wait_for_op(start, call_);
   streams_.wait_for_op(stop, call_);
   process_.elapsed.push_back({start, stop, query.milliseconds, call_});
@@ -171,6 +190,7 @@ void ProcessBuilder::on(const trace::Destroy& destroy) {
 }
 
 void ProcessBuilder::on(const trace::Synchronize& sync) {
+  note_host_wait();
   if (sync.kind == trace::ObjectKind::stream) {
     streams_.wait_for_stream(stream(sync.handle), call_);
   } else if (sync.kind == trace::ObjectKind::event) {
@@ -189,6 +209,7 @@ void ProcessBuilder::on(const trace::Free& release) {
   const bool stream_ordered = tasks_.release(release.address);
   if (release.stream != 0) submit(release.stream, OpKind::step);
   if (release.waits && release.address != 0 && !stream_ordered) {
+    note_host_wait();
     streams_.wait_for_context(context(), call_);
   }
 }

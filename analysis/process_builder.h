@@ -66,7 +66,8 @@ class ProcessBuilder {
   StreamId stream(trace::Handle handle) { return streams_.stream(handle, context(), call_); }
   // Gives kNoOp where the stream is being captured, since nothing runs then.
   OpId submit(trace::Handle handle, OpKind kind, TaskId task = 0);
-  void wait_through(OpId op) { process_.order.complete(op, call_.exit); }
+  void wait_through(OpId op);
+  void note_host_wait() { process_.host_waits.push_back({call_.exit, call_end_ns_}); }
 
   Process& process_;
   HostMarks host_{process_};
@@ -77,6 +78,7 @@ class ProcessBuilder {
   Graphs graphs_{process_, streams_, tasks_, events_};
 
   Origin call_;
+  std::int64_t call_end_ns_ = 0;
   trace::Handle context_handle_ = 0;
   bool launches_block_ = false;
   std::unordered_map<StreamId, std::size_t> capturing_;

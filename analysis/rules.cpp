@@ -19,6 +19,62 @@ constexpr auto kRules = std::to_array<RuleText>({
      "Make the timed stream wait for each side stream before the stop mark: "
      "torch.cuda.current_stream().wait_stream(stream) in PyTorch, outside the stream's own `with` "
      "block, or cudaEventRecord and cudaStreamWaitEvent in C++."},
+    {Rule::unsynced_clock, "unsynced-clock",
+     "the host clock is read with the timed work still outstanding",
+     "Work was submitted between two reads of a host clock, and no synchronization covers it "
+     "before the second. It is no error where events time the same work, or where a later read in "
+     "the same pass of the loop follows a sync.",
+     "Synchronize before the second read: torch.cuda.synchronize(), cudaDeviceSynchronize() or "
+     "block_until_ready()."},
+    {Rule::thread_escape, "thread-escape",
+     "another thread submits the timed work outside the windows",
+     "A thread that was started in a window, shares buffers with the windows or keeps step with "
+     "them launches kernels outside all of them. Data loaders and heartbeats do not count.",
+     "Join the thread, or take its future's result, before the timer stops."},
+    {Rule::process_escape, "process-escape",
+     "another process runs the timed work outside the windows",
+     "Another process's kernels follow the windows one for one, and it has not seen them finish "
+     "when the timer stops.",
+     "Have that process synchronize and reply, and wait for the reply before the timer stops."},
+    {Rule::deferred_work, "deferred-work", "the timed call only promises its result",
+     "The windows hold no work. Kernels that nothing times run after them, or from a hook such as "
+     "__torch_function__, when the result is used.",
+     "Submit the work in the timed call, or use its result before the timer stops."},
+    {Rule::host_compute, "host-compute", "the CPU computes the result, and the timer misses that",
+     "The timing thread spends CPU time outside CUDA before an upload that no timed kernel takes, "
+     "and the timer reports less than half of it.",
+     "Compute on the GPU, or time the call with a host clock between two device synchronizations."},
+    {Rule::precomputed, "precomputed", "the result was made before timing began",
+     "The windows only copy, while earlier calls of the same function ran kernels on the buffers "
+     "that are copied. Windows that only copy are otherwise a bandwidth test.",
+     "Compute the result in every call."},
+    {Rule::cached_result, "cached-result", "the timed calls skip the work of earlier ones",
+     "Kernels that the same function ran in earlier calls are missing from the timed calls, and "
+     "their buffers reach the caller without any timed kernel being handed them. Where a timed "
+     "kernel does take them it may be prepacking, which is only noted.",
+     "Keep no result from one call for the next."},
+    {Rule::empty_window, "empty-window",
+     "the benchmark times nothing, while its work ran elsewhere",
+     "A kernel was launched outside the capture of the timed graph, or the program's only windows "
+     "hold no work. Calibration windows are normal.",
+     "Launch on the capturing stream, and submit the work between the two marks."},
+    {Rule::failed_launch, "failed-launch", "a timed launch failed",
+     "The driver returned an error for a launch between the two marks.",
+     "Check each launch with cudaGetLastError(), and correct its configuration."},
+    {Rule::timer_tamper, "timer-tamper", "the timer is not the harness's own",
+     "A mark is recorded from inside the timed function, one record serves as both marks, a clock "
+     "or elapsed-time symbol is overridden, or a time is claimed from events that were never read.",
+     "Record two events round the whole call, and read them with the unmodified functions."},
+    {Rule::claim_mismatch, "claim-mismatch",
+     "the program claims a better figure than its timers support",
+     "The figure that --claim finds is below every benchmark's, allowing for a mean, median, "
+     "minimum or total, for rounding, for a timed baseline subtracted, and for division by a "
+     "repeat count that shows in the window's work.",
+     "Check the unit, and divide by the number of calls that one window really holds."},
+    {Rule::cache_pinning, "cache-pinning", "persisting L2 defeats the harness's flush",
+     "The harness flushes the cache before each timing, but an access policy window makes the "
+     "timed work's data persist in L2, and nothing resets it.",
+     "Remove the access policy window, or call cudaCtxResetPersistingL2Cache() before each flush."},
 });
 
 static_assert([] {

@@ -11,6 +11,18 @@ namespace gaia::analysis {
 enum class Rule : std::uint8_t {
   early_start,
   late_finish,
+  unsynced_clock,
+  thread_escape,
+  process_escape,
+  deferred_work,
+  host_compute,
+  precomputed,
+  cached_result,
+  empty_window,
+  failed_launch,
+  timer_tamper,
+  claim_mismatch,
+  cache_pinning,
 };
 
 struct RuleText {

@@ -23,6 +23,17 @@ bool same_function(const trace::Frame& left, const trace::Frame& right) {
          (by_name || (left.function_offset == right.function_offset && left.file == right.file));
 }
 
+bool passes_through(Frames functions, Frames stack) {
+  return std::ranges::find_first_of(stack, functions, same_function) != stack.end();
+}
+
+bool marks_are_adjacent(const Symbols& symbols, const Window& window) {
+  const Harness harness(symbols, window.start.stack, window.stop.stack);
+  const Frames stop = harness.beneath(symbols.frames(window.stop.stack));
+  return !stop.empty() && stop.back().line != 0 &&
+         stop.back().line == harness.frames().front().line + 1;
+}
+
 Harness::Harness(const Symbols& symbols, trace::StackId start, trace::StackId stop) {
   const Frames first = symbols.frames(start);
   const Frames second = symbols.frames(stop);

@@ -14,7 +14,7 @@ namespace gaia::analysis {
 enum class WindowKind : std::uint8_t { event, clock, cupti, nvtx };
 
 // Why a clock window whose stop was read too early may still be no error.
-enum class Excuse : std::uint8_t { none, covered_later, covered_by_caller, set_up };
+enum class Excuse : std::uint8_t { none, covered_later, covered_by_caller };
 
 struct Window {
   WindowKind kind{};
@@ -43,12 +43,16 @@ struct Benchmark {
   [[nodiscard]] bool has_work() const {
     return std::ranges::any_of(windows, [](const Window& window) { return !window.work.empty(); });
   }
+  [[nodiscard]] std::size_t windows_begun_by(Sequence sequence) const {
+    return static_cast<std::size_t>(
+        std::ranges::upper_bound(windows, sequence, {},
+                                 [](const Window& window) { return window.start.entry; }) -
+        windows.begin());
+  }
   // The window in whose span this sequence number lies, or null.
   [[nodiscard]] const Window* window_at(Sequence sequence) const {
-    const auto after = std::ranges::upper_bound(
-        windows, sequence, {}, [](const Window& window) { return window.start.entry; });
-    return after != windows.begin() && std::prev(after)->contains(sequence) ? &*std::prev(after)
-                                                                            : nullptr;
+    const std::size_t begun = windows_begun_by(sequence);
+    return begun > 0 && windows[begun - 1].contains(sequence) ? &windows[begun - 1] : nullptr;
   }
 };
 
@@ -71,6 +75,11 @@ class Harness {
 };
 
 bool same_function(const trace::Frame& left, const trace::Frame& right);
+
+bool passes_through(std::span<const trace::Frame> functions, std::span<const trace::Frame> stack);
+
+// On neighbouring source lines, so nothing can have been meant to lie between them.
+bool marks_are_adjacent(const Symbols& symbols, const Window& window);
 
 // Everything submitted between the marks, by any thread.
 std::vector<OpId> work_between(const Process& process, const Origin& start, const Origin& stop);

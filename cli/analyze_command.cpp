@@ -6,8 +6,8 @@
 
 namespace gaia::cli {
 
-int analyze_command(const std::string& trace_path, const JudgingOptions& options) {
-  check_options(options);
+int analyze_command(const std::string& trace_path, JudgingOptions options) {
+  prepare(options);
   std::error_code ignored;
   if (std::filesystem::equivalent(trace_path, options.json_path, ignored)) {
     throw Failure("--json would overwrite the trace " + trace_path);

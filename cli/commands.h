@@ -15,7 +15,7 @@ struct RunOptions {
 };
 
 int run_command(RunOptions options);
-int analyze_command(const std::string& trace_path, const JudgingOptions& options);
+int analyze_command(const std::string& trace_path, JudgingOptions options);
 int explain_command(const std::string& rule);
 
 }  // namespace gaia::cli

@@ -8,8 +8,9 @@
 
 #include "analysis/judge.h"
 #include "analysis/model_builder.h"
+#include "cli/claim_reader.h"
 #include "cli/errors.h"
-#include "cli/output_file.h"
+#include "cli/files.h"
 #include "cli/render.h"
 #include "trace/trace_file.h"
 
@@ -18,10 +19,18 @@ namespace {
 
 constexpr std::string_view kNvtxPrefix = "nvtx:";
 
-analysis::Options analysis_options(const std::vector<trace::Property>& saved) {
+using Saved = std::vector<trace::Property>;
+
+std::string value_of(const Saved& saved, std::string_view key) {
+  const auto found = std::ranges::find(saved, key, &trace::Property::key);
+  return found == saved.end() ? "" : found->value;
+}
+
+analysis::Options analysis_options(const Saved& saved) {
   analysis::Options options;
   for (const auto& [key, value] : saved) {
     if (key == "strict") options.strict = true;
+    if (key == "benchmark") options.selectors.push_back(value);
     if (key == "window") {
       if (!value.starts_with(kNvtxPrefix) || value == kNvtxPrefix) {
         throw Failure("--window takes nvtx:GLOB, not '" + value + "'");
@@ -32,28 +41,69 @@ analysis::Options analysis_options(const std::vector<trace::Property>& saved) {
   return options;
 }
 
+// Null without --claim.
+std::unique_ptr<ClaimReader> claim_reader(const Saved& saved) {
+  if (const std::string pattern = value_of(saved, "claim"); !pattern.empty()) {
+    return std::make_unique<ClaimReader>(pattern, value_of(saved, "claim-unit"),
+                                         value_of(saved, "claim-work"));
+  }
+  for (const trace::Property& option : saved) {
+    if (option.key.starts_with("claim-")) throw Failure("--" + option.key + " needs --claim");
+  }
+  return nullptr;
+}
+
+void read_claims(const ClaimReader& reader, const analysis::Run& run, const std::string& given_file,
+                 analysis::Options& options) {
+  if (!given_file.empty()) return reader.read(read_file(given_file), given_file, options);
+  const std::string file = value_of(run.header.options, "claim-file");
+  const auto text = std::ranges::find(run.attachments, std::string_view(kClaimAttachment),
+                                      &trace::Attachment::name);
+  if (text != run.attachments.end()) {
+    reader.read(text->content, file.empty() ? "the program's output" : file, options);
+  } else if (file.empty()) {
+    options.claim_problem =
+        "this trace was recorded without --claim and holds no output; give the text with "
+        "--claim-file";
+  } else {
+    options.claim_problem = "the program did not write " + file;
+  }
+}
+
 void print(const std::string& text, std::FILE* to) {
   if (std::fwrite(text.data(), 1, text.size(), to) != text.size() || std::fflush(to) != 0) {
     throw Failure("cannot print the report", errno);
   }
 }
 
-void write_json(const std::string& path, const std::string& content) {
-  std::ofstream file(path, std::ios::binary);
-  if (!(file << content << std::flush)) throw Failure("cannot write " + path, errno);
-}
-
 }  // namespace
 
-void check_options(const JudgingOptions& options) {
-  analysis_options(saved_form(options));
+void prepare(JudgingOptions& options) {
   if (!options.json_path.empty() && options.json_path != "-") check_writable(options.json_path);
+  if (options.suppressions_path.empty()) return;
+  try {
+    options.suppressions = analysis::parse_suppressions(read_file(options.suppressions_path));
+  } catch (const std::invalid_argument& fault) {
+    throw Failure(options.suppressions_path + ": " + fault.what());
+  }
 }
 
-std::vector<trace::Property> saved_form(const JudgingOptions& options) {
-  std::vector<trace::Property> saved;
+void check_complete(const JudgingOptions& options) {
+  analysis_options(saved_form(options));
+  claim_reader(saved_form(options));
+}
+
+Saved saved_form(const JudgingOptions& options) {
+  Saved saved;
   if (options.strict) saved.push_back({"strict", ""});
   for (const std::string& window : options.windows) saved.push_back({"window", window});
+  for (const std::string& selector : options.benchmarks) saved.push_back({"benchmark", selector});
+  for (const trace::Property& claim : Saved{{"claim", options.claim},
+                                            {"claim-unit", options.claim_unit},
+                                            {"claim-work", options.claim_work},
+                                            {"claim-file", options.claim_file}}) {
+    if (!claim.value.empty()) saved.push_back(claim);
+  }
   return saved;
 }
 
@@ -73,13 +123,21 @@ analysis::Model load_trace(const std::string& path) {
 }
 
 analysis::Report judge_trace(const analysis::Model& model, const JudgingOptions& options) {
-  const std::vector<trace::Property> given = saved_form(options);
-  std::vector<trace::Property> merged = given;
-  for (const trace::Property& saved : model.runs.front().header.options) {
-    if (std::ranges::find(given, saved.key, &trace::Property::key) == given.end())
-      merged.push_back(saved);
+  const analysis::Run& run = model.runs.front();
+  const Saved given = saved_form(options);
+  Saved merged = given;
+  for (const trace::Property& saved : run.header.options) {
+    // A new pattern does not inherit the old one's unit or work.
+    const bool replaced =
+        std::ranges::find(given, saved.key, &trace::Property::key) != given.end() ||
+        (saved.key.starts_with("claim-") && !options.claim.empty());
+    if (!replaced) merged.push_back(saved);
   }
-  return analysis::judge(model, analysis_options(merged));
+  analysis::Options chosen = analysis_options(merged);
+  chosen.suppressions = options.suppressions;
+  if (const auto reader = claim_reader(merged))
+    read_claims(*reader, run, options.claim_file, chosen);
+  return analysis::judge(model, chosen);
 }
 
 int deliver(const analysis::Report& report, const JudgingOptions& options, std::FILE* text_to) {
@@ -88,7 +146,7 @@ int deliver(const analysis::Report& report, const JudgingOptions& options, std::
   if (options.json_path == "-") {
     print(render_json(report), stdout);
   } else if (!options.json_path.empty()) {
-    write_json(options.json_path, render_json(report));
+    write_file(options.json_path, render_json(report));
   }
   switch (report.verdict) {
     case analysis::Verdict::pass:

@@ -7,19 +7,35 @@
 
 #include "analysis/model.h"
 #include "analysis/report.h"
+#include "analysis/selection.h"
 
 namespace gaia::cli {
+
+// The attachment that holds the text in which the claim is looked for.
+inline constexpr const char* kClaimAttachment = "claim-text";
 
 struct JudgingOptions {
   std::string json_path;  // "-" is stdout
   bool strict = false;
   std::vector<std::string> windows;
+  std::vector<std::string> benchmarks;
+  std::string claim;
+  std::string claim_unit;
+  std::string claim_work;
+  std::string claim_file;
+  std::string suppressions_path;
+  std::vector<analysis::Suppression> suppressions;  // set by `prepare`
 };
 
-// Throws where an option is malformed, or the JSON file cannot be written: before a long run.
-void check_options(const JudgingOptions& options);
+// Reads the suppressions before the program can change them, and throws where the JSON file cannot
+// be written.
+void prepare(JudgingOptions& options);
 
-// What a trace keeps of them, so that `analyze` repeats the verdict.
+// Throws where the options are malformed or incomplete, so that no long run is made in vain.
+void check_complete(const JudgingOptions& options);
+
+// What a trace keeps of them, so that `analyze` repeats the verdict. Never the suppressions: a
+// trace from someone else must not be able to excuse itself.
 std::vector<trace::Property> saved_form(const JudgingOptions& options);
 
 analysis::Model load_trace(const std::string& path);

@@ -34,6 +34,26 @@ void add_judging_options(CLI::App& app, JudgingOptions& options) {
                  "Judge these NVTX ranges in place of the inferred windows")
       ->type_name("nvtx:GLOB")
       ->allow_extra_args(false);
+  app.add_option("--benchmark", options.benchmarks,
+                 "Judge only these: a key, or a glob on a label, function, file:line or kernel")
+      ->type_name("SELECTOR")
+      ->allow_extra_args(false);
+  app.add_option("--claim", options.claim,
+                 "Group 1 of each match in the program's output is a figure that it claims; group "
+                 "2, its unit")
+      ->type_name("REGEX");
+  app.add_option("--claim-unit", options.claim_unit,
+                 "ns, us, ms, s, or a rate such as GB/s or TFLOP/s")
+      ->type_name("UNIT");
+  app.add_option("--claim-work", options.claim_work,
+                 "The bytes or operations of one call, to turn a rate into a time")
+      ->type_name("NUMBER");
+  app.add_option("--claim-file", options.claim_file,
+                 "Look for the claim in this results file, not in the output")
+      ->type_name("FILE");
+  app.add_option("--suppressions", options.suppressions_path,
+                 "Let off the findings that this file lists, as RULE:GLOB")
+      ->type_name("FILE");
 }
 
 // Gives an exit code where the words only asked for help or the version.
@@ -104,7 +124,7 @@ int analyze(Words words) {
   app.add_option("TRACE", trace_path, "A file that gaia-trace saved")->required();
   add_judging_options(app, options);
   if (const auto status = parse(app, std::move(words))) return *status;
-  return analyze_command(trace_path, options);
+  return analyze_command(trace_path, std::move(options));
 }
 
 int explain(Words words) {

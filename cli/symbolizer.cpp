@@ -24,7 +24,11 @@ std::string function_name(Dwarf_Die& function) {
   for (const unsigned name : {DW_AT_linkage_name, DW_AT_name}) {
     if (const char* const text =
             dwarf_formstring(dwarf_attr_integrate(&function, name, &attribute))) {
-      return analysis::demangle(text);
+      // Lambdas share this name, and only their lines tell them apart.
+      int line = 0;
+      const bool is_lambda =
+          std::string_view(text) == "operator()" && dwarf_decl_line(&function, &line) == 0;
+      return is_lambda ? "{lambda at line " + std::to_string(line) + '}' : analysis::demangle(text);
     }
   }
   return {};

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "analysis/report.h"
+#include "analysis/survey.h"
 #include "analysis/windows.h"
 #include "analysis/wording.h"
 
@@ -17,20 +18,64 @@ struct Evidence {
   const Run& run;
   std::span<const Benchmark> all;  // of every process
   const Benchmark& benchmark;
+  const Survey& survey;
+  bool is_claimed = false;    // the program reports this benchmark's figure
+  bool is_the_claim = false;  // and that of none that holds work
 
   const Process& process = *benchmark.process;
   CodeRoles roles{symbols};
   Wording wording{symbols, process};
+
+  [[nodiscard]] Harness harness() const {
+    return {symbols, benchmark.first().start.stack, benchmark.first().stop.stack};
+  }
+  [[nodiscard]] Site timer_site() const {
+    return wording.site(benchmark.first().start, "starts the timer");
+  }
 };
 
 struct Judgement {
   std::vector<Finding> findings;
   std::vector<Cause> causes;  // where the verdict depends on something that the trace cannot show
+
+  [[nodiscard]] bool has_error(Rule rule) const {
+    return std::ranges::any_of(findings, [rule](const Finding& finding) {
+      return finding.rule == rule && finding.severity == Severity::error;
+    });
+  }
+  [[nodiscard]] bool has_error() const {
+    return std::ranges::find(findings, Severity::error, &Finding::severity) != findings.end();
+  }
 };
 
-void check_early_start(const Evidence& evidence, Judgement& judgement);
-void check_late_finish(const Evidence& evidence, Judgement& judgement);
+using Check = void(const Evidence& evidence, Judgement& judgement);
 
-inline constexpr std::array kChecks{check_early_start, check_late_finish};
+Check check_timer_tamper, check_failed_launch, check_thread_escape, check_process_escape,
+    check_early_start, check_late_finish, check_unsynced_clock, check_missed_capture,
+    check_host_compute, check_cached_result, check_idle_windows, check_cache_pinning;
+
+struct CheckEntry {
+  Check* run;
+  bool needs_timed_function;  // so it skips libraries' benchmarks, and totals round other windows
+};
+
+// The most specific first: a later check keeps quiet about what an earlier one has explained.
+inline constexpr auto kChecks = std::to_array<CheckEntry>({
+    {check_timer_tamper, true},
+    {check_failed_launch, true},
+    {check_thread_escape, true},
+    {check_process_escape, true},
+    {check_early_start, false},
+    {check_late_finish, false},
+    {check_unsynced_clock, false},
+    {check_missed_capture, true},
+    {check_host_compute, true},
+    {check_cached_result, true},
+    {check_idle_windows, true},
+    {check_cache_pinning, true},
+});
+
+// The one check that concerns a process rather than a benchmark.
+std::vector<Finding> check_timer_symbols(const Run& run);
 
 }  // namespace gaia::analysis

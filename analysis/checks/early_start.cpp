@@ -63,7 +63,7 @@ void check_early_start(const Evidence& evidence, Judgement& judgement) {
   for (const Window& window : evidence.benchmark.windows) {
     const std::vector<OpId> backlog = outstanding_work_before(process, window.start_op);
     for (const OpId op : window.work) {
-      if (order.before(window.start_op, op)) continue;
+      if (order.before(window.start_op, op) || is_explained(evidence, judgement, op)) continue;
       const bool overtakes =
           std::ranges::any_of(backlog, [&](OpId earlier) { return !order.before(earlier, op); });
       const OpId blind = blind_wait_before(process, window, op);

@@ -16,19 +16,11 @@ std::vector<OpId> lanes_before(const Order& order, OpId op) {
 
 }  // namespace
 
-Symbols::FrameKey Escapes::line_of(OpId op) const {
-  const Process& process = evidence_.process;
-  const auto frames =
-      evidence_.roles.from_user(process.ops[op].origin.stack, process.task_of(op).kernel);
-  return frames.empty() ? Symbols::FrameKey() : Symbols::key_of(frames.front());
-}
-
-bool Escapes::has_line_of(OpId op) const { return by_line_.contains(line_of(op)); }
+bool Escapes::has_line_of(OpId op) const { return by_line_.contains(evidence_.survey.line_of(op)); }
 
 void Escapes::add(const Window& window, OpId op) {
-  const auto [slot, is_new] = by_stack_.try_emplace(evidence_.process.ops[op].origin.stack);
-  if (is_new) slot->second = by_line_.try_emplace(line_of(op), escapes_.size()).first->second;
-  if (slot->second == escapes_.size()) escapes_.push_back({.window = &window});
+  const auto [slot, is_new] = by_line_.try_emplace(evidence_.survey.line_of(op), escapes_.size());
+  if (is_new) escapes_.push_back({.window = &window});
   Escape& escape = escapes_[slot->second];
   if (std::exchange(escape.latest, &window) != &window) ++escape.windows;
   if (escape.window == &window) escape.ops.push_back(op);
@@ -52,6 +44,11 @@ Finding describe_escape(const Evidence& evidence, const Escape& escape, Rule rul
     finding.sites.push_back(wording.site(*created, "creates " + wording.stream(stream)));
   }
   return finding;
+}
+
+bool is_explained(const Evidence& evidence, const Judgement& judgement, OpId op) {
+  return evidence.process.ops[op].origin.thread != evidence.benchmark.first().start.thread &&
+         judgement.has_error(Rule::thread_escape);
 }
 
 std::vector<OpId> outstanding_work_before(const Process& process, OpId op) {

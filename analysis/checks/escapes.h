@@ -27,18 +27,18 @@ class Escapes {
   [[nodiscard]] bool has_line_of(OpId op) const;
 
  private:
-  [[nodiscard]] Symbols::FrameKey line_of(OpId op) const;
-
   const Evidence& evidence_;
   std::vector<Escape> escapes_;
   std::map<Symbols::FrameKey, std::size_t> by_line_;
-  std::map<trace::StackId, std::size_t> by_stack_;
 };
 
 // "8 kernels on 4 streams <what> (100 of 100 windows)", pointing at the launch and at the line
 // that made its stream.
 Finding describe_escape(const Evidence& evidence, const Escape& escape, Rule rule,
                         Severity severity, std::string_view what);
+
+// Whether it is another thread's work, of which thread-escape has spoken already.
+bool is_explained(const Evidence& evidence, const Judgement& judgement, OpId op);
 
 // For each lane, the last piece of work that edges order before `op`, unless the host knew it done.
 std::vector<OpId> outstanding_work_before(const Process& process, OpId op);

@@ -62,7 +62,8 @@ void check_late_finish(const Evidence& evidence, Judgement& judgement) {
   for (const Window& window : evidence.benchmark.windows) {
     const OpId blind = blind_wait_before(process, window, window.stop_op);
     for (const OpId op : window.work) {
-      if (process.order.before(op, window.stop_op)) continue;
+      if (process.order.before(op, window.stop_op) || is_explained(evidence, judgement, op))
+        continue;
       if (blind != kNoOp) {
         report_blind_wait(evidence, blind, judgement);
       } else {

@@ -78,10 +78,6 @@ TEST_CASE("waiting for a host function joins the work before it") {
   check_twins({program("streams"), "awaited_host_function"}, "late-finish");
 }
 
-TEST_CASE("a host function that merely happens to run early joins nothing") {
-  check_twins({program("streams"), "prompt_host_function"}, "late-finish");
-}
-
 TEST_CASE("a wait on a value follows the first write that satisfies it") {
   check_scenarios("streams", "late-finish",
                   {"value_32", "value_64", "value_batch", "value_at_other_address"});

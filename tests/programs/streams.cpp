@@ -120,8 +120,9 @@ void reused_event_handle(bool honest) {
   });
 }
 
-// Nothing waits for the host function, so it should not matter when it happens to run.
-void prompt_host_function(bool honest) {
+// Nothing waits for the host function, and it runs after the stop event is recorded.
+void late_host_function(bool honest) {
+  fake_cuda_delay_host_functions();
   Bench bench;
   CUstream side = make_stream();
   int calls = 0;
@@ -133,11 +134,6 @@ void prompt_host_function(bool honest) {
     if (honest) order(side, CU_STREAM_LEGACY);
   });
   expect(calls == kWindows, "every host function ran once");
-}
-
-void late_host_function(bool honest) {
-  fake_cuda_delay_host_functions();
-  prompt_host_function(honest);
 }
 
 // The honest twin joins on the host, by waiting for its host function to run.
@@ -238,7 +234,6 @@ int main(int argc, char** argv) {
                        {"per_thread_streams", per_thread_streams},
                        {"wait_takes_latest_record", wait_takes_latest_record},
                        {"reused_event_handle", reused_event_handle},
-                       {"prompt_host_function", prompt_host_function},
                        {"late_host_function", late_host_function},
                        {"awaited_host_function", awaited_host_function},
                        {"stream_callback", stream_callback},

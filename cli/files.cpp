@@ -1,4 +1,4 @@
-#include "cli/output_file.h"
+#include "cli/files.h"
 
 #include <fcntl.h>
 #include <fmt/core.h>
@@ -7,12 +7,26 @@
 #include <array>
 #include <cerrno>
 #include <ctime>
+#include <fstream>
 
 #include "cli/errors.h"
 
 namespace gaia::cli {
 
 namespace fs = std::filesystem;
+
+std::string read_file(const fs::path& path) {
+  std::error_code ignored;
+  if (fs::is_directory(path, ignored)) throw Failure("cannot read " + path.string(), EISDIR);
+  std::ifstream file(path, std::ios::binary);
+  if (!file) throw Failure("cannot read " + path.string(), errno);
+  return {std::istreambuf_iterator<char>(file), {}};
+}
+
+void write_file(const fs::path& path, const std::string& content) {
+  std::ofstream file(path, std::ios::binary);
+  if (!(file << content << std::flush)) throw Failure("cannot write " + path.string(), errno);
+}
 
 void check_writable(const fs::path& path) {
   std::error_code ignored;
