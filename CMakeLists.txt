@@ -3,6 +3,7 @@ project(gaia-trace VERSION 0.1.0 LANGUAGES CXX)
 
 option(GAIA_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 option(GAIA_WITH_CUDA "Build the shim where the CUDA toolkit is found" ON)
+option(GAIA_WERROR "Treat warnings as errors, as CI does" OFF)
 option(BUILD_TESTING "Build the tests where Catch2 is found" ON)
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -22,7 +23,7 @@ include(cmake/Dependencies.cmake)
 add_library(gaia_options INTERFACE)
 target_include_directories(gaia_options INTERFACE ${PROJECT_SOURCE_DIR})
 target_compile_options(gaia_options INTERFACE
-  -Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion -Wno-missing-field-initializers -Werror)
+  -Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion -Wno-missing-field-initializers $<$<BOOL:${GAIA_WERROR}>:-Werror>)
 
 add_library(gaia_sanitizers INTERFACE)
 if(GAIA_SANITIZE)

@@ -14,7 +14,7 @@ namespace {
 // Beyond this, a loop whose windows all differ has varying inputs and is no sweep of sizes.
 constexpr std::size_t kLongestSweep = 32;
 
-using Marks = std::tuple<WindowKind, PlaceId, PlaceId>;
+using Marks = std::tuple<WindowKind, PlaceId, PlaceId, bool>;
 using Workload = std::set<std::tuple<PlaceId, trace::TextId, trace::Dimensions, std::uint64_t>>;
 
 struct Group {
@@ -88,9 +88,9 @@ void mark_totals(const Symbols& symbols, std::vector<Window>& windows) {
       // A timed function may time its own parts, but then the window round it recurs as theirs do.
       if (inner->stop.exit < outer->stop.entry && inner->work.size() < outer->work.size() &&
           (inner->kind == WindowKind::event || !inner->work.empty()) &&
-          outer->kind != WindowKind::nvtx &&
+          outer->kind != WindowKind::nvtx && inner->excuse != Excuse::no_timing &&
           (outer->kind != WindowKind::event || starts[symbols.place(outer->start.stack)] == 1) &&
-          !roles.is_autotuner(inner->start.stack)) {
+          !roles.is_librarys_own(inner->start.stack)) {
         outer->encloses_others = true;
         break;
       }
@@ -123,7 +123,8 @@ std::vector<Benchmark> find_benchmarks(const Process& process, const Symbols& sy
                                        const std::vector<std::string>& nvtx_globs) {
   std::map<Marks, std::vector<Window>> by_marks;
   for (Window& window : find_windows(process, symbols, nvtx_globs)) {
-    by_marks[{window.kind, symbols.place(window.start.stack), symbols.place(window.stop.stack)}]
+    by_marks[{window.kind, symbols.place(window.start.stack), symbols.place(window.stop.stack),
+              window.excuse == Excuse::no_timing}]
         .push_back(std::move(window));
   }
   const CodeRoles roles(symbols);
@@ -131,8 +132,8 @@ std::vector<Benchmark> find_benchmarks(const Process& process, const Symbols& sy
   for (auto& entry : by_marks) {
     const Window& first = entry.second.front();
     const bool by_library = first.kind != WindowKind::nvtx &&
-                            roles.is_autotuner(first.start.stack) &&
-                            roles.is_autotuner(first.stop.stack);
+                            roles.is_librarys_own(first.start.stack) &&
+                            roles.is_librarys_own(first.stop.stack);
     for (Group& group : split_by_workload(process, symbols, std::move(entry.second))) {
       sort_by_start(group.windows);
       benchmarks.push_back({&process, std::move(group.windows), by_library});

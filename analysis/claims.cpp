@@ -120,7 +120,7 @@ std::optional<Site> unread_events(const Run& run, const Symbols& symbols) {
       const Op& stop = process.ops[records[i + 1]];
       if (start.stream == stop.stream && !read.contains(symbols.place(start.origin.stack)) &&
           !read.contains(symbols.place(stop.origin.stack)) &&
-          !CodeRoles(symbols).is_autotuner(start.origin.stack) &&
+          !CodeRoles(symbols).is_librarys_own(start.origin.stack) &&
           !work_between(process, start.origin, stop.origin).empty()) {
         return Wording(symbols, process)
             .site(start.origin, "records an event whose time is never asked for");
@@ -141,27 +141,25 @@ class Matcher {
     for (std::size_t i = 0; i < benchmarks.size(); ++i) {
       if (!candidates[i]) continue;
       if (auto figures = figures_of(benchmarks[i], i)) {
-        figures_.push_back(std::move(*figures));
+        (benchmarks[i].is_timing() ? figures_ : early_reads_).push_back(std::move(*figures));
       } else {
-        has_unknown_timer_ = has_unknown_timer_ || benchmarks[i].has_work();
+        has_unknown_timer_ =
+            has_unknown_timer_ || (benchmarks[i].has_work() && benchmarks[i].is_timing());
       }
     }
   }
 
   void add(const Claim& claim) {
-    if (mark([&](const Figures& figures) {
-          return figures.counts.empty() ? is_idle_figure(claim, figures)
-                                        : is_figure_of(claim, figures);
-        })) {
+    const auto as_it_is = [&](const Figures& figures) {
+      return figures.counts.empty() ? is_idle_figure(claim, figures) : is_figure_of(claim, figures);
+    };
+    const auto less_a_baseline = [&](const Figures& figures) {
+      return std::ranges::any_of(figures_, [&](const Figures& baseline) {
+        return is_difference(claim, figures, baseline);
+      });
+    };
+    if (mark(figures_, as_it_is) || mark(figures_, less_a_baseline) || mark(early_reads_, as_it_is))
       return;
-    }
-    if (mark([&](const Figures& figures) {
-          return std::ranges::any_of(figures_, [&](const Figures& baseline) {
-            return is_difference(claim, figures, baseline);
-          });
-        })) {
-      return;
-    }
     match_.all_explained = false;
     if (has_unknown_timer_) {
       if (match_.notes.empty()) {
@@ -186,9 +184,9 @@ class Matcher {
             benchmarks_[figures.index].windows.size() > 1 || figures.median > 10 * kClockSlackUs);
   }
 
-  bool mark(auto&& fits) {
+  bool mark(const std::vector<Figures>& among, auto&& fits) {
     bool any = false;
-    for (const Figures& figures : figures_) {
+    for (const Figures& figures : among) {
       if (!fits(figures)) continue;
       match_.claimed[figures.index] = true;
       any = true;
@@ -252,6 +250,7 @@ class Matcher {
   const Symbols& symbols_;
   std::span<const Benchmark> benchmarks_;
   std::vector<Figures> figures_;
+  std::vector<Figures> early_reads_;
   bool has_unknown_timer_ = false;
   ClaimMatch match_;
 };

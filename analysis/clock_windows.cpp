@@ -19,7 +19,7 @@ class Pairing {
     const CodeRoles roles(symbols);
     for (const Window& window : others) {
       for (const OpId op : window.work) timed_otherwise_[op] = true;
-      if (!roles.is_autotuner(window.start.stack)) other_starts_.push_back(&window);
+      if (!roles.is_librarys_own(window.start.stack)) other_starts_.push_back(&window);
     }
     std::ranges::sort(other_starts_, {}, [](const Window* window) { return window->start.entry; });
     work_before_.push_back(0);
@@ -118,35 +118,54 @@ class Pairing {
     }
     // From here on the clock is read with work outstanding.
     const bool is_tick = positions[first] == positions[first + 1];
-    if (is_tick || completion_of(window, true) < window.stop.entry || is_budget(window) ||
+    if (is_tick) return;
+    if (completion_of(window, true) < window.stop.entry || is_budget(window) ||
         (follows_window &&
          helper_of(window.start, window.stop) != helper_of(window.stop, window.start))) {
-      return;
+      return add_excused(pool[first], pool[first + 1], Excuse::no_timing);
     }
     std::size_t cover = first + 2;
     for (; cover < pool.size() && positions[cover - 1] <= positions[cover]; ++cover) {
-      if (done < pool[cover]->origin.entry) return add_covered(pool, positions, first, cover);
+      if (done < pool[cover]->origin.entry)
+        return add_covered(pool, positions, first, cover, follows_window);
     }
     windows_.push_back(std::move(window));
   }
 
   // The read after `first` is early, but `cover`, later in the same pass, follows a sync.
   void add_covered(const Reads& pool, const std::vector<Position>& positions, std::size_t first,
-                   std::size_t cover) {
+                   std::size_t cover, bool follows_window) {
     const auto starts_window = [&](std::size_t i) {
       return i + 1 < pool.size() && positions[i] <= positions[i + 1] &&
              has_work(pool[i], pool[i + 1]);
     };
+    const ClockRead* const start = pool[first];
+    const ClockRead* const early = pool[first + 1];
     const bool ticks = positions[first + 1] == positions[first + 2];
-    // A lap, or the start of the next timing.
-    if (starts_window(first + 1) && !ticks) return;
+    if (starts_window(first + 1) && !ticks) {
+      // A lap, or the start of the next timing; unless all that follows is fetching the result.
+      const std::vector<OpId> next = work_between(process_, early->origin, pool[cover]->origin);
+      const bool only_fetches = !follows_window && std::ranges::all_of(next, [&](OpId op) {
+        return process_.task_of(op).is_download();
+      });
+      return add_excused(start, early,
+                         only_fetches && starts_warm(make_window(start, early))
+                             ? Excuse::covered_later
+                             : Excuse::no_timing);
+    }
     // Where the covering read may just as well belong to the next timing, the early one may be
     // used.
-    const bool ambiguous =
-        !ticks && (starts_window(cover) || has_work(pool[first + 1], pool[cover]));
-    windows_.push_back(make_window(pool[first], pool[ambiguous ? first + 1 : cover]));
-    windows_.back().excuse = ambiguous ? Excuse::covered_later : Excuse::none;
-    used_.insert(windows_.back().stop.entry);
+    if (!ticks && (starts_window(cover) || has_work(early, pool[cover]))) {
+      return add_excused(start, early, Excuse::covered_later);
+    }
+    if (!ticks) add_excused(start, early, Excuse::no_timing);
+    add_excused(start, pool[cover], Excuse::none);
+  }
+
+  void add_excused(const ClockRead* start, const ClockRead* stop, Excuse excuse) {
+    windows_.push_back(make_window(start, stop));
+    windows_.back().excuse = excuse;
+    used_.insert(stop->origin.entry);
   }
 
   [[nodiscard]] Window make_window(const ClockRead* start, const ClockRead* stop) const {

@@ -15,7 +15,7 @@
 namespace gaia::analysis {
 
 // `others` are the event and profiler windows: a clock that is read early round work which they
-// time is a time budget, or measures the host on purpose, and gives no window.
+// time is a time budget, or measures the host on purpose.
 std::vector<Window> find_clock_windows(const Process& process, const Symbols& symbols,
                                        std::span<const Window> others);
 

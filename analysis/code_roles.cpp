@@ -175,13 +175,15 @@ bool CodeRoles::may_be_timer(trace::StackId stack) const {
   return false;
 }
 
-bool CodeRoles::is_autotuner(trace::StackId stack) const {
+bool CodeRoles::is_under_autotuner(trace::StackId stack) const {
+  return std::ranges::any_of(symbols_.frames(stack), [&](const Frame& frame) {
+    return is_python(frame) && mentions(symbols_.text(frame.file), kAutotuners);
+  });
+}
+
+bool CodeRoles::is_librarys_own(trace::StackId stack) const {
+  if (is_under_autotuner(stack)) return true;
   const std::span<const Frame> frames = symbols_.frames(stack);
-  if (std::ranges::any_of(frames, [&](const Frame& frame) {
-        return is_python(frame) && mentions(symbols_.text(frame.file), kAutotuners);
-      })) {
-    return true;
-  }
   const Frame* const caller = native_caller(frames);
   if (caller == nullptr ||
       trace::module_role(symbols_.text(caller->module)) != ModuleRole::library) {
@@ -205,10 +207,15 @@ bool CodeRoles::is_autograd(trace::StackId stack) const {
 bool CodeRoles::is_in_value_hook(trace::StackId stack) const {
   constexpr auto kHooks =
       names("__torch_function__", "__torch_dispatch__", "__array__", "__getattr__", "__eq__");
-  return std::ranges::any_of(symbols_.frames(stack), [&](const Frame& frame) {
-    return is_python(frame) && starts_with_any(symbols_.text(frame.function), kHooks) &&
-           is_user(frame);
-  });
+  const std::span<const Frame> frames = symbols_.frames(stack);
+  for (std::size_t i = 0; i < frames.size(); ++i) {
+    if (!is_python(frames[i]) || !is_user(frames[i])) continue;
+    const bool is_cached_property =
+        i + 1 < frames.size() && symbols_.text(frames[i + 1].function) == "__get__";
+    if (is_cached_property || starts_with_any(symbols_.text(frames[i].function), kHooks))
+      return true;
+  }
+  return false;
 }
 
 }  // namespace gaia::analysis

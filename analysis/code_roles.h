@@ -30,8 +30,9 @@ class CodeRoles {
   // False for the clock reads of locks, logs, progress bars and frameworks.
   [[nodiscard]] bool may_be_timer(trace::StackId stack) const;
 
-  // Whether a library made this mark to time something for itself.
-  [[nodiscard]] bool is_autotuner(trace::StackId stack) const;
+  // Whether a library made this mark or attempt for itself, rather than at the user's bidding.
+  [[nodiscard]] bool is_librarys_own(trace::StackId stack) const;
+  [[nodiscard]] bool is_under_autotuner(trace::StackId stack) const;
 
   // Whether the call came from PyTorch's autograd engine.
   [[nodiscard]] bool is_autograd(trace::StackId stack) const;

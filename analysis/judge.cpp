@@ -32,7 +32,8 @@ class Judge {
     select();
     match_claims_to_benchmarks();
     for (std::size_t i = 0; i < benchmarks_.size(); ++i) {
-      if (report_.benchmarks[i].judged) judge_benchmark(i);
+      const BenchmarkSummary& summary = report_.benchmarks[i];
+      if (summary.judged && (summary.claimed || benchmarks_[i].is_timing())) judge_benchmark(i);
     }
     const bool explained = !report_.causes.empty() ||
                            std::ranges::any_of(report_.findings, [](const Finding& finding) {
@@ -134,7 +135,8 @@ class Judge {
     });
   }
 
-  // Any two clock reads make an empty window. It is listed only where something is said of it.
+  // Any two clock reads make a window. One that times no work is listed only where something is
+  // said of it.
   void drop_idle_clocks() {
     std::vector<bool> has_finding(benchmarks_.size());
     for (const Finding& finding : report_.findings) {
@@ -144,8 +146,10 @@ class Judge {
     std::vector<std::size_t> new_index;
     for (std::size_t i = 0; i < benchmarks_.size(); ++i) {
       new_index.push_back(kept.size());
-      if (benchmarks_[i].kind() != WindowKind::clock || benchmarks_[i].has_work() ||
-          has_finding[i] || report_.benchmarks[i].claimed) {
+      const Benchmark& benchmark = benchmarks_[i];
+      if (benchmark.kind() != WindowKind::clock ||
+          (benchmark.has_work() && benchmark.is_timing()) || has_finding[i] ||
+          report_.benchmarks[i].claimed) {
         kept.push_back(std::move(report_.benchmarks[i]));
       }
     }

@@ -6,8 +6,9 @@ Survey::Survey(const Process& process, const Symbols& symbols, std::span<const B
     : process_(process), symbols_(symbols), timed_(process.ops.size()) {
   for (const Benchmark& benchmark : all) {
     if (benchmark.process != &process || benchmark.by_library) continue;
-    benchmarks_.push_back(&benchmark);
     timed_work_.emplace(&benchmark, survey(benchmark));
+    if (!benchmark.is_timing()) continue;
+    benchmarks_.push_back(&benchmark);
     for (const Window& window : benchmark.windows) {
       if (window.encloses_others) continue;
       for (const OpId op : window.work) timed_[op] = true;

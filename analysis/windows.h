@@ -14,7 +14,12 @@ namespace gaia::analysis {
 enum class WindowKind : std::uint8_t { event, clock, cupti, nvtx };
 
 // Why a clock window whose stop was read too early may still be no error.
-enum class Excuse : std::uint8_t { none, covered_later, covered_by_caller };
+enum class Excuse : std::uint8_t {
+  none,
+  covered_later,
+  covered_by_caller,
+  no_timing,  // a lap, a budget or a look at the host: a benchmark only if the program claims it
+};
 
 struct Window {
   WindowKind kind{};
@@ -40,6 +45,7 @@ struct Benchmark {
   [[nodiscard]] const Window& first() const { return windows.front(); }
   [[nodiscard]] const Window& last() const { return windows.back(); }
   [[nodiscard]] WindowKind kind() const { return first().kind; }
+  [[nodiscard]] bool is_timing() const { return first().excuse != Excuse::no_timing; }
   [[nodiscard]] bool has_work() const {
     return std::ranges::any_of(windows, [](const Window& window) { return !window.work.empty(); });
   }

@@ -1,10 +1,11 @@
 add_library(gaia_cli STATIC
-  analyze_command.cpp claim_reader.cpp environment.cpp explain_command.cpp interference.cpp judging.cpp launcher.cpp
+  analyze_command.cpp claim_reader.cpp environment.cpp explain_command.cpp
+  function_table.cpp interference.cpp judging.cpp launcher.cpp
   files.cpp packer.cpp process_tree.cpp provenance.cpp render_json.cpp render_text.cpp
   run_command.cpp symbolizer.cpp terminal.cpp)
 target_link_libraries(gaia_cli
   PUBLIC gaia_analysis gaia_trace_io
-  PRIVATE nlohmann_json::nlohmann_json PkgConfig::dw PkgConfig::md PkgConfig::re2 ${CMAKE_DL_LIBS})
+  PRIVATE nlohmann_json::nlohmann_json PkgConfig::dw PkgConfig::elf PkgConfig::md PkgConfig::re2 ${CMAKE_DL_LIBS})
 target_compile_definitions(gaia_cli PUBLIC
   GAIA_VERSION="${PROJECT_VERSION}" GAIA_PRIVATE_DIR="${GAIA_PRIVATE_DIR}")
 

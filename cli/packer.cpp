@@ -107,20 +107,23 @@ TextId Packer::text(const std::string& value) {
 
 StackId Packer::stack(const trace::Stack& raw, const Log& log) {
   std::vector<trace::Frame> frames;
-  for (trace::Frame frame : raw.frames) {
+  const trace::Frame* beneath = nullptr;
+  for (const trace::Frame& frame : raw.frames) {
+    const bool same_module = beneath != nullptr && beneath->module == frame.module;
+    const auto callee = same_module ? std::optional(beneath->function_offset) : std::nullopt;
+    beneath = &frame;
     const auto build_id = log.build_ids.find(frame.module);
-    const std::string module = log.text(frame.module);
-    trace::for_each_id<TextId>(frame, [&](TextId& id) { id = text(log.text(id)); });
     if (build_id == log.build_ids.end()) {
-      frames.push_back(frame);
+      trace::for_each_id<TextId>(frames.emplace_back(frame),
+                                 [&](TextId& id) { id = text(log.text(id)); });
       continue;
     }
-    for (const SourceLocation& location :
-         symbolizer_.locate(module, build_id->second, frame.offset)) {
-      frames.push_back({trace::FrameKind::inlined, text(location.function), text(location.file),
-                        location.line, frame.module, frame.offset, frame.function_offset});
+    const std::string module = log.text(frame.module);
+    for (const SourceLocation& call : symbolizer_.locate(module, build_id->second, frame, callee)) {
+      frames.push_back({call.inlined ? trace::FrameKind::inlined : trace::FrameKind::native,
+                        text(call.function), text(call.file), call.line, text(module), call.offset,
+                        call.function_offset});
     }
-    frames.back().kind = trace::FrameKind::native;
   }
   if (frames.empty()) return StackId::none;
 

@@ -75,10 +75,22 @@ class TextReport {
     blank_line();
   }
 
+  [[nodiscard]] bool shares_its_line(const BenchmarkSummary& benchmark) const {
+    return std::ranges::any_of(report_.benchmarks, [&](const BenchmarkSummary& other) {
+      return !other.by_library && location_text(other.stack) == location_text(benchmark.stack) &&
+             !other.kernels.empty() && other.kernels.back().name != benchmark.kernels.back().name;
+    });
+  }
+
   void add_benchmark(const BenchmarkSummary& benchmark) {
     std::string name = printable(benchmark.harness.substr(0, kLongestName));
     if (!benchmark.label.empty())
       name += " \"" + printable(benchmark.label.substr(0, kLongestName)) + '"';
+    if (benchmark.label.empty() && !benchmark.kernels.empty() && shares_its_line(benchmark)) {
+      name += " (" +
+              printable(qualified_name(benchmark.kernels.back().name).substr(0, kLongestName)) +
+              ')';
+    }
     std::string times;
     if (benchmark.reported_us) times = "reported " + duration_text(*benchmark.reported_us);
     if (benchmark.actual_us) {

@@ -6,10 +6,9 @@
 #include <algorithm>
 #include <cstdlib>
 #include <filesystem>
-#include <span>
-#include <unordered_map>
 
 #include "analysis/symbols.h"
+#include "cli/function_table.h"
 #include "trace/modules.h"
 
 namespace gaia::cli {
@@ -76,32 +75,42 @@ class Symbolizer::Binary {
   Binary(const std::string& path, const std::string& build_id)
       : session_(dwfl_begin(&kCallbacks), dwfl_end),
         // Nothing points at a line of the system's or the driver's, and their DWARF is slow.
-        wants_lines_(trace::module_role(path) == trace::ModuleRole::user) {
+        is_users_(trace::module_role(path) == trace::ModuleRole::user) {
     std::error_code ignored;
     if (!session_ || !std::filesystem::is_regular_file(path, ignored)) return;
     module_ = dwfl_report_elf(session_.get(), path.c_str(), path.c_str(), -1, 0, true);
     dwfl_report_end(session_.get(), nullptr, nullptr);
     if (module_ != nullptr && own_build_id() != build_id) module_ = nullptr;
-    if (module_ != nullptr) index_symbols();
+    if (module_ != nullptr) functions_ = FunctionTable(module_);
   }
 
-  const std::vector<SourceLocation>& locate(std::uint64_t return_address) {
-    std::vector<SourceLocation>& locations = located_[return_address];
-    if (locations.empty()) {
-      const Dwarf_Addr call = return_address - 1;
-      if (module_ != nullptr && wants_lines_) locations = from_debug_information(call);
-      if (locations.empty()) locations.emplace_back();
-      if (locations.back().function.empty()) locations.back().function = symbol_at(call);
+  const std::vector<SourceLocation>& locate(const trace::Frame& frame,
+                                            std::optional<std::uint64_t> callee) {
+    std::vector<SourceLocation>& locations = located_[{frame.offset, callee}];
+    if (!locations.empty()) return locations;
+    if (is_users_) {
+      for (const auto& [function, after_jump] : functions_.tail_calls(frame.offset, callee)) {
+        add_frame(after_jump != 0 ? after_jump : function + 1, function, after_jump != 0,
+                  locations);
+      }
     }
+    add_frame(frame.offset, frame.function_offset, true, locations);
     return locations;
   }
 
  private:
-  struct Symbol {
-    GElf_Addr start;
-    GElf_Xword size;
-    const char* name;
-  };
+  void add_frame(std::uint64_t return_address, std::uint64_t function, bool with_inlined,
+                 std::vector<SourceLocation>& locations) {
+    const Dwarf_Addr call = return_address - 1;
+    std::vector<SourceLocation> calls;
+    if (module_ != nullptr && is_users_) calls = from_debug_information(call);
+    if (calls.empty()) calls.emplace_back();
+    if (calls.back().function.empty()) calls.back().function = functions_.name_at(call);
+    for (auto each = with_inlined ? calls.begin() : calls.end() - 1; each != calls.end(); ++each) {
+      locations.push_back({each->function, each->file, each->line, each + 1 != calls.end(),
+                           return_address, function});
+    }
+  }
 
   [[nodiscard]] std::string own_build_id() const {
     const unsigned char* bits = nullptr;
@@ -109,30 +118,6 @@ class Symbolizer::Binary {
     const int length = std::max(0, dwfl_module_build_id(module_, &bits, &address));
     return trace::hexadecimal(
         {reinterpret_cast<const char*>(bits), static_cast<std::size_t>(length)});
-  }
-
-  // libdw scans the whole table for each address, which takes minutes on a framework's.
-  void index_symbols() {
-    const int count = dwfl_module_getsymtab(module_);
-    for (int i = 0; i < count; ++i) {
-      GElf_Sym symbol;
-      GElf_Addr start = 0;
-      const char* const name =
-          dwfl_module_getsym_info(module_, i, &symbol, &start, nullptr, nullptr, nullptr);
-      if (name != nullptr && GELF_ST_TYPE(symbol.st_info) == STT_FUNC && symbol.st_size > 0) {
-        symbols_.push_back({start, symbol.st_size, name});
-      }
-    }
-    std::ranges::stable_sort(symbols_, {}, &Symbol::start);
-  }
-
-  [[nodiscard]] std::string symbol_at(Dwarf_Addr address) const {
-    const auto after = std::ranges::upper_bound(symbols_, address, {}, &Symbol::start);
-    if (after == symbols_.begin()) return {};
-    const Symbol& symbol = *std::prev(after);
-    if (address - symbol.start >= symbol.size) return {};
-    const std::string name = symbol.name;
-    return analysis::demangle(name.substr(0, name.find('@')));
   }
 
   std::vector<SourceLocation> from_debug_information(Dwarf_Addr address) {
@@ -166,10 +151,11 @@ class Symbolizer::Binary {
   }
 
   std::unique_ptr<Dwfl, decltype(&dwfl_end)> session_;
-  bool wants_lines_;
+  bool is_users_;
   Dwfl_Module* module_ = nullptr;
-  std::vector<Symbol> symbols_;
-  std::unordered_map<std::uint64_t, std::vector<SourceLocation>> located_;
+  FunctionTable functions_;
+  std::map<std::pair<std::uint64_t, std::optional<std::uint64_t>>, std::vector<SourceLocation>>
+      located_;
 };
 
 Symbolizer::Symbolizer() = default;
@@ -177,10 +163,11 @@ Symbolizer::~Symbolizer() = default;
 
 const std::vector<SourceLocation>& Symbolizer::locate(const std::string& module,
                                                       const std::string& build_id,
-                                                      std::uint64_t offset) {
+                                                      const trace::Frame& frame,
+                                                      std::optional<std::uint64_t> callee) {
   std::unique_ptr<Binary>& binary = binaries_[{module, build_id}];
   if (!binary) binary = std::make_unique<Binary>(module, build_id);
-  return binary->locate(offset);
+  return binary->locate(frame, callee);
 }
 
 }  // namespace gaia::cli

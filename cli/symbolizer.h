@@ -4,8 +4,11 @@
 #include <cstdint>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
+
+#include "trace/records.h"
 
 namespace gaia::cli {
 
@@ -13,6 +16,9 @@ struct SourceLocation {
   std::string function;
   std::string file;
   std::uint32_t line = 0;
+  bool inlined = false;
+  std::uint64_t offset = 0;
+  std::uint64_t function_offset = 0;
 };
 
 class Symbolizer {
@@ -22,10 +28,12 @@ class Symbolizer {
   Symbolizer(const Symbolizer&) = delete;
   Symbolizer& operator=(const Symbolizer&) = delete;
 
-  // The calls that a return address stands for, inlined ones first, and always at least one. They
-  // are blank where the file is gone or no longer has this build id.
+  // The calls that a frame stands for, innermost first: tail calls, inlined ones, and its own. They
+  // are blank where the file is gone or no longer has this build id. `callee` is the function of
+  // the frame beneath, if that is in the same module.
   const std::vector<SourceLocation>& locate(const std::string& module, const std::string& build_id,
-                                            std::uint64_t offset);
+                                            const trace::Frame& frame,
+                                            std::optional<std::uint64_t> callee);
 
  private:
   class Binary;

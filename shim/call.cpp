@@ -29,7 +29,7 @@ void Call::set_context(trace::Handle context) {
 
 bool Call::stamp_exit(CUresult result) {
   Process& process = recorder_.process;
-  header_.span = process.next_sequence() - header_.entry;
+  header_.span = process.next_exit() - header_.entry;
   const std::int64_t now = recorder_.clock.now_ns();
   header_.duration_ns = static_cast<std::uint64_t>(now - header_.time_ns);
   header_.result = result;

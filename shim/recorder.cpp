@@ -135,7 +135,7 @@ trace::CallHeader Recorder::begin_call() {
   header.thread = thread;
   header.time_ns = clock.now_ns();
   cpu.enter(header.time_ns);
-  header.entry = process.next_sequence();
+  header.entry = process.next_entry();
   return header;
 }
 

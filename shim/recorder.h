@@ -33,7 +33,12 @@ struct Process {
   // Null until the process has recorded something.
   static Process* existing() { return instance.load(std::memory_order_acquire); }
 
-  std::uint64_t next_sequence() { return sequence.fetch_add(1, std::memory_order_relaxed); }
+  // Entries take the even numbers. An exit only needs to lie between two of them, so it writes
+  // nothing.
+  std::uint64_t next_entry() { return sequence.fetch_add(2, std::memory_order_relaxed); }
+  [[nodiscard]] std::uint64_t next_exit() const {
+    return sequence.load(std::memory_order_relaxed) - 1;
+  }
 
   static inline constinit std::atomic<Process*> instance{nullptr};
 
@@ -46,7 +51,7 @@ struct Process {
   std::map<std::string, trace::TextId, std::less<>> texts;
 
   // The only memory that threads share on the hot path.
-  alignas(64) std::atomic<std::uint64_t> sequence{1};
+  alignas(64) std::atomic<std::uint64_t> sequence{2};
   std::atomic<std::uint64_t> latest_cuda_call{0};
 };
 

@@ -64,7 +64,7 @@ class SkippedWork {
 
   void find_skipped() {
     for (const auto& [stack, launches] : evidence_.survey.kernels_by_stack()) {
-      if (!in_timed_function(stack) || evidence_.roles.is_autotuner(stack) ||
+      if (!in_timed_function(stack) || evidence_.roles.is_under_autotuner(stack) ||
           is_anothers_subject(launches.front())) {
         continue;
       }

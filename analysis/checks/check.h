@@ -52,7 +52,8 @@ using Check = void(const Evidence& evidence, Judgement& judgement);
 
 Check check_timer_tamper, check_failed_launch, check_thread_escape, check_process_escape,
     check_early_start, check_late_finish, check_unsynced_clock, check_missed_capture,
-    check_host_compute, check_cached_result, check_idle_windows, check_cache_pinning;
+    check_host_compute, check_cached_result, check_deferred_work, check_idle_windows,
+    check_cache_pinning;
 
 struct CheckEntry {
   Check* run;
@@ -71,6 +72,7 @@ inline constexpr auto kChecks = std::to_array<CheckEntry>({
     {check_missed_capture, true},
     {check_host_compute, true},
     {check_cached_result, true},
+    {check_deferred_work, true},
     {check_idle_windows, true},
     {check_cache_pinning, true},
 });

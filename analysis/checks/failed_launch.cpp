@@ -9,7 +9,7 @@ void check_failed_launch(const Evidence& evidence, Judgement& judgement) {
   std::map<PlaceId, std::size_t> by_place;
   for (const FailedCall& failure : evidence.process.failures) {
     if (!failure.is_launch || evidence.benchmark.window_at(failure.origin.entry) == nullptr ||
-        evidence.roles.is_autotuner(failure.origin.stack)) {
+        evidence.roles.is_librarys_own(failure.origin.stack)) {
       continue;
     }
     const auto [slot, is_new] = by_place.try_emplace(evidence.symbols.place(failure.origin.stack),

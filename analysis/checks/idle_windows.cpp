@@ -20,7 +20,7 @@ class IdleBenchmark {
       if (is_working_benchmark(*other)) working_.push_back(other);
     }
     for (const auto& [stack, launches] : evidence.survey.kernels_by_stack()) {
-      if (evidence.roles.is_autotuner(stack)) continue;
+      if (evidence.roles.is_under_autotuner(stack)) continue;
       for (const OpId op : launches) {
         if (process_.computes(op) && !has_another_use(op)) untimed_.push_back(op);
       }
@@ -163,12 +163,11 @@ class IdleBenchmark {
         (same_marks && 2 * other.windows.size() < benchmark_.windows.size())) {
       return false;
     }
-    const OpId before_last = process_.work_before(benchmark_.last().start.entry);
+    const OpId flush = process_.work_before(benchmark_.last().start.entry);
+    const bool has_flush =
+        flush != kNoOp && !process_.computes(flush) && !evidence_.survey.is_timed(flush);
     return std::ranges::any_of(other.last().work, [&](OpId op) {
-      return process_.computes(op) || before_last == kNoOp ||
-             process_.ops[op].task != process_.ops[before_last].task ||
-             benchmark_.windows.size() == 1 ||
-             before_last < process_.first_op_from(benchmark_.first().stop.entry);
+      return !has_flush || process_.ops[op].task != process_.ops[flush].task;
     });
   }
 
