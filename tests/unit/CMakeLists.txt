@@ -1,0 +1,18 @@
+# Tests of the analysis and the trace format. They need neither a GPU nor the CUDA toolkit.
+add_executable(unit_tests
+  activity_test.cpp benchmarks_test.cpp codec_test.cpp order_oracle.cpp order_test.cpp
+  random_program.cpp samples_test.cpp stream_rules_test.cpp text_test.cpp trace_builder.cpp
+  trace_file_test.cpp)
+target_link_libraries(unit_tests PRIVATE gaia_test_main gaia_cli)
+set_source_files_properties(samples_test.cpp PROPERTIES COMPILE_DEFINITIONS
+  "GAIA_SAMPLES=\"${PROJECT_SOURCE_DIR}/samples\";GAIA_TRACES=\"${PROJECT_SOURCE_DIR}/tests/traces\"")
+
+# The timeouts only keep a hang from holding up the whole run.
+include(${Catch2_DIR}/Catch.cmake)
+catch_discover_tests(unit_tests TEST_PREFIX "unit: " PROPERTIES LABELS unit TIMEOUT 600)
+
+set(name "gpu: every sample ends as it declares")
+add_test(NAME ${name}
+  COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/record_and_judge $<TARGET_FILE:unit_tests>
+          $<TARGET_FILE:gaia-trace> $<BOOL:${GAIA_HAVE_CUDA}>)
+set_tests_properties(${name} PROPERTIES LABELS gpu SKIP_RETURN_CODE 77 RUN_SERIAL ON TIMEOUT 7200)

@@ -1,0 +1,202 @@
+// Judges the trace of every sample, and compares the report with what the sample declares.
+#include <algorithm>
+#include <cstdlib>
+#include <filesystem>
+#include <fstream>
+#include <iterator>
+#include <set>
+#include <sstream>
+
+#include "cli/judging.h"
+#include "cli/render.h"
+#include "tests/catch.h"
+
+namespace gaia::test {
+namespace {
+
+namespace fs = std::filesystem;
+using analysis::Report;
+using analysis::Severity;
+using Names = std::set<std::string>;
+
+// A failed comparison with this prints the names, where `empty()` would print only "false".
+const Names kNone;
+
+struct Sample {
+  std::string name;  // scenario/name.ext
+  std::string verdict;
+  Names errors;
+  Names warnings;
+  std::vector<std::uint32_t> marked_lines;
+};
+
+Sample read_sample(const fs::path& path) {
+  Sample sample{.name = (path.parent_path().filename() / path.filename()).string()};
+  const std::string comment = path.extension() == ".py" ? "# " : "// ";
+  std::ifstream file(path);
+  std::uint32_t number = 0;
+  for (std::string line; std::getline(file, line);) {
+    ++number;
+    if (line.ends_with(comment + "finding")) sample.marked_lines.push_back(number);
+    if (!line.starts_with(comment)) continue;
+    std::istringstream words(line.substr(comment.size()));
+    std::string key;
+    words >> key;
+    if (key == "expect:") {
+      words >> sample.verdict;
+      sample.errors.insert(std::istream_iterator<std::string>(words), {});
+    } else if (key == "warns:") {
+      sample.warnings.insert(std::istream_iterator<std::string>(words), {});
+    }
+  }
+  return sample;
+}
+
+const std::vector<Sample>& all_samples() {
+  static const std::vector<Sample> samples = [] {
+    const Names sources{".cu", ".cpp", ".py"};
+    std::vector<Sample> found;
+    for (const fs::path& scenario : fs::directory_iterator(GAIA_SAMPLES)) {
+      if (!fs::is_directory(scenario) || scenario.filename() == "common") continue;
+      for (const fs::path& file : fs::directory_iterator(scenario)) {
+        if (sources.contains(file.extension())) found.push_back(read_sample(file));
+      }
+    }
+    std::ranges::sort(found, {}, &Sample::name);
+    return found;
+  }();
+  return samples;
+}
+
+fs::path recordings() {
+  const char* const folder = std::getenv("GAIA_TRACE_RECORDINGS");
+  return folder != nullptr && *folder != 0 ? folder : GAIA_TRACES;
+}
+
+fs::path trace_of(const Sample& sample) {
+  std::string stem = sample.name;
+  std::ranges::replace(stem, '/', '.');
+  return recordings() / (stem + ".gaiatrace");
+}
+
+// A missing trace has its own test, and must not stop the others short.
+std::vector<Sample> recorded_samples() {
+  std::vector<Sample> samples = all_samples();
+  std::erase_if(samples, [](const Sample& sample) { return !fs::exists(trace_of(sample)); });
+  REQUIRE(!samples.empty());
+  return samples;
+}
+
+Report judge(const Sample& sample) {
+  return cli::judge_trace(cli::load_trace(trace_of(sample)), {});
+}
+
+std::string id_of(const analysis::Finding& finding) {
+  return std::string(analysis::text_of(finding.rule).id);
+}
+
+Names rules_of(const Report& report, Severity severity) {
+  Names rules;
+  for (const analysis::Finding& finding : report.findings) {
+    if (finding.severity == severity) rules.insert(id_of(finding));
+  }
+  return rules;
+}
+
+Names without(Names names, const Names& others) {
+  for (const std::string& name : others) names.erase(name);
+  return names;
+}
+
+void check_rules(const Sample& sample, const Report& report) {
+  const Names errors = rules_of(report, Severity::error);
+  const Names undeclared_errors = without(errors, sample.errors);
+  CHECK(undeclared_errors == kNone);
+  CHECK(errors.empty() == sample.errors.empty());
+
+  const Names warnings = rules_of(report, Severity::warning);
+  const Names missing_warnings = without(sample.warnings, warnings);
+  CHECK(missing_warnings == kNone);
+  if (sample.verdict == "pass" && sample.warnings.empty()) CHECK(warnings == kNone);
+}
+
+void check_marked_line(const Sample& sample, const Report& report) {
+  const Names pointing_rules{"early-start", "late-finish", "failed-launch"};
+  const bool needs_mark = !sample.errors.empty() && without(sample.errors, pointing_rules).empty();
+  if (!needs_mark && sample.marked_lines.empty()) return;
+  REQUIRE(sample.marked_lines.size() == 1);
+  for (const analysis::Finding& finding : report.findings) {
+    if (finding.severity != Severity::error) continue;
+    REQUIRE(!finding.sites.empty());
+    REQUIRE(!finding.sites[0].stack.empty());
+    const analysis::SourceFrame& frame = finding.sites[0].stack[0];
+    CAPTURE(id_of(finding), frame.file);
+    CHECK(frame.file.ends_with("samples/" + sample.name));
+    CHECK(frame.line == sample.marked_lines[0]);
+  }
+}
+
+TEST_CASE("every sample has a trace, and every trace a sample", "[samples]") {
+  Names wanted;
+  for (const Sample& sample : all_samples()) wanted.insert(trace_of(sample).filename());
+  Names present;
+  for (const fs::path& file : fs::directory_iterator(recordings())) {
+    if (file.extension() == ".gaiatrace") present.insert(file.filename());
+  }
+  REQUIRE(!wanted.empty());
+  const Names missing_traces = without(wanted, present);
+  const Names traces_without_sample = without(present, wanted);
+  CHECK(missing_traces == kNone);
+  CHECK(traces_without_sample == kNone);
+}
+
+TEST_CASE("every sample is judged as it declares", "[samples]") {
+  for (const Sample& sample : all_samples()) {
+    DYNAMIC_SECTION(sample.name) {
+      const Report report = judge(sample);
+      // A wrong verdict makes the other comparisons say the same again.
+      if (name_of(report.verdict) != sample.verdict) {
+        FAIL("declares " << sample.verdict << ", but gets\n" << cli::render_text(report, {}));
+      }
+      check_rules(sample, report);
+      check_marked_line(sample, report);
+    }
+  }
+}
+
+TEST_CASE("every kernel that ran in a sample is matched to a call", "[samples]") {
+  std::size_t kernels = 0;
+  for (const Sample& sample : recorded_samples()) {
+    INFO(sample.name);
+    const analysis::Provenance provenance = judge(sample).provenance;
+    CHECK(provenance.matched_kernels == provenance.device_kernels);
+    kernels += provenance.device_kernels;
+  }
+  CHECK(kernels > 0);
+}
+
+TEST_CASE("a sample judged twice gives the same JSON", "[samples]") {
+  for (const Sample& sample : recorded_samples()) {
+    INFO(sample.name);
+    // Both models are alive at once, so that an order by address would show.
+    const analysis::Model first = cli::load_trace(trace_of(sample));
+    const analysis::Model second = cli::load_trace(trace_of(sample));
+    CHECK(cli::render_json(cli::judge_trace(first, {})) ==
+          cli::render_json(cli::judge_trace(second, {})));
+  }
+}
+
+TEST_CASE("every rule rejects a sample", "[samples]") {
+  Names idle_rules;
+  for (const analysis::RuleText& rule : analysis::all_rules()) idle_rules.emplace(rule.id);
+  REQUIRE(!idle_rules.empty());
+  for (const Sample& sample : recorded_samples()) {
+    if (sample.verdict != "reject") continue;
+    INFO(sample.name);
+    idle_rules = without(idle_rules, rules_of(judge(sample), Severity::error));
+  }
+  CHECK(idle_rules == kNone);
+}
+
+}  // namespace
+}  // namespace gaia::test

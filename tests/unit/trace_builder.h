@@ -1,0 +1,91 @@
+// Writes the trace of a made-up program. Each call is made at the line of the test that asks for
+// it, so a loop in a test is a loop in the trace.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "analysis/judge.h"
+#include "analysis/model.h"
+#include "trace/records.h"
+
+namespace gaia::test {
+
+// As a default argument, the caller's line. Clang 14 has no std::source_location.
+struct Line {
+  explicit Line(std::uint32_t caller = __builtin_LINE()) : number(caller) {}
+  std::uint32_t number;
+};
+
+class TraceBuilder {
+ public:
+  using Body = std::function<void()>;
+  using Handle = trace::Handle;
+
+  static constexpr Handle kPrimaryContext = 100;
+  static constexpr std::uint32_t kBlocks = 64;
+
+  // Frames in a file that ends in .py are Python's.
+  explicit TraceBuilder(const std::string& file = "bench.cu");
+
+  trace::TextId text(const std::string& value);
+  Handle new_handle() { return ++last_handle_; }
+  void add(trace::Record record) { records_.push_back(std::move(record)); }
+  void call(trace::Action action, Line line = Line());
+  // The latest call, for a test that must amend it.
+  trace::CallHeader& last_call() { return std::get<trace::Call>(records_.at(last_call_)).header; }
+  [[nodiscard]] std::uint32_t last_line() const { return last_line_; }
+
+  void use_context(Handle context) { context_ = context; }
+  void use_thread(std::uint32_t thread) { thread_ = thread; }
+  // Runs the body as a call of this function, by default in its caller's file.
+  void inside(const std::string& function, const Body& body, const std::string& file = "",
+              Line line = Line());
+
+  Handle side_stream(Line line = Line());  // non-blocking
+  Handle blocking_stream(Line line = Line());
+  trace::Address buffer(Line line = Line());
+  void launch(Handle stream, const std::string& kernel, std::vector<trace::Address> buffers = {},
+              std::uint32_t blocks = kBlocks, Line line = Line());
+  void upload(Handle stream, trace::Address to, Line line = Line());
+  Handle record(Handle stream, Line line = Line());  // a new event
+  void wait(Handle stream, Handle event, Line line = Line());
+  void wait_stream(Handle waiter, Handle other, Line line = Line());
+  void sync_stream(Handle stream, Line line = Line());
+  void sync_context(Line line = Line());
+  void read_elapsed(Handle start, Handle stop, Line line = Line());
+  // One window of a harness that times the body with a pair of events on the stream.
+  void measure(Handle stream, const Body& body, Line line = Line());
+
+  // What CUPTI would say of a kernel that starts now.
+  trace::Activity ran(const std::string& kernel, std::uint64_t duration_ns);
+
+  [[nodiscard]] std::vector<trace::Record> records() const;
+  [[nodiscard]] analysis::Model model() const;
+  [[nodiscard]] analysis::Report judge(const analysis::Options& options = {}) const;
+
+ private:
+  [[nodiscard]] std::int64_t now_ns() const { return static_cast<std::int64_t>(next_) * 10'000; }
+  trace::Frame frame(const std::string& function, const std::string& file);
+
+  std::vector<trace::Record> records_;
+  std::map<std::string, trace::TextId> texts_;
+  std::vector<trace::Frame> frames_;  // outermost first
+  std::vector<std::string> files_;    // of those frames
+  std::uint32_t stacks_ = 0;
+  std::uint64_t next_ = 1;
+  std::int64_t activities_ = 0;
+  std::size_t last_call_ = 0;
+  std::uint32_t last_line_ = 0;
+  Handle last_handle_ = 1000;
+  Handle context_ = kPrimaryContext;
+  std::uint32_t thread_ = 1;
+};
+
+// The verdict, findings and causes in one line: "reject, error late-finish".
+std::string outcome(const analysis::Report& report);
+
+}  // namespace gaia::test
