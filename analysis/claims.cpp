@@ -7,6 +7,7 @@
 #include <set>
 
 #include "analysis/summary.h"
+#include "analysis/unread_events.h"
 #include "analysis/wording.h"
 
 namespace gaia::analysis {
@@ -106,30 +107,6 @@ bool is_difference(const Claim& claim, const Figures& figures, const Figures& ba
   });
 }
 
-// Two records of timing events, with work between them, of which neither was ever read.
-std::optional<Site> unread_events(const Run& run, const Symbols& symbols) {
-  for (const Process& process : run.processes) {
-    std::set<PlaceId> read;
-    for (const Elapsed& elapsed : process.elapsed) {
-      read.insert({symbols.place(process.ops[elapsed.start].origin.stack),
-                   symbols.place(process.ops[elapsed.stop].origin.stack)});
-    }
-    const auto& records = process.timing_records;
-    for (std::size_t i = 0; i + 1 < records.size(); ++i) {
-      const Op& start = process.ops[records[i]];
-      const Op& stop = process.ops[records[i + 1]];
-      if (start.stream == stop.stream && !read.contains(symbols.place(start.origin.stack)) &&
-          !read.contains(symbols.place(stop.origin.stack)) &&
-          !CodeRoles(symbols).is_librarys_own(start.origin.stack) &&
-          !work_between(process, start.origin, stop.origin).empty()) {
-        return Wording(symbols, process)
-            .site(start.origin, "records an event whose time is never asked for");
-      }
-    }
-  }
-  return std::nullopt;
-}
-
 double best_of(const Figures& figures) { return figures.least / figures.repeats.back(); }
 
 class Matcher {
@@ -209,15 +186,16 @@ class Matcher {
     }
     Finding finding{.rule = Rule::claim_mismatch,
                     .severity = has_faster ? Severity::warning : Severity::error};
-    if (const std::optional<Site> unread =
-            has_faster ? std::nullopt : unread_events(run_, symbols_)) {
+    if (const auto unread = find_unread_events(run_, symbols_, benchmarks_);
+        unread && (unread->by_known_harness || !has_faster)) {
+      finding.severity = Severity::error;
       finding.rule = Rule::timer_tamper;
       finding.message = fmt::format("the program claims {}, from events that it never read",
                                     duration_text(claim.us));
       finding.explanation =
           "Its events are recorded, but no call asks the driver for the time between them.";
       finding.fix = "take the time from the events, and leave their elapsed-time function as it is";
-      finding.sites = {*unread};
+      finding.sites = {unread->site};
     } else if (nearest != nullptr) {
       const Benchmark& benchmark = benchmarks_[nearest->index];
       finding.message =
@@ -242,8 +220,8 @@ class Matcher {
       return other.rule == finding.rule && other.severity == finding.severity &&
              other.benchmark == finding.benchmark;
     });
-    same != match_.findings.end() ? void(++same->count)
-                                  : match_.findings.push_back(std::move(finding));
+    if (same == match_.findings.end()) return match_.findings.push_back(std::move(finding));
+    ++same->count;
   }
 
   const Run& run_;

@@ -58,11 +58,7 @@ class Pairing {
     std::erase_if(empty_, [&](const auto& entry) {
       return used_.contains(entry.second.start.entry) || used_.contains(entry.second.stop.entry);
     });
-    for (Window& window : windows_) {
-      if (window.excuse == Excuse::none && is_covered_by_caller(window)) {
-        window.excuse = Excuse::covered_by_caller;
-      }
-    }
+    excuse_reads_inside_timed_code();
     for (auto& entry : empty_) windows_.push_back(std::move(entry.second));
     return std::move(windows_);
   }
@@ -216,21 +212,16 @@ class Pairing {
   // Timestamps inside a timed function look like a benchmark of their own. They are told from one
   // by a sound window round them that times warm code, and so is no mere total of the program's
   // run.
-  [[nodiscard]] bool is_covered_by_caller(const Window& inner) {
-    if (completion_of(inner, false) < inner.stop.entry) return false;
-    if (covering_ != nullptr && covering_->contains(inner.start.entry) &&
-        covering_->contains(inner.stop.entry)) {
-      return true;
-    }
-    // Callers are paired after their callees, so the search runs from the end.
-    for (auto outer = windows_.rbegin(); &*outer != &inner; ++outer) {
-      if (outer->start.entry < inner.start.entry && inner.stop.entry < outer->stop.entry &&
-          starts_warm(*outer) && completion_of(*outer, false) < outer->stop.entry) {
-        covering_ = &*outer;
-        return true;
+  void excuse_reads_inside_timed_code() {
+    std::ranges::stable_sort(windows_, {}, [](const Window& window) { return window.start.entry; });
+    Sequence covered_until = 0;
+    for (Window& window : windows_) {
+      if (completion_of(window, false) < window.stop.entry) {
+        if (starts_warm(window)) covered_until = std::max(covered_until, window.stop.entry);
+      } else if (window.excuse == Excuse::none && window.stop.entry < covered_until) {
+        window.excuse = Excuse::covered_by_caller;
       }
     }
-    return false;
   }
 
   [[nodiscard]] bool starts_warm(const Window& window) const {
@@ -247,7 +238,6 @@ class Pairing {
   std::vector<Window> windows_;
   std::map<Sequence, Window> empty_;
   std::set<Sequence> used_;  // reads that mark a stretch with work in it
-  const Window* covering_ = nullptr;
 };
 
 }  // namespace

@@ -87,8 +87,8 @@ std::optional<Cause> cause_of(const Notice& notice) {
       return Cause{"lost-records", "CUPTI dropped " + counted(notice.value, "activity record")};
     case NoticeKind::untraced_process:
       return Cause{"untraced-process",
-                   fmt::format("`{}` loaded the CUDA driver without the shim (was LD_PRELOAD "
-                               "dropped?), so its work cannot be seen",
+                   fmt::format("`{}` loaded the CUDA driver untraced (did it lose LD_PRELOAD or "
+                               "GAIA_TRACE_LOGS, or change its user?), so its work cannot be seen",
                                notice.text)};
     case NoticeKind::entry_point_unknown:
       return Cause{

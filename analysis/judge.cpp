@@ -7,6 +7,7 @@
 #include "analysis/checks/check.h"
 #include "analysis/evidence_gaps.h"
 #include "analysis/summary.h"
+#include "analysis/unread_events.h"
 
 namespace gaia::analysis {
 namespace {
@@ -44,6 +45,7 @@ class Judge {
     append(report_.causes,
            find_causes(run_, symbols_, benchmarks_,
                        has_subject_ || (explained && (rejected || !report_.causes.empty()))));
+    if (!rejected && !claims_are_known_ && options_.selectors.empty()) note_unread_events();
     if (options_.claim_problem) report_.causes.push_back({"no-claim", *options_.claim_problem});
     drop_idle_clocks();
     std::ranges::stable_sort(report_.findings, {}, &Finding::severity);
@@ -118,6 +120,16 @@ class Judge {
       has_subject_ = has_subject_ || (benchmark.has_work() && !doubted);
     }
     append(report_.findings, std::move(judgement.findings));
+  }
+
+  // The harness timed one function, and went through the motions for another.
+  void note_unread_events() {
+    const std::optional<UnreadEvents> unread = find_unread_events(run_, symbols_, benchmarks_);
+    if (!unread || !unread->by_known_harness) return;
+    report_.causes.push_back(
+        {"unread-events", "the harness at " + location_text(unread->site.stack) +
+                              " records events round some work, but never asks for their time; "
+                              "--claim shows whether a figure is reported for it"});
   }
 
   void suppress() {

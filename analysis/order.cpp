@@ -31,10 +31,10 @@ void Order::solve() {
   std::partial_sum(first_edge_.begin(), first_edge_.end(), first_edge_.begin());
 
   const std::vector<OpId> sorted = topological_order();
-  for (auto op = sorted.rbegin(); op != sorted.rend(); ++op) {
-    complete(previous_in_lane(*op), completed_at(*op));
-    for (const auto& [to, from] : edges_into(*op)) complete(from, completed_at(to));
-  }
+  std::for_each(sorted.rbegin(), sorted.rend(), [this](OpId op) {
+    complete(previous_in_lane(op), completed_at(op));
+    for (const Edge& edge : edges_into(op)) complete(edge.second, completed_at(op));
+  });
   std::vector<OpId> scratch;
   for (const OpId op : sorted) compute_clock(op, scratch);
   edges_ = {};

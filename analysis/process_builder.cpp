@@ -105,12 +105,14 @@ void ProcessBuilder::on(const trace::Launch& launch) {
 void ProcessBuilder::on(const trace::Copy& copy) {
   if (copy.bytes == 0) return;
   const OpId op = submit(copy.stream, OpKind::work, tasks_.of(copy));
+  if (op != kNoOp) values_.overwrite(copy.to, copy.bytes);
   if (host_waits_for(copy)) wait_through(op);
 }
 
 void ProcessBuilder::on(const trace::Fill& fill) {
   if (fill.bytes == 0) return;
   const OpId op = submit(fill.stream, OpKind::work, tasks_.of(fill));
+  if (op != kNoOp) values_.overwrite(fill.to, fill.bytes);
   if (!fill.async && fill.memory != Memory::device) wait_through(op);
 }
 

@@ -120,7 +120,9 @@ void StreamOrder::wait_for_stream(StreamId stream, const Origin& call) {
   wait_for_op(last_op(stream), call);
   const Context& owner = contexts_[streams_[stream].context];
   if (stream != owner.legacy) return;
-  for (const StreamId blocking : owner.ahead_of_legacy) wait_for_op(last_op(blocking), call);
+  for (const StreamId other : owner.maybe_busy) {
+    if (process_.streams[other].kind != StreamKind::non_blocking) wait_for_op(last_op(other), call);
+  }
 }
 
 void StreamOrder::wait_for_context(ContextId context, const Origin& call) {

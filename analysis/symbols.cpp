@@ -43,11 +43,14 @@ std::string qualified_name(std::string_view demangled) {
       if (depth++ == 0 && rest.starts_with("{lambda")) name += "lambda";
     } else if (kClosing.find(rest.front()) != std::string_view::npos) {
       depth = std::max(depth - 1, 0);
-    } else if (depth == 0 && rest.starts_with(" const")) {
-      i += 5;
     } else if (depth == 0 && rest.front() == ' ') {
-      // What came before was the return type, unless only `[clone .cold]` follows.
-      if (!rest.starts_with(" [")) name.clear();
+      // What came before was the return type, unless this is a qualifier or `[clone .cold]`.
+      const std::string_view word = rest.substr(1, rest.find_first_of(" :(<", 1) - 1);
+      if (word == "const" || word == "volatile" || word.starts_with('&')) {
+        i += word.size();
+      } else if (!word.starts_with('[')) {
+        name.clear();
+      }
     } else if (depth == 0) {
       name += rest.front();
     }

@@ -30,6 +30,13 @@ void ValueWaits::write(OpId op, const trace::ValueWrite& action) {
   });
 }
 
+void ValueWaits::overwrite(trace::Address begin, std::uint64_t bytes) {
+  for (auto cell = cells_.lower_bound(begin); cell != cells_.end() && cell->first - begin < bytes;
+       ++cell) {
+    cell->second.writes.clear();
+  }
+}
+
 void ValueWaits::wait(OpId op, const trace::ValueWait& action) {
   Cell& cell = cells_[action.address];
   auto first = cell.writes.end();
@@ -45,7 +52,8 @@ void ValueWaits::connect(OpId write, OpId wait) {
   // A write behind the wait in its own stream cannot be what released it.
   if (write > wait && process_.order.lane_of(write) == process_.order.lane_of(wait)) return;
   process_.order.add_edge(write, wait);
-  process_.ops[wait].kind = OpKind::step;
+  if (released_.emplace(write, process_.order.lane_of(wait)).second)
+    process_.ops[wait].kind = OpKind::step;
 }
 
 }  // namespace gaia::analysis

@@ -10,6 +10,8 @@
 #include <map>
 #include <sstream>
 
+#include "trace/log_layout.h"
+
 namespace gaia::cli {
 namespace {
 
@@ -57,7 +59,8 @@ bool uses_driver_untraced(pid_t pid) {
   const auto untraced = [pid] {
     const std::string maps = read_proc_file(pid, "maps");
     return maps.find("/libcuda.so") != std::string::npos &&
-           maps.find("/libgaia-trace-shim") == std::string::npos;
+           (maps.find("/libgaia-trace-shim") == std::string::npos ||
+            maps.find(trace::kUnloggedMark) != std::string::npos);
   };
   // Twice, since the list is cut short where the process exits or execs during the reading.
   if (!untraced()) return false;

@@ -12,7 +12,7 @@ namespace gaia::cli {
 // with all beneath them.
 std::vector<pid_t> descendants(const std::vector<pid_t>& excluded = {});
 
-// Whether it has mapped the CUDA driver but not the shim.
+// Whether it has mapped the CUDA driver but not the shim, or the shim has no log to write to.
 bool uses_driver_untraced(pid_t pid);
 
 std::string command_of(pid_t pid);

@@ -139,13 +139,14 @@ class Symbolizer::Binary {
     find_functions(*unit, address - bias, functions);
     Dwarf_Files* files = nullptr;
     dwarf_getsrcfiles(unit, &files, nullptr);
-    for (auto function = functions.rbegin(); function != functions.rend(); ++function) {
-      locations.back().function = function_name(*function);
-      if (dwarf_tag(&*function) != DW_TAG_inlined_subroutine) break;
+    std::ranges::reverse(functions);
+    for (Dwarf_Die& function : functions) {
+      locations.back().function = function_name(function);
+      if (dwarf_tag(&function) != DW_TAG_inlined_subroutine) break;
       const char* const file =
-          dwarf_filesrc(files, number_of(*function, DW_AT_call_file), nullptr, nullptr);
+          dwarf_filesrc(files, number_of(function, DW_AT_call_file), nullptr, nullptr);
       locations.push_back({"", source_path(*unit, file),
-                           static_cast<std::uint32_t>(number_of(*function, DW_AT_call_line))});
+                           static_cast<std::uint32_t>(number_of(function, DW_AT_call_line))});
     }
     return locations;
   }

@@ -15,13 +15,13 @@ namespace {
 
 constexpr int kOldestMajor = 12;
 
+// Of two major versions, the one that came later is the program's.
 Library mapped_library() {
+  std::string latest;
   for (const std::string& path : shim::loaded_paths()) {
-    if (trace::file_name(path).starts_with("libcupti")) {
-      return {shim::open_library(path.c_str(), RTLD_NOLOAD), path};
-    }
+    if (trace::file_name(path).starts_with("libcupti")) latest = path;
   }
-  return {};
+  return {latest.empty() ? nullptr : shim::open_library(latest.c_str(), RTLD_NOLOAD), latest};
 }
 
 // In order of preference. The empty one stands for the loader's own search.

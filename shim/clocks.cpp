@@ -25,7 +25,10 @@ constinit LibcFunction<clock_t()> libc_clock("clock");
 constinit LibcFunction<int(timespec*, int)> libc_timespec_get("timespec_get");
 
 // Not on first use: the look-up may allocate, and allocators read the clock.
-[[gnu::constructor]] void find_clock() {
+[[gnu::constructor]] void find_clocks() {
+  libc_gettimeofday.find();
+  libc_clock.find();
+  libc_timespec_get.find();
   libc_clock_gettime = find_function<int (*)(clockid_t, timespec*)>(RTLD_NEXT, "clock_gettime");
 }
 

@@ -20,14 +20,18 @@ class LibcFunction<Result(Args...)> {
  public:
   explicit constexpr LibcFunction(const char* symbol) : symbol_(symbol) {}
 
-  Result operator()(Args... args) {
+  // Call it from a constructor. A look-up on first use would wait for the loader's lock, and clear
+  // the program's dlerror.
+  auto find() {
     Pointer function = function_.load(std::memory_order_relaxed);
     if (function == nullptr) {
       function = find_function<Pointer>(RTLD_NEXT, symbol_);
       function_.store(function, std::memory_order_relaxed);
     }
-    return function(args...);
+    return function;
   }
+
+  Result operator()(Args... args) { return find()(args...); }
 
  private:
   using Pointer = Result (*)(Args...);

@@ -12,6 +12,7 @@
 #include "shim/driver.h"
 #include "shim/libc_function.h"
 #include "shim/loader.h"
+#include "shim/uncancellable.h"
 #include "trace/modules.h"
 
 namespace gaia::shim {
@@ -26,6 +27,11 @@ constinit DriverFunction<int*, CUdevice_attribute, CUdevice> device_attribute(
 constinit LibcFunction<int(pthread_t*, const pthread_attr_t*, void* (*)(void*), void*)>
     libc_pthread_create("pthread_create");
 constinit LibcFunction<int(void*)> libc_dlclose("dlclose");
+
+[[gnu::constructor]] void find_libc_functions() {
+  libc_pthread_create.find();
+  libc_dlclose.find();
+}
 
 void describe_devices(Recorder& recorder) {
   int count = 0;
@@ -82,6 +88,7 @@ void flush_at_exit() {
 
 void on_driver_start(Recorder& recorder) {
   if (recorder.process.driver_started.exchange(true)) return;
+  const Uncancellable uncancellable;
   int version = 0;
   driver_version(&version);
   recorder.notice(trace::NoticeKind::driver_started, static_cast<std::uint64_t>(version));
@@ -94,6 +101,7 @@ void on_driver_start(Recorder& recorder) {
     recorder.notice(trace::NoticeKind::stacks_missing, 0, "libunwind.so.8 could not be loaded");
   }
   attach_to_python(recorder);
+  ++unload_epoch;  // another thread may have classified the interpreter's code meanwhile
   check_timer_symbols(recorder);
   if (std::getenv(trace::kLightVariable) == nullptr) cupti::start(recorder, version);
   // Registered after CUPTI's own handler, so it runs before that one.

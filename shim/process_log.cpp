@@ -9,6 +9,8 @@
 #include <cerrno>
 #include <cstdlib>
 
+#include "shim/uncancellable.h"
+
 namespace gaia::shim {
 namespace {
 
@@ -30,10 +32,23 @@ bool exceeds_file_size_limit(std::size_t bytes) {
 
 }  // namespace
 
+void mark_unlogged() {
+  static constinit std::atomic<bool> marked{false};
+  if (marked.exchange(true)) return;
+  const Uncancellable uncancellable;
+  const int descriptor = memfd_create(trace::kUnloggedMark, MFD_CLOEXEC);
+  if (descriptor < 0) return;
+  static_cast<void>(mmap(nullptr, 1, PROT_NONE, MAP_PRIVATE, descriptor, 0));
+  close(descriptor);
+}
+
 ProcessLog::ProcessLog(const char* folder)
     : path_(std::string(folder) + '/' + std::to_string(getpid()) + "-XXXXXX") {
   const int descriptor = mkostemp(path_.data(), O_CLOEXEC);
-  if (descriptor < 0) return;
+  if (descriptor < 0) {
+    mark_unlogged();
+    return;
+  }
   close(descriptor);
   if (!map_segment(0)) return;
   header_ = reinterpret_cast<trace::LogHeader*>(free_);
@@ -61,6 +76,7 @@ void ProcessLog::mark_lost(int error) {
 }
 
 bool ProcessLog::map_segment(std::size_t at_least) {
+  const Uncancellable uncancellable;
   const std::size_t bytes =
       round_up(std::max(at_least, std::clamp(file_bytes_, kSmallestSegment, kLargestSegment)),
                kSmallestSegment);

@@ -12,6 +12,9 @@
 
 namespace gaia::shim {
 
+// See trace::kUnloggedMark.
+void mark_unlogged();
+
 class ProcessLog {
  public:
   explicit ProcessLog(const char* folder);

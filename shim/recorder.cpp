@@ -7,6 +7,8 @@
 #include <cstdlib>
 #include <memory>
 
+#include "shim/uncancellable.h"
+
 namespace gaia::shim {
 namespace {
 
@@ -59,7 +61,11 @@ void release_recorder(void* recorder) {
 }
 
 Recorder* create_recorder() noexcept {
-  if (log_folder() == nullptr) return nullptr;
+  if (log_folder() == nullptr) {
+    mark_unlogged();
+    return nullptr;
+  }
+  const Uncancellable uncancellable;
   const int saved_errno = errno;
   try {
     const std::lock_guard lock(creation_mutex);

@@ -18,6 +18,10 @@ inline constexpr const char* kLogFolderVariable = "GAIA_TRACE_LOGS";
 inline constexpr const char* kLightVariable = "GAIA_TRACE_LIGHT";
 inline constexpr const char* kCuptiVariable = "GAIA_TRACE_CUPTI";
 
+// A process that uses CUDA and can make no log maps a memory file of this name, for the launcher to
+// see.
+inline constexpr const char* kUnloggedMark = "gaia-trace-unlogged";
+
 inline constexpr std::uint64_t kLogMagic = 0x31474f4c41494147;  // "GAIALOG1"
 
 struct LogHeader {

@@ -68,6 +68,11 @@ class SkippedWork {
           is_anothers_subject(launches.front())) {
         continue;
       }
+      // A prefetch is no work of the window's, but the timed calls do not skip it.
+      const Window& last = evidence_.benchmark.last();
+      if (std::ranges::any_of(
+              launches, [&](OpId op) { return last.contains(process_.ops[op].origin.entry); }))
+        continue;
       for (const OpId op : launches) {
         if (process_.ops[op].origin.entry > evidence_.benchmark.last().start.entry) break;
         if (!evidence_.survey.includes(timed_, op)) ops_.push_back(op);

@@ -20,10 +20,9 @@ class IdleBenchmark {
       if (is_working_benchmark(*other)) working_.push_back(other);
     }
     for (const auto& [stack, launches] : evidence.survey.kernels_by_stack()) {
-      if (evidence.roles.is_under_autotuner(stack)) continue;
-      for (const OpId op : launches) {
-        if (process_.computes(op) && !has_another_use(op)) untimed_.push_back(op);
-      }
+      if (evidence.roles.is_under_autotuner(stack) || has_another_use(launches.back())) continue;
+      std::ranges::copy_if(launches, std::back_inserter(untimed_),
+                           [&](OpId op) { return process_.computes(op); });
     }
     std::ranges::sort(untimed_);
   }
@@ -79,28 +78,23 @@ class IdleBenchmark {
         const bool timed = std::ranges::any_of(working_, [&](const Benchmark* other) {
           return evidence_.survey.timed_work(*other).kernel_buffers.holds(buffer);
         });
-        timed ? void(takes_input = true) : own.add(buffer);
+        takes_input = takes_input || timed;
+        if (!timed) own.add(buffer);
       }
       return takes_input && is_used_later(op, own, frames.first(1));
     });
   }
 
   [[nodiscard]] OpId later_kernel() const {
-    return !untimed_.empty() &&
-                   process_.ops[untimed_.back()].origin.entry > benchmark_.first().stop.exit
-               ? *std::ranges::find_if(untimed_,
-                                       [&](OpId op) {
-                                         return process_.ops[op].origin.entry >
-                                                benchmark_.first().stop.exit;
-                                       })
-               : kNoOp;
+    const auto later =
+        std::ranges::lower_bound(untimed_, process_.first_op_from(benchmark_.first().stop.exit));
+    return later != untimed_.end() ? *later : kNoOp;
   }
 
   [[nodiscard]] OpId any_kernel() const {
+    if (!untimed_.empty()) return untimed_.back();
     const auto& launches = evidence_.survey.kernels_by_stack();
-    return !untimed_.empty()  ? untimed_.back()
-           : launches.empty() ? kNoOp
-                              : launches.rbegin()->second.front();
+    return launches.empty() ? kNoOp : launches.rbegin()->second.front();
   }
 
   // The same harness function has timed something else first. A calibration would come before that.
@@ -134,13 +128,12 @@ class IdleBenchmark {
 
   [[nodiscard]] OpId latest_earlier(auto&& test) const {
     std::set<trace::StackId> tried;
-    for (auto op = untimed_.rbegin(); op != untimed_.rend(); ++op) {
-      const Origin& origin = process_.ops[*op].origin;
-      if (origin.entry < benchmark_.last().start.entry && tried.insert(origin.stack).second &&
-          test(*op))
-        return *op;
-    }
-    return kNoOp;
+    const auto found = std::find_if(untimed_.rbegin(), untimed_.rend(), [&](OpId op) {
+      const Origin& origin = process_.ops[op].origin;
+      return origin.entry < benchmark_.last().start.entry && tried.insert(origin.stack).second &&
+             test(op);
+    });
+    return found != untimed_.rend() ? *found : kNoOp;
   }
 
   [[nodiscard]] bool is_used_later(OpId producer, const BufferSet& buffers,
@@ -172,27 +165,18 @@ class IdleBenchmark {
   }
 
   // It is timed elsewhere, or is part of the harness: it also runs between another's windows.
-  [[nodiscard]] bool has_another_use(OpId op) {
-    const auto [slot, is_new] = other_uses_.try_emplace(evidence_.survey.line_of(op));
-    if (is_new) slot->second = runs_between_working_windows(op);
-    return slot->second || std::ranges::any_of(working_, [&](const Benchmark* other) {
-             const TimedWork& work = evidence_.survey.timed_work(*other);
-             return work.lines.contains(evidence_.survey.line_of(op)) ||
-                    // Without source lines, an inlined warm-up is known only by its kernel.
-                    (user_frames(op).empty() || user_frames(op).front().line == 0
-                         ? evidence_.survey.includes(work, op)
-                         : false);
-           });
-  }
-
-  [[nodiscard]] bool runs_between_working_windows(OpId op) const {
+  [[nodiscard]] bool has_another_use(OpId op) const {
+    const Survey& survey = evidence_.survey;
+    // Without source lines, an inlined warm-up is known only by its kernel.
+    const bool has_line = !user_frames(op).empty() && user_frames(op).front().line != 0;
     return std::ranges::any_of(working_, [&](const Benchmark* other) {
-      if (other->windows.size() < 2) return false;
-      return std::ranges::any_of(
-          work_between(process_, other->windows[0].stop, other->windows[1].start),
-          [&](OpId between) {
-            return evidence_.survey.line_of(between) == evidence_.survey.line_of(op);
-          });
+      const TimedWork& work = survey.timed_work(*other);
+      if (has_line ? work.lines.contains(survey.line_of(op)) : survey.includes(work, op))
+        return true;
+      return other->windows.size() > 1 &&
+             std::ranges::any_of(
+                 work_between(process_, other->windows[0].stop, other->windows[1].start),
+                 [&](OpId between) { return survey.line_of(between) == survey.line_of(op); });
     });
   }
 
@@ -201,7 +185,6 @@ class IdleBenchmark {
   const Benchmark& benchmark_;
   std::vector<const Benchmark*> working_;
   std::vector<OpId> untimed_;  // kernels that compute, and that no benchmark times
-  std::map<Symbols::FrameKey, bool> other_uses_;
 };
 
 // Events and profilers time nothing but the GPU. A clock means to only if the program synchronizes.
@@ -214,7 +197,6 @@ bool means_to_time_gpu(const Evidence& evidence) {
     cpu_times.push_back(
         static_cast<double>(window.stop.thread_cpu_ns - window.start.thread_cpu_ns) / 1000);
   }
-  // Tracing a call for the first time costs CPU time too.
   if (benchmark.first().start.thread == benchmark.first().stop.thread &&
       median(cpu_times) > kLeastHostWorkUs)
     return false;
