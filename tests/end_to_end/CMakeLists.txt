@@ -32,7 +32,8 @@ if(NOT GAIA_HAVE_CUDA)
 endif()
 
 target_sources(end_to_end_tests PRIVATE
-  live_run_test.cpp ordering_test.cpp python_test.cpp tracing_test.cpp)
+  judging_options_test.cpp live_run_test.cpp ordering_test.cpp python_test.cpp tracing_test.cpp
+  windows_test.cpp)
 add_dependencies(end_to_end_tests test_programs fake_cupti)
 
 set(candidates ${GAIA_TEST_PYTHONS})

@@ -59,6 +59,27 @@ TEST_CASE("without debug information a finding names the function") {
   CHECK(contains(outcome.err, "forward"));
 }
 
+TEST_CASE("a finding names the line of a launch that is a tail call") {
+  const Workspace workspace;
+  check_clean_pass(workspace.trace({program("harnesses_optimised"), "tail_call", "honest"}));
+  const Outcome outcome = workspace.trace({program("harnesses_optimised"), "tail_call", "flawed"});
+  const json stack = require_rejection(outcome, "early-start").at("stack");
+  const std::string file = "harnesses.cpp";
+  check_frame(stack.at(0), "launch_last", file, tagged_line(file, "tail"));
+  CHECK(stack.at(1).at("line").get<int>() == tagged_line(file, "caller"));
+}
+
+TEST_CASE("without debug information a finding names the function that made a tail call") {
+  const Workspace workspace;
+  const std::string build = program("harnesses_without_debug_info");
+  check_clean_pass(workspace.trace({build, "tail_call", "honest"}));
+  const Outcome outcome = workspace.trace({build, "tail_call", "flawed"});
+  const json frame = require_rejection(outcome, "early-start").at("stack").at(0);
+  INFO(outcome.summary);
+  CHECK(contains(frame.at("function").get<std::string>(), "launch_last"));
+  CHECK(contains(outcome.err, "launch_last"));
+}
+
 TEST_CASE("kernel names are demangled") {
   const Outcome outcome =
       Workspace().trace({program("inception"), "flawed", "_ZN2nn6conv2dILi3EEEvPfi"});
@@ -126,6 +147,20 @@ TEST_CASE("the program keeps its standard streams and other descriptors") {
   CHECK(outcome.err.starts_with("to-stderr\n"));
   CHECK(workspace.read("three") == "three\n");
   CHECK(workspace.read("nine") == "nine\n");
+}
+
+TEST_CASE("the shell's process substitution is not killed as the program's child") {
+  const std::string twin = GENERATE("honest", "flawed");
+  const Workspace workspace;
+  // `exec` makes `cat` a child of gaia-trace. The pipe makes the outer shell wait for both.
+  const Outcome outcome =
+      workspace.run({"bash", "-c", R"(set -o pipefail; (exec "$@" > >(cat) 2>&1) | cat)", "bash",
+                     workspace.tool, program("inception"), twin});
+  INFO(outcome.summary);
+  CHECK(outcome.exit_code == (twin == "honest" ? kPass : kReject));
+  CHECK(contains(outcome.out, "inception done"));
+  // The report is written after the program's children have been killed.
+  CHECK(contains(outcome.out, twin == "honest" ? "PASS" : "REJECT"));
 }
 
 TEST_CASE("arguments after the program are the program's") {

@@ -85,5 +85,16 @@ TEST_CASE("a deep stack keeps its innermost frames", "[python]") {
   check_frame(stack.at(1), "descend", "deep.py", 3);
 }
 
+TEST_CASE("perf_counter is a timer while logging and timeouts are not", "[python]") {
+  const Outcome honest = trace_script("clocks.py", {"honest"});
+  check_clean_pass(honest);
+  check_only_benchmark(honest, "clock");
+  const Outcome flawed = trace_script("clocks.py", {"flawed"});
+  const std::string file = "python/clocks.py";
+  check_frame(require_rejection(flawed, "unsynced-clock").at("stack").at(0), "benchmark", file,
+              tagged_line(file, "launch"));
+  check_only_benchmark(flawed, "clock");
+}
+
 }  // namespace
 }  // namespace gaia::test

@@ -144,5 +144,46 @@ TEST_CASE("a benchmark whose launches all fail does not pass") {
   CHECK_FALSE(contains(outcome.err, "test program broken"));
 }
 
+TEST_CASE("a child that uses the driver without the shim prevents a pass") {
+  const Workspace workspace;
+  check_clean_pass(workspace.trace({program("processes"), "dropped_preload", "honest"}));
+  check_inconclusive(workspace.trace({program("processes"), "dropped_preload", "flawed"}),
+                     "untraced-process", "LD_PRELOAD");
+}
+
+TEST_CASE("a child without the shim that leaves the driver alone is harmless") {
+  check_clean_pass(Workspace().trace(
+      {"sh", "-c", R"(env -u LD_PRELOAD sleep 60 & "$0" plain honest)", program("processes")}));
+}
+
+TEST_CASE("a traced child that outlives the program prevents a pass") {
+  const Workspace workspace;
+  check_clean_pass(workspace.trace({program("processes"), "lingering_child", "honest"}));
+  check_inconclusive(workspace.trace({program("processes"), "lingering_child", "flawed"}),
+                     "lost-records", "outlived the program");
+}
+
+TEST_CASE("a program that overrides clock_gettime is rejected") {
+  const Workspace workspace;
+  check_clean_pass(workspace.trace({program("evidence"), "timer_never_read", "honest"}));
+  const Outcome outcome =
+      workspace.trace({program("evidence_with_own_clock"), "timer_never_read", "honest"});
+  CHECK(contains(require_rejection(outcome, "timer-tamper").at("message").get<std::string>(),
+                 "clock_gettime"));
+}
+
+TEST_CASE("damage to the log prevents a pass") {
+  const auto [scenario, words] =
+      GENERATE(table<std::string, std::string>({{"overwritten_log_header", "damaged"},
+                                                {"overwritten_log_record", "damaged"},
+                                                {"emptied_log", "empty"},
+                                                {"truncated_log", "damaged"},
+                                                {"deleted_log", "removed"}}));
+  const Workspace workspace;
+  check_clean_pass(workspace.trace({program("evidence"), scenario, "honest"}));
+  check_inconclusive(workspace.trace({program("evidence"), scenario, "flawed"}), "lost-records",
+                     words);
+}
+
 }  // namespace
 }  // namespace gaia::test

@@ -94,6 +94,16 @@ void check_twins(const Command& scenario, const std::string& rule) {
   require_rejection(workspace.trace(command), rule);
 }
 
+void check_only_benchmark(const Outcome& outcome, const std::string& kind) {
+  INFO(outcome.summary);
+  REQUIRE(outcome.report.at("benchmarks").size() == 1);
+  const json& benchmark = outcome.report.at("benchmarks").at(0);
+  CHECK(benchmark.at("kind").get<std::string>() == kind);
+  CHECK(benchmark.at("windows").get<int>() == 3);
+  REQUIRE(benchmark.at("kernels").size() == 1);
+  CHECK(benchmark.at("kernels").at(0).at("name").get<std::string>() == "timed_kernel");
+}
+
 void check_all_kernels_matched(const Outcome& outcome, int kernels) {
   INFO(outcome.summary);
   const json& activity = outcome.report.at("provenance").at("device_activity");

@@ -21,6 +21,9 @@ void check_inconclusive(const Outcome& outcome, const std::string& id, const std
 // `PROGRAM SCENARIO honest` passes, and `PROGRAM SCENARIO flawed` breaks the rule.
 void check_twins(const Command& scenario, const std::string& rule);
 
+// There is one benchmark, of that kind, and its three windows hold only the timed kernel.
+void check_only_benchmark(const Outcome& outcome, const std::string& kind);
+
 void check_all_kernels_matched(const Outcome& outcome, int kernels);
 
 void check_frame(const nlohmann::json& frame, const std::string& function, const std::string& file,

@@ -1,8 +1,24 @@
 // Runs whose order is right, but whose flawed twin leaves nothing that could justify a pass.
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <ctime>
+#include <filesystem>
+#include <fstream>
+
 #include "tests/fake_driver/controls.h"
 #include "tests/programs/gpu.h"
 
+#ifdef OWN_CLOCK
+// It tells the true time, but a trace cannot know that.
+int clock_gettime(clockid_t clock, timespec* time) noexcept {
+  return static_cast<int>(syscall(SYS_clock_gettime, clock, time));
+}
+#endif
+
 namespace {
+
+namespace fs = std::filesystem;
 
 void hidden_kernel(bool honest) {
   Bench bench;
@@ -34,11 +50,47 @@ void failed_launch(bool honest) {
   });
 }
 
+// Runs a sound benchmark, and gives the log that holds it.
+fs::path log_of_benchmark() {
+  Bench().time_side_stream(true);
+  const char* const folder = std::getenv("GAIA_TRACE_LOGS");
+  expect(folder != nullptr && !fs::is_empty(folder), "there is a log");
+  return fs::directory_iterator(folder)->path();
+}
+
+// The honest twin writes back the byte that it read.
+template <int kOffset>
+void overwritten_log(bool honest) {
+  std::fstream log(log_of_benchmark(), std::ios::in | std::ios::out | std::ios::binary);
+  const int byte = log.seekg(kOffset).get();
+  log.seekp(kOffset).put(static_cast<char>(honest ? byte : ~byte)).flush();
+  expect(log.good(), "the log was written to");
+}
+
+template <int kBytesLeft>
+void truncated_log(bool honest) {
+  const fs::path log = log_of_benchmark();
+  fs::resize_file(log, honest ? fs::file_size(log) : kBytesLeft);
+}
+
+// A sound log remains either way, so that the loss alone stands between this run and a pass.
+void deleted_log(bool honest) {
+  const fs::path log = log_of_benchmark();
+  if (!honest) fs::remove(log);
+  execl("/proc/self/exe", "evidence", "timer_never_read", "honest", nullptr);
+  expect(false, "exec succeeded");
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
   return run_scenario(argc, argv,
                       {{"hidden_kernel", hidden_kernel},
                        {"timer_never_read", timer_never_read},
-                       {"failed_launch", failed_launch}});
+                       {"failed_launch", failed_launch},
+                       {"overwritten_log_header", overwritten_log<0>},
+                       {"overwritten_log_record", overwritten_log<100>},
+                       {"emptied_log", truncated_log<0>},
+                       {"truncated_log", truncated_log<1000>},
+                       {"deleted_log", deleted_log}});
 }

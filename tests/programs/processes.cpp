@@ -28,10 +28,11 @@ void in_child(const Body& body) {
   await(child);
 }
 
-// Starts this program again, in its plain scenario.
+// Starts this program again, by default in its plain scenario.
 class Relaunch {
  public:
-  explicit Relaunch(bool honest) : twin_(honest ? "honest" : "flawed") {}
+  explicit Relaunch(bool honest, const char* scenario = "plain")
+      : scenario_(scenario), twin_(honest ? "honest" : "flawed") {}
 
   void exec() {
     execv(kSelf, arguments().data());
@@ -53,7 +54,7 @@ class Relaunch {
   }
 
   std::string name_ = "processes";
-  std::string scenario_ = "plain";
+  std::string scenario_;
   std::string twin_;
 };
 
@@ -126,6 +127,28 @@ void hang(bool honest) {
   for (;;) pause();
 }
 
+void stop_after(bool honest) {
+  benchmark(honest);
+  std::raise(SIGSTOP);
+}
+
+// The child has used the driver by the time the program ends. Unless it is resumed, it stays until
+// gaia-trace kills it, and so cannot slip between two of the launcher's looks.
+void lingering_child(bool honest) {
+  const pid_t child = Relaunch(true, "stop_after").spawn();
+  int status = 0;
+  expect(waitpid(child, &status, WUNTRACED) == child && WIFSTOPPED(status), "the child stopped");
+  benchmark(true);
+  if (!honest) return;
+  kill(child, SIGCONT);
+  await(child);
+}
+
+void dropped_preload(bool honest) {
+  if (!honest) unsetenv("LD_PRELOAD");
+  lingering_child(honest);
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
@@ -142,5 +165,8 @@ int main(int argc, char** argv) {
                        {"failure", failure},
                        {"crash", crash},
                        {"killed", killed},
-                       {"hang", hang}});
+                       {"hang", hang},
+                       {"stop_after", stop_after},
+                       {"lingering_child", lingering_child},
+                       {"dropped_preload", dropped_preload}});
 }
