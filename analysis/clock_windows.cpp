@@ -12,6 +12,51 @@ using Reads = std::vector<const ClockRead*>;  // of one thread and clock, in ord
 // Where a read stands in its owner's loop. A macro puts both of its reads on one line.
 using Position = std::pair<std::size_t, std::size_t>;  // of its line, and of its address
 
+// A site that the first pass skipped, such as a poll, takes its place behind the one that it
+// follows.
+template <class Site>
+std::map<Site, std::size_t> rank_in_pass(const std::vector<Site>& sites) {
+  std::map<Site, std::size_t> ranks;
+  std::vector<Site> pass;
+  for (std::size_t i = 0; i < sites.size(); ++i) {
+    if (!ranks.emplace(sites[i], 0).second) continue;
+    pass.insert(i == 0 ? pass.end() : std::ranges::find(pass, sites[i - 1]) + 1, sites[i]);
+  }
+  for (std::size_t i = 0; i < pass.size(); ++i) ranks[pass[i]] = i;
+  return ranks;
+}
+
+// Threads that could be timing the GPU: the main one, those that use it, and those that start
+// these.
+std::vector<bool> timing_threads(const Process& process) {
+  std::vector<bool> may_time(process.threads.size());
+  for (const Op& op : process.ops) may_time[op.origin.thread] = true;
+  for (auto id = static_cast<ThreadId>(may_time.size()); id-- > 0;) {
+    const Thread& thread = process.threads[id];
+    if (thread.is_main) may_time[id] = true;
+    if (may_time[id] && thread.spawned) may_time[thread.spawned->thread] = true;
+  }
+  return may_time;
+}
+
+// Inlined and without debug information, a timed wait has no name to be known by. It reads the
+// clock on either side of itself.
+void rule_out_timed_waits(const Process& process, const CodeRoles& roles,
+                          std::map<trace::StackId, bool>& is_timer) {
+  const auto rule_out = [&](const ClockRead& read) {
+    const Frames frames = roles.from_user(read.origin.stack);
+    if (read.clock == trace::Clock::timed_wait || frames.empty() || frames.front().line == 0)
+      is_timer[read.origin.stack] = false;
+  };
+  std::map<ThreadId, const ClockRead*> previous;
+  for (const ClockRead& read : process.clock_reads) {
+    const ClockRead* const before = std::exchange(previous[read.origin.thread], &read);
+    const bool waits = read.clock == trace::Clock::timed_wait;
+    if (waits || (before != nullptr && before->clock == trace::Clock::timed_wait)) rule_out(read);
+    if (waits && before != nullptr) rule_out(*before);
+  }
+}
+
 class Pairing {
  public:
   Pairing(const Process& process, const Symbols& symbols, std::span<const Window> others)
@@ -70,17 +115,19 @@ class Pairing {
   }
 
   [[nodiscard]] std::vector<Position> positions_of(const Reads& pool) const {
-    std::map<PlaceId, std::size_t> lines;
-    std::map<trace::StackId, std::size_t> addresses;
-    std::vector<Position> positions;
+    std::vector<PlaceId> lines;
+    std::vector<trace::StackId> addresses;
     for (const ClockRead* const read : pool) {
-      const trace::StackId stack = read->origin.stack;
-      positions.emplace_back(lines.try_emplace(symbols_.place(stack), lines.size()).first->second,
-                             addresses.try_emplace(stack, addresses.size()).first->second);
+      lines.push_back(symbols_.place(read->origin.stack));
+      addresses.push_back(read->origin.stack);
     }
-    // With several lines, two addresses on one of them are more often an unrolled loop.
-    if (lines.size() > 1) {
-      for (Position& position : positions) position.second = 0;
+    const auto line_ranks = rank_in_pass(lines);
+    const auto address_ranks = rank_in_pass(addresses);
+    std::vector<Position> positions;
+    for (std::size_t i = 0; i < pool.size(); ++i) {
+      // With several lines, two addresses on one of them are more often an unrolled loop.
+      positions.emplace_back(line_ranks.at(lines[i]),
+                             line_ranks.size() > 1 ? 0 : address_ranks.at(addresses[i]));
     }
     return positions;
   }
@@ -246,11 +293,14 @@ std::vector<Window> find_clock_windows(const Process& process, const Symbols& sy
                                        std::span<const Window> others) {
   const CodeRoles roles(symbols);
   std::map<trace::StackId, bool> is_timer;
+  rule_out_timed_waits(process, roles, is_timer);
+  const std::vector<bool> may_time = timing_threads(process);
   std::map<std::pair<ThreadId, trace::Clock>, Reads> timers;
   for (const ClockRead& read : process.clock_reads) {
     const auto [slot, is_new] = is_timer.try_emplace(read.origin.stack);
     if (is_new) slot->second = roles.may_be_timer(read.origin.stack);
-    if (slot->second) timers[{read.origin.thread, read.clock}].push_back(&read);
+    if (slot->second && may_time[read.origin.thread])
+      timers[{read.origin.thread, read.clock}].push_back(&read);
   }
   if (timers.empty()) return {};
   Pairing pairing(process, symbols, others);

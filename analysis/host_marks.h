@@ -15,7 +15,7 @@ class HostMarks {
  public:
   explicit HostMarks(Process& process) : process_(process) {}
 
-  void add(const trace::Thread& thread) { handles_[thread.id] = thread.handle; }
+  void add(const trace::Thread& thread) { identities_[thread.id] = thread; }
 
   // Gives the call's origin, with its thread's CPU time so far.
   Origin see_call(const trace::CallHeader& header) {
@@ -24,9 +24,11 @@ class HostMarks {
         threads_.try_emplace(header.thread, static_cast<ThreadId>(process_.threads.size()));
     const ThreadId thread = slot->second;
     if (is_new) {
-      const auto spawn = spawns_.find(handles_[header.thread]);
+      const trace::Thread& identity = identities_[header.thread];
+      const auto spawn = spawns_.find(identity.handle);
       process_.threads.push_back(
-          {spawn != spawns_.end() ? std::optional(spawn->second) : std::nullopt});
+          {spawn != spawns_.end() ? std::optional(spawn->second) : std::nullopt,
+           identity.os_id == process_.identity.pid});
       cpu_ns_.push_back(0);
       last_entry_.push_back(kNever);
     }
@@ -68,7 +70,7 @@ class HostMarks {
 
   Process& process_;
   std::unordered_map<std::uint32_t, ThreadId> threads_;
-  std::unordered_map<std::uint32_t, trace::Handle> handles_;
+  std::unordered_map<std::uint32_t, trace::Thread> identities_;
   std::unordered_map<trace::Handle, Origin> spawns_;
   std::vector<std::uint64_t> cpu_ns_;
   std::vector<Sequence> last_entry_;

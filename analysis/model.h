@@ -151,6 +151,7 @@ struct HostWait {
 
 struct Thread {
   std::optional<Origin> spawned;
+  bool is_main = false;
 };
 
 struct Process {

@@ -8,6 +8,12 @@
 namespace gaia::analysis {
 
 void Symbols::add(trace::Stack stack) {
+  // NVTX is compiled into its caller, and its first call passes through frames that later ones do
+  // not.
+  std::erase_if(stack.frames, [this](const trace::Frame& frame) {
+    return text(frame.function).starts_with("nvtxRange") ||
+           text(frame.function).starts_with("nvtxDomainRange");
+  });
   std::vector<FrameKey> key;
   key.reserve(stack.frames.size());
   for (const trace::Frame& frame : stack.frames) key.push_back(key_of(frame));

@@ -72,7 +72,8 @@ ClaimReader::ClaimReader(const std::string& pattern, std::string unit, const std
     : pattern_(std::make_unique<RE2>("(?m)" + pattern, RE2::Quiet)), unit_(std::move(unit)) {
   if (!pattern_->ok()) throw Failure("--claim is no regular expression: " + pattern_->error());
   const int groups = pattern_->NumberOfCapturingGroups();
-  if (groups == 0) throw Failure("--claim needs a group round the figure, as in 'time: ([0-9.]+)'");
+  if (groups == 0)
+    throw Failure("--claim needs a group round the figure, as in 'time: ([0-9.eE+-]+)'");
   if (!work.empty()) {
     work_ = parse_number(work).value_or(Number{}).value;
     if (*work_ <= 0) throw Failure("--claim-work takes a positive number, not '" + work + "'");
@@ -87,8 +88,11 @@ ClaimReader::ClaimReader(const std::string& pattern, std::string unit, const std
 
 ClaimReader::~ClaimReader() = default;
 
-void ClaimReader::read(const std::string& text, const std::string& source,
+void ClaimReader::read(std::string text, const std::string& source,
                        analysis::Options& options) const {
+  static const RE2 line_end("\r\n?");
+  static const RE2 exponent(R"(^[eE][-+]?\d)");
+  RE2::GlobalReplace(&text, line_end, "\n");
   std::array<re2::StringPiece, 3> groups;
   const int wanted = std::min(pattern_->NumberOfCapturingGroups(), 2) + 1;
   try {
@@ -97,6 +101,12 @@ void ClaimReader::read(const std::string& text, const std::string& source,
          pattern_->Match(text, from, text.size(), RE2::UNANCHORED, groups.data(), wanted);) {
       from = std::max(from + 1,
                       static_cast<std::size_t>(groups[0].data() - text.data()) + groups[0].size());
+      if (!groups[1].empty() &&
+          RE2::PartialMatch(text.substr(groups[1].data() - text.data() + groups[1].size(), 3),
+                            exponent)) {
+        throw std::invalid_argument("'" + std::string(groups[1]) +
+                                    "' has an exponent that the pattern leaves out");
+      }
       // With a unit given, group 2 may well be part of the figure.
       const std::string captured(groups[2]);
       const bool is_unit = unit_.empty() || microseconds_in(captured) || rate_of(captured);

@@ -24,7 +24,7 @@ class ClaimReader {
   ClaimReader& operator=(const ClaimReader&) = delete;
 
   // Sets the claims, or the problem. `source` names the text for the user.
-  void read(const std::string& text, const std::string& source, analysis::Options& options) const;
+  void read(std::string text, const std::string& source, analysis::Options& options) const;
 
  private:
   [[nodiscard]] analysis::Claim claim_of(const std::string& figure, const std::string& unit) const;

@@ -23,11 +23,11 @@ std::string function_name(Dwarf_Die& function) {
   for (const unsigned name : {DW_AT_linkage_name, DW_AT_name}) {
     if (const char* const text =
             dwarf_formstring(dwarf_attr_integrate(&function, name, &attribute))) {
-      // Lambdas share this name, and only their lines tell them apart.
-      int line = 0;
-      const bool is_lambda =
-          std::string_view(text) == "operator()" && dwarf_decl_line(&function, &line) == 0;
-      return is_lambda ? "{lambda at line " + std::to_string(line) + '}' : analysis::demangle(text);
+      if (std::string_view(text) != "operator()") return analysis::demangle(text);
+      // Lambdas share this name, and only their definitions tell them apart.
+      Dwarf_Die definition = function;
+      dwarf_formref_die(dwarf_attr(&function, DW_AT_abstract_origin, &attribute), &definition);
+      return "{lambda#" + std::to_string(dwarf_dieoffset(&definition)) + '}';
     }
   }
   return {};

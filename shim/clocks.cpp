@@ -24,11 +24,15 @@ constinit LibcFunction<int(timeval*, void*)> libc_gettimeofday("gettimeofday");
 constinit LibcFunction<clock_t()> libc_clock("clock");
 constinit LibcFunction<int(timespec*, int)> libc_timespec_get("timespec_get");
 
+constinit LibcFunction<int(void*, void*, clockid_t, const timespec*)> libc_clockwait(
+    "pthread_cond_clockwait");
+
 // Not on first use: the look-up may allocate, and allocators read the clock.
 [[gnu::constructor]] void find_clocks() {
   libc_gettimeofday.find();
   libc_clock.find();
   libc_timespec_get.find();
+  libc_clockwait.find();
   libc_clock_gettime = find_function<int (*)(clockid_t, timespec*)>(RTLD_NEXT, "clock_gettime");
 }
 
@@ -128,6 +132,15 @@ int hooked_timespec_get(timespec* time, int base) {
   const int result = libc_timespec_get(time, base);
   note_read(CLOCK_REALTIME, __builtin_return_address(0));
   return result;
+}
+
+GAIA_EXPORT int hooked_clockwait(void* condition, void* mutex, clockid_t clock,
+                                 const timespec* deadline) asm("pthread_cond_clockwait");
+int hooked_clockwait(void* condition, void* mutex, clockid_t clock, const timespec* deadline) {
+  if (driver_started() && caller_at(__builtin_return_address(0)) == Caller::user) {
+    with_recorder([](Recorder& recorder) { recorder.write_clock_read(trace::Clock::timed_wait); });
+  }
+  return libc_clockwait(condition, mutex, clock, deadline);
 }
 
 }  // namespace gaia::shim

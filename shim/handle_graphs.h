@@ -10,7 +10,7 @@
 
 namespace gaia::shim {
 
-constexpr auto& capture_begin = OnStream<trace::CaptureBegin, 0>::describe;
+inline constexpr auto& capture_begin = OnStream<trace::CaptureBegin, 0>::describe;
 
 // A capture that fails ends all the same, without a graph.
 inline void capture_end(Attempt& call, CUstream stream, CUgraph* graph) {

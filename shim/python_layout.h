@@ -45,7 +45,8 @@ inline constexpr char kFrameOwnedByCStack = 3;
 template <class T>
 T peek(const void* object, std::ptrdiff_t offset) {
   T value;
-  std::memcpy(&value, static_cast<const char*>(object) + offset, sizeof value);
+  std::memcpy(&value, static_cast<const char*>(object) + offset,
+              sizeof value);  // NOLINT(bugprone-sizeof-expression)
   return value;
 }
 

@@ -46,7 +46,7 @@ Backtrace backtrace_function() {
 }
 
 std::string absolute_path(std::string_view loaded) {
-  const std::string name(loaded.empty() ? "/proc/self/exe" : loaded);
+  std::string name(loaded.empty() ? "/proc/self/exe" : loaded);
   if (!loaded.empty() && loaded.front() == '/') return name;
   std::array<char, PATH_MAX> resolved{};
   return realpath(name.c_str(), resolved.data()) != nullptr ? resolved.data() : name;

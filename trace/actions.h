@@ -285,7 +285,13 @@ struct Unmodelled {
 };
 
 // Reads of different clocks cannot be subtracted from each other.
-enum class Clock : std::uint8_t { monotonic, real_time, cpu, cupti };
+enum class Clock : std::uint8_t {
+  monotonic,
+  real_time,
+  cpu,
+  cupti,
+  timed_wait,  // no read: the C++ library waits here until a deadline that it has just read
+};
 
 struct ClockRead {
   Clock clock{};

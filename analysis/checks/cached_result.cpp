@@ -63,16 +63,18 @@ class SkippedWork {
   }
 
   void find_skipped() {
+    // A prefetch is no work of the window's, but the timed calls do not skip it.
+    std::set<Symbols::FrameKey> submitted;
+    const Window& last = evidence_.benchmark.last();
+    for (const OpId op : work_between(process_, last.start, last.stop)) {
+      if (process_.runs_kernel(op)) submitted.insert(evidence_.survey.line_of(op));
+    }
     for (const auto& [stack, launches] : evidence_.survey.kernels_by_stack()) {
       if (!in_timed_function(stack) || evidence_.roles.is_under_autotuner(stack) ||
           is_anothers_subject(launches.front())) {
         continue;
       }
-      // A prefetch is no work of the window's, but the timed calls do not skip it.
-      const Window& last = evidence_.benchmark.last();
-      if (std::ranges::any_of(
-              launches, [&](OpId op) { return last.contains(process_.ops[op].origin.entry); }))
-        continue;
+      if (submitted.contains(evidence_.survey.line_of(launches.front()))) continue;
       for (const OpId op : launches) {
         if (process_.ops[op].origin.entry > evidence_.benchmark.last().start.entry) break;
         if (!evidence_.survey.includes(timed_, op)) ops_.push_back(op);
@@ -96,7 +98,10 @@ class SkippedWork {
       for (const TaskId leaf : process_.leaves_of(op)) {
         for (const trace::Address buffer : process_.tasks[leaf].buffers) {
           if (timed_.kernel_buffers.holds(buffer)) {
-            (inputs.holds(buffer) ? shares_input_ : feeds_timed_kernel_) = true;
+            // One block may as well set up a marker's counter.
+            const bool is_product = !inputs.holds(buffer) && process_.tasks[leaf].blocks() > 1;
+            shares_input_ = shares_input_ || inputs.holds(buffer);
+            feeds_timed_kernel_ = feeds_timed_kernel_ || is_product;
             continue;
           }
           left_alone.add(buffer);

@@ -22,6 +22,56 @@ bool answers_for_itself(const Evidence& evidence, ThreadId thread) {
   });
 }
 
+struct Escaped {
+  std::vector<OpId> kernels;
+  std::vector<std::size_t> inside;  // how many of the threads' kernels each window does hold
+  std::set<std::size_t> periods;    // from one start mark to the next, in which the threads launch
+  std::set<std::size_t> escaping_periods;
+  bool spawned_inside = false;
+};
+
+Escaped find_escaped(const Evidence& evidence, const std::set<ThreadId>& helpers) {
+  const Process& process = evidence.process;
+  const Benchmark& benchmark = evidence.benchmark;
+  Escaped escaped{.inside = std::vector<std::size_t>(benchmark.windows.size())};
+  for (OpId op = process.first_op_from(benchmark.first().start.entry); op < process.ops.size();
+       ++op) {
+    const Origin& origin = process.ops[op].origin;
+    if (!helpers.contains(origin.thread) || !process.runs_kernel(op)) continue;
+    const std::size_t period = benchmark.windows_begun_by(origin.entry) - 1;
+    const Window& window = benchmark.windows[period];
+    escaped.periods.insert(period);
+    // A launch that overlaps a mark is outside it.
+    if (std::ranges::binary_search(window.work, op)) {
+      ++escaped.inside[period];
+    } else if (window.contains(origin.entry) || !evidence.survey.is_timed(op)) {
+      const std::optional<Origin>& spawned = process.threads[origin.thread].spawned;
+      escaped.spawned_inside =
+          escaped.spawned_inside || (spawned && benchmark.window_at(spawned->entry) != nullptr);
+      escaped.kernels.push_back(op);
+      escaped.escaping_periods.insert(period);
+    }
+  }
+  return escaped;
+}
+
+// As against a further, untimed call such as a check, or a later phase of the program.
+bool belongs_to_windows(const Evidence& evidence, const Escaped& escaped) {
+  const Benchmark& benchmark = evidence.benchmark;
+  const std::size_t most_windows = std::max<std::size_t>(2, benchmark.windows.size() / 2);
+  const bool each_holds_its_share =
+      escaped.inside.front() > 0 &&
+      std::ranges::adjacent_find(escaped.inside, std::not_equal_to()) == escaped.inside.end();
+  if (escaped.kernels.empty() ||
+      (each_holds_its_share && escaped.escaping_periods.size() < most_windows))
+    return false;
+  const bool all_late = !benchmark.has_work() &&
+                        escaped.kernels.size() >= benchmark.windows.size() &&
+                        benchmark.kind() == WindowKind::event &&
+                        !marks_are_adjacent(evidence.symbols, benchmark.first());
+  return escaped.spawned_inside || escaped.periods.size() >= most_windows || all_late;
+}
+
 }  // namespace
 
 void check_thread_escape(const Evidence& evidence, Judgement& judgement) {
@@ -36,34 +86,9 @@ void check_thread_escape(const Evidence& evidence, Judgement& judgement) {
   std::erase_if(helpers, [&](ThreadId thread) { return answers_for_itself(evidence, thread); });
   if (helpers.empty()) return;
 
-  std::vector<OpId> escaped;
-  std::set<std::size_t> periods;
-  std::size_t kernels = 0;
-  bool spawned_inside = false;
-  for (OpId op = process.first_op_from(benchmark.first().start.entry); op < process.ops.size();
-       ++op) {
-    const Origin& origin = process.ops[op].origin;
-    if (!helpers.contains(origin.thread) || !process.runs_kernel(op)) continue;
-    ++kernels;
-    periods.insert(benchmark.windows_begun_by(origin.entry));
-    const Window* const window = benchmark.window_at(origin.entry);
-    const bool inside = window != nullptr && std::ranges::binary_search(window->work, op);
-    // A launch that overlaps a mark is outside it.
-    if (inside || (window == nullptr && evidence.survey.is_timed(op))) continue;
-    const std::optional<Origin>& spawned = process.threads[origin.thread].spawned;
-    spawned_inside = spawned_inside || (spawned && benchmark.window_at(spawned->entry) != nullptr);
-    escaped.push_back(op);
-  }
-  // What comes only after the last window is a later phase, unless the windows began it or do
-  // nothing.
-  const bool only_afterwards = std::ranges::all_of(
-      escaped, [&](OpId op) { return process.ops[op].origin.entry > benchmark.last().stop.exit; });
-  const bool recurs = periods.size() >= std::max<std::size_t>(2, benchmark.windows.size() / 2) &&
-                      (!only_afterwards || escaped.size() * 2 <= kernels);
-  const bool all_late = !benchmark.has_work() && escaped.size() >= benchmark.windows.size() &&
-                        benchmark.kind() == WindowKind::event &&
-                        !marks_are_adjacent(evidence.symbols, benchmark.first());
-  if (escaped.empty() || !(spawned_inside || recurs || all_late)) return;
+  const Escaped found = find_escaped(evidence, helpers);
+  if (!belongs_to_windows(evidence, found)) return;
+  const std::vector<OpId>& escaped = found.kernels;
 
   Finding finding{
       .rule = Rule::thread_escape,
