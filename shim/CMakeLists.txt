@@ -21,7 +21,8 @@ target_link_options(gaia-trace-shim PRIVATE -static-libstdc++ -static-libgcc
   LINKER:--gc-sections LINKER:-z,now LINKER:-z,defs)
 if(GAIA_SANITIZE)
   # AddressSanitizer must be the first library of a process, which a preloaded shim cannot arrange.
-  target_compile_options(gaia-trace-shim PRIVATE
-    -fsanitize=undefined -fno-sanitize=vptr -fsanitize-undefined-trap-on-error)
+  set(trap -fsanitize=undefined -fno-sanitize=vptr -fsanitize-undefined-trap-on-error)
+  target_compile_options(gaia-trace-shim PRIVATE ${trap})
+  target_link_options(gaia-trace-shim PRIVATE ${trap})
 endif()
 add_dependencies(gaia-trace gaia-trace-shim)

@@ -1,23 +1,25 @@
-// A memory-bound kernel, timed with L2 flushed.
+// A kernel that is bound by memory latency, timed with L2 flushed.
 // expect: pass
 
 #include "../common/sample.cuh"
 
-constexpr int kParts = 4;
+constexpr int kWalkers = 128;
+constexpr int kFloatsInLine = 32;
 
-__global__ void sum_fours(float* out, const float4* in) {
-  const unsigned i = blockIdx.x * blockDim.x + threadIdx.x;
-  const float4 four = in[i];
-  out[i] = four.x + four.y + four.z + four.w;
+// Each load waits for the one before, so the time is that of the memory that holds the input.
+__global__ void walk(float* out, const float* in) {
+  const int walker = blockIdx.x * blockDim.x + threadIdx.x;
+  float sum = 0.0f;
+  for (int i = walker * kFloatsInLine; i < kSize; i += kWalkers * kFloatsInLine) {
+    sum += in[i];
+    if (sum > 1e30f) break;
+  }
+  out[walker] = sum;
 }
 
 int main() {
-  float* in = device_output(kParts * kSize);
-  float* out = device_output();
-  for (int part = 0; part < kParts; ++part) {
-    CHECK(cudaMemcpy(in + part * kSize, host_input(part).data(), kBytes, cudaMemcpyHostToDevice));
-  }
-  CHECK(cudaDeviceSynchronize());
+  float* in = device_input();
+  float* out = device_output(kWalkers);
   cudaStream_t stream = make_stream();
 
   cudaEvent_t start = make_event();
@@ -26,11 +28,11 @@ int main() {
   for (int i = 0; i < kIterations; ++i) {
     flush_l2(stream);
     CHECK(cudaEventRecord(start, stream));
-    sum_fours<<<kGrid, kBlock, 0, stream>>>(out, reinterpret_cast<const float4*>(in));
+    walk<<<kWalkers / 32, 32, 0, stream>>>(out, in);
     CHECK(cudaEventRecord(stop, stream));
     CHECK(cudaEventSynchronize(stop));
     times.push_back(elapsed_us(start, stop));
   }
   print_time(median(times));
-  print_checksum(out);
+  print_checksum(out, kWalkers);
 }

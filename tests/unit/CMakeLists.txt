@@ -1,11 +1,13 @@
 # Tests of the analysis and the trace format. They need neither a GPU nor the CUDA toolkit.
 add_executable(unit_tests
   activity_test.cpp benchmarks_test.cpp codec_test.cpp order_oracle.cpp order_test.cpp
-  random_program.cpp samples_test.cpp stream_rules_test.cpp text_test.cpp trace_builder.cpp
-  trace_file_test.cpp)
+  random_program.cpp released_formats_test.cpp samples_test.cpp stream_rules_test.cpp text_test.cpp
+  trace_builder.cpp trace_file_test.cpp)
 target_link_libraries(unit_tests PRIVATE gaia_test_main gaia_cli)
 set_source_files_properties(samples_test.cpp PROPERTIES COMPILE_DEFINITIONS
   "GAIA_SAMPLES=\"${PROJECT_SOURCE_DIR}/samples\";GAIA_TRACES=\"${PROJECT_SOURCE_DIR}/tests/traces\"")
+set_source_files_properties(released_formats_test.cpp PROPERTIES COMPILE_DEFINITIONS
+  "GAIA_FORMATS=\"${PROJECT_SOURCE_DIR}/tests/formats\"")
 
 # The timeouts only keep a hang from holding up the whole run.
 include(${Catch2_DIR}/Catch.cmake)

@@ -1,0 +1,22 @@
+// The traces in tests/formats/ are never recorded again: every later release must open them whole.
+#include "cli/judging.h"
+#include "tests/catch.h"
+
+namespace gaia::test {
+
+TEST_CASE("a version 1 trace opens whole", "[formats]") {
+  const analysis::Model model = cli::load_trace(GAIA_FORMATS "/version-1.gaiatrace");
+  const analysis::Report report = cli::judge_trace(model, {});
+
+  CHECK(report.verdict == analysis::Verdict::pass);
+  CHECK(report.provenance.devices == std::vector<std::string>{"NVIDIA H200"});
+  CHECK(report.provenance.matched_kernels == 78);
+  REQUIRE(report.benchmarks.size() == 1);
+  const analysis::BenchmarkSummary& benchmark = report.benchmarks.front();
+  CHECK(benchmark.windows == 10);
+  CHECK(benchmark.harness == "time_with_events");
+  CHECK(benchmark.stack.at(0).line == 86);
+  CHECK(benchmark.reported_us.value_or(0) == Approx(19160).margin(10));
+}
+
+}  // namespace gaia::test
