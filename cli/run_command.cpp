@@ -1,4 +1,6 @@
 // gaia-trace PROGRAM: record one run, save it, and judge what was saved.
+#include <unistd.h>
+
 #include <cerrno>
 #include <filesystem>
 #include <fstream>
@@ -76,7 +78,11 @@ int run_command(RunOptions options) {
   prepare(options.judging);
   const ClaimSource claim(options.judging);
   options.launch.keep_output = claim.needs_output();
-  check_writable(options.trace_path.empty() ? "./trace" : options.trace_path);
+  if (!options.trace_path.empty()) {
+    check_writable(options.trace_path);
+  } else if (access(".", W_OK) != 0) {
+    throw Failure("cannot write a trace in this folder (choose a file with -o)", errno);
+  }
   options.launch.stdout_to_stderr = options.judging.json_path == "-";
   trace::RunBegin run = describe_run(options);
 

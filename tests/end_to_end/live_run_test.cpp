@@ -23,6 +23,12 @@ TEST_CASE("a finding names the user's own lines through inlined calls") {
   check_frame(stack.at(2), "main", file, tagged_line(file, "forward"));
 }
 
+TEST_CASE("without -o, what the folder already holds does not matter") {
+  const Workspace workspace;
+  std::filesystem::create_directory(workspace.folder / "trace");
+  check_clean_pass(workspace.trace(inception("honest")));
+}
+
 TEST_CASE("the text report shows the launch and the stream and the timer and the fix") {
   const Outcome outcome = Workspace().trace(inception("flawed"));
   INFO(outcome.summary);
