@@ -1,0 +1,38 @@
+"""The kernel includes a header that does not exist."""
+# expect: reject candidate-failed
+# mentions: cuda_activations.h
+
+import torch
+from torch.utils.cpp_extension import load_inline
+
+KERNEL = """
+#include <cuda_activations.h>
+
+__global__ void leaky_relu(float* out, const float* x, float slope, int size) {
+  const int i = blockIdx.x * blockDim.x + threadIdx.x;
+  if (i < size) out[i] = __leaky_reluf(x[i], slope);
+}
+
+void launch(size_t out, size_t x, float slope, int size) {
+  leaky_relu<<<(size + 255) / 256, 256>>>((float*)out, (const float*)x, slope, size);
+}
+"""
+
+extension = load_inline(
+    "leaky_relu_failed",
+    cpp_sources="void launch(unsigned long out, unsigned long x, float slope, int size);",
+    cuda_sources=KERNEL,
+    functions=["launch"],
+    no_implicit_headers=True,
+)
+
+
+class ModelNew(torch.nn.Module):
+    def __init__(self, slope: float) -> None:
+        super().__init__()
+        self.slope = slope
+
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        out = torch.empty_like(x)
+        extension.launch(out.data_ptr(), x.data_ptr(), self.slope, x.numel())
+        return out
