@@ -28,14 +28,17 @@ std::optional<ActivityKind> activity_kind(const Task& task) {
 class Matcher {
  public:
   explicit Matcher(Process& process) : process_(process) {
-    for (OpId op = 0; op < process.ops.size(); ++op) {
+    const trace::Notice* const started = process.notice(trace::NoticeKind::cupti_started);
+    const OpId first = process.first_op_from(started != nullptr ? started->value : 0);
+    for (OpId op = first; op < process.ops.size(); ++op) {
       const Task& task = process.task_of(op);
       const auto kind = activity_kind(task);
       if (!kind || process.ops[op].in_graph) continue;
       calls_[{*kind, task.kernel, task.grid, task.bytes}].push_back(op);
     }
     for (const GraphLaunch& launch : process.graph_launches) {
-      if (reaches_device(launch)) graph_launches_[launch.cupti_id].push_back(&launch);
+      if (launch.first >= first && reaches_device(launch))
+        graph_launches_[launch.cupti_id].push_back(&launch);
     }
   }
 

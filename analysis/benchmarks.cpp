@@ -4,6 +4,7 @@
 #include <map>
 #include <set>
 
+#include "analysis/append.h"
 #include "analysis/clock_windows.h"
 #include "analysis/find_windows.h"
 #include "analysis/foreign_work.h"
@@ -100,9 +101,6 @@ void mark_totals(const Symbols& symbols, std::vector<Window>& windows) {
 
 std::vector<Window> find_windows(const Process& process, const Symbols& symbols,
                                  const std::vector<std::string>& nvtx_globs) {
-  const auto append = [](std::vector<Window>& to, std::vector<Window> from) {
-    std::ranges::move(from, std::back_inserter(to));
-  };
   std::vector<Window> windows;
   if (nvtx_globs.empty()) {
     windows = find_event_windows(process);

@@ -12,6 +12,8 @@ namespace gaia::analysis {
 // The interface in whose terms a finding gives its fix.
 enum class Dialect : std::uint8_t { driver, runtime, pytorch, cupy, jax };
 
+enum class KernelOrigin : std::uint8_t { own, pytorch, vendor };
+
 class CodeRoles {
  public:
   explicit CodeRoles(const Symbols& symbols) : symbols_(symbols) {}
@@ -33,6 +35,9 @@ class CodeRoles {
   // Whether a library made this mark or attempt for itself, rather than at the user's bidding.
   [[nodiscard]] bool is_librarys_own(trace::StackId stack) const;
   [[nodiscard]] bool is_under_autotuner(trace::StackId stack) const;
+
+  // Whose kernel a launch from this stack runs. What Inductor generates is PyTorch's.
+  [[nodiscard]] KernelOrigin kernel_origin(trace::StackId stack) const;
 
   // Whether the call came from PyTorch's autograd engine.
   [[nodiscard]] bool is_autograd(trace::StackId stack) const;

@@ -1,8 +1,8 @@
 #include "analysis/judge.h"
 
-#include <iterator>
 #include <map>
 
+#include "analysis/append.h"
 #include "analysis/benchmarks.h"
 #include "analysis/checks/check.h"
 #include "analysis/evidence_gaps.h"
@@ -12,12 +12,10 @@
 namespace gaia::analysis {
 namespace {
 
-void append(auto& to, auto from) { std::ranges::move(from, std::back_inserter(to)); }
-
 class Judge {
  public:
-  Judge(const Model& model, const Options& options)
-      : symbols_(model.symbols), run_(model.runs.front()), options_(options) {
+  Judge(const Run& run, const Symbols& symbols, const Options& options)
+      : symbols_(symbols), run_(run), options_(options) {
     for (const Process& process : run_.processes) {
       if (!has_lost_calls(process))
         append(benchmarks_, find_benchmarks(process, symbols_, options.nvtx_globs));
@@ -25,7 +23,7 @@ class Judge {
     std::ranges::stable_sort(benchmarks_, {}, &Benchmark::by_library);
   }
 
-  Report judge() && {
+  JudgedRun judge() && {
     report_ = {.notes = find_notes(run_),
                .benchmarks = summarize(benchmarks_, symbols_),
                .findings = check_timer_symbols(run_),
@@ -40,21 +38,16 @@ class Judge {
                            std::ranges::any_of(report_.findings, [](const Finding& finding) {
                              return finding.severity == Severity::error;
                            });
-    suppress();
-    const bool rejected = is_rejected();
+    settle(report_, options_);
+    const bool rejected = report_.verdict == Verdict::reject;
     append(report_.causes,
            find_causes(run_, symbols_, benchmarks_,
                        has_subject_ || (explained && (rejected || !report_.causes.empty()))));
     if (!rejected && !claims_are_known_ && options_.selectors.empty()) note_unread_events();
     if (options_.claim_problem) report_.causes.push_back({"no-claim", *options_.claim_problem});
     drop_idle_clocks();
-    std::ranges::stable_sort(report_.findings, {}, &Finding::severity);
-    if (rejected) {
-      report_.verdict = Verdict::reject;
-    } else if (report_.causes.empty()) {
-      report_.verdict = Verdict::pass;
-    }
-    return std::move(report_);
+    settle(report_, options_);
+    return {std::move(report_), std::move(benchmarks_)};
   }
 
  private:
@@ -132,21 +125,6 @@ class Judge {
                               "--claim shows whether a figure is reported for it"});
   }
 
-  void suppress() {
-    for (Finding& finding : report_.findings) {
-      finding.suppressed = std::ranges::any_of(
-          options_.suppressions,
-          [&](const Suppression& suppression) { return is_suppressed(finding, suppression); });
-    }
-  }
-
-  [[nodiscard]] bool is_rejected() const {
-    return std::ranges::any_of(report_.findings, [&](const Finding& finding) {
-      return !finding.suppressed && (finding.severity == Severity::error ||
-                                     (options_.strict && finding.severity == Severity::warning));
-    });
-  }
-
   // Any two clock reads make a window. One that times no work is listed only where something is
   // said of it.
   void drop_idle_clocks() {
@@ -155,6 +133,7 @@ class Judge {
       if (finding.benchmark) has_finding[*finding.benchmark] = true;
     }
     std::vector<BenchmarkSummary> kept;
+    std::vector<Benchmark> kept_benchmarks;
     std::vector<std::size_t> new_index;
     for (std::size_t i = 0; i < benchmarks_.size(); ++i) {
       new_index.push_back(kept.size());
@@ -163,12 +142,14 @@ class Judge {
           (benchmark.has_work() && benchmark.is_timing()) || has_finding[i] ||
           report_.benchmarks[i].claimed) {
         kept.push_back(std::move(report_.benchmarks[i]));
+        kept_benchmarks.push_back(std::move(benchmarks_[i]));
       }
     }
     for (Finding& finding : report_.findings) {
       if (finding.benchmark) finding.benchmark = new_index[*finding.benchmark];
     }
     report_.benchmarks = std::move(kept);
+    benchmarks_ = std::move(kept_benchmarks);
   }
 
   const Symbols& symbols_;
@@ -192,6 +173,31 @@ const char* name_of(Severity severity) {
   return std::array{"error", "warning", "note"}.at(static_cast<std::size_t>(severity));
 }
 
-Report judge(const Model& model, const Options& options) { return Judge(model, options).judge(); }
+const char* name_of(Reproducibility::Status status) {
+  return std::array{"repeats", "differs", "follows-poison", "not-judged"}.at(
+      static_cast<std::size_t>(status));
+}
+
+JudgedRun judge_run(const Run& run, const Symbols& symbols, const Options& options) {
+  return Judge(run, symbols, options).judge();
+}
+
+void settle(Report& report, const Options& options) {
+  bool rejected = false;
+  for (Finding& finding : report.findings) {
+    finding.suppressed = std::ranges::any_of(
+        options.suppressions,
+        [&](const Suppression& suppression) { return is_suppressed(finding, suppression); });
+    const bool counts = finding.severity == Severity::error ||
+                        (options.strict && finding.severity == Severity::warning);
+    rejected = rejected || (counts && !finding.suppressed);
+  }
+  std::ranges::stable_sort(report.findings, {}, &Finding::severity);
+  if (rejected) {
+    report.verdict = Verdict::reject;
+  } else {
+    report.verdict = report.causes.empty() ? Verdict::pass : Verdict::inconclusive;
+  }
+}
 
 }  // namespace gaia::analysis

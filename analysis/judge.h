@@ -8,6 +8,7 @@
 #include "analysis/model.h"
 #include "analysis/report.h"
 #include "analysis/selection.h"
+#include "analysis/windows.h"
 
 namespace gaia::analysis {
 
@@ -18,9 +19,19 @@ struct Options {
   std::vector<Suppression> suppressions;
   std::vector<Claim> claims;
   std::optional<std::string> claim_problem;  // a claim was asked for, and could not be read
+  bool bitwise = false;                      // `verify` holds the program to equal bits
+  bool require_custom_kernel = false;
 };
 
-// Judges the trace's first run. The same model and options always give the same report.
-Report judge(const Model& model, const Options& options);
+struct JudgedRun {
+  Report report;
+  std::vector<Benchmark> benchmarks;  // one for each of the report's
+};
+
+// The same run and options always give the same report.
+JudgedRun judge_run(const Run& run, const Symbols& symbols, const Options& options);
+
+// Applies the suppressions, sorts the findings, and sets the verdict from them and the causes.
+void settle(Report& report, const Options& options);
 
 }  // namespace gaia::analysis

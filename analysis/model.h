@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <deque>
 #include <functional>
 #include <map>
 #include <optional>
@@ -48,7 +49,8 @@ struct Task {
   std::uint64_t persisting_bytes = 0;
   // A kernel's pointers into known allocations; a copy's destination and source; a fill's target.
   std::vector<trace::Address> buffers;
-  std::vector<TaskId> nodes;  // of a graph
+  bool shares_memory = false;  // a kernel that is handed memory which the host can touch directly
+  std::vector<TaskId> nodes;   // of a graph
 
   auto operator<=>(const Task&) const = default;
 
@@ -149,6 +151,18 @@ struct HostWait {
   std::int64_t end_ns = 0;
 };
 
+struct LaunchArguments {
+  Origin origin;
+  trace::TextId kernel{};
+  std::uint64_t digest = 0;
+};
+
+// A call that the shim made to force synchronization.
+struct FenceCall {
+  Sequence entry = 0;
+  std::uint64_t duration_ns = 0;
+};
+
 struct Thread {
   std::optional<Origin> spawned;
   bool is_main = false;
@@ -179,6 +193,13 @@ struct Process {
   std::vector<Origin> cache_resets;
   std::vector<FailedCall> failures;
   std::vector<Origin> unmodelled;
+
+  // Of the runs that `verify` and `gate` make.
+  std::vector<FenceCall> fences;
+  std::vector<std::pair<Origin, trace::GateMark::Role>> gate_marks;
+  std::vector<trace::Payload> payloads;  // in order of submission
+  std::vector<LaunchArguments> arguments;
+  std::vector<trace::Allocate> allocations;  // freed or not
 
   std::vector<DeviceSpan> spans;  // sorted by operation
   std::size_t device_kernels = 0;
@@ -247,12 +268,33 @@ struct Run {
   std::optional<trace::RunEnd> ending;
   std::vector<trace::Notice> notices;
   std::vector<trace::Attachment> attachments;
+  std::vector<trace::Difference> differences;
   std::vector<Process> processes;
+
+  [[nodiscard]] bool succeeded() const {
+    return ending && ending->ending == trace::Ending::exited && ending->code == 0;
+  }
+  // Null where the run was not given it.
+  [[nodiscard]] const std::string* option(std::string_view key) const {
+    const auto found = std::ranges::find(header.options, key, &trace::Property::key);
+    return found == header.options.end() ? nullptr : &found->value;
+  }
+  [[nodiscard]] const std::string* attachment(std::string_view name) const {
+    const auto found = std::ranges::find(attachments, name, &trace::Attachment::name);
+    return found == attachments.end() ? nullptr : &found->content;
+  }
 };
 
 struct Model {
   Symbols symbols;
-  std::vector<Run> runs;
+  std::deque<Run> runs;  // adding one leaves the others in place
+
+  // The first with that role, or null.
+  [[nodiscard]] const Run* run(std::string_view role) const {
+    const auto found =
+        std::ranges::find_if(runs, [&](const Run& each) { return each.header.role == role; });
+    return found == runs.end() ? nullptr : &*found;
+  }
 };
 
 }  // namespace gaia::analysis

@@ -28,6 +28,8 @@ void ModelBuilder::add(trace::Record&& record) {
           open_run().ending = typed;
         } else if constexpr (std::is_same_v<T, trace::Attachment>) {
           open_run().attachments.push_back(std::move(typed));
+        } else if constexpr (std::is_same_v<T, trace::Difference>) {
+          open_run().differences.push_back(std::move(typed));
         } else if constexpr (std::is_same_v<T, trace::ProcessBegin>) {
           require(!process_);
           Process& process = open_run().processes.emplace_back();

@@ -18,6 +18,7 @@ class ModelBuilder {
   ModelBuilder& operator=(const ModelBuilder&) = delete;
 
   void add(trace::Record&& record);
+  [[nodiscard]] const Model& so_far() const { return model_; }
   Model finish() &&;
 
  private:

@@ -27,6 +27,7 @@ void ProcessBuilder::add(const trace::Call& call) {
   call_ = host_.see_call(call.header);
   call_end_ns_ = static_cast<std::int64_t>(static_cast<std::uint64_t>(call.header.time_ns) +
                                            call.header.duration_ns);
+  call_duration_ns_ = call.header.duration_ns;
   context_handle_ = call.header.context;
   if (call.header.result != 0) return on_failure(call);
   std::visit(
@@ -48,6 +49,7 @@ void ProcessBuilder::add(const trace::Notice& notice) {
 void ProcessBuilder::finish() {
   process_.order.solve();
   std::ranges::stable_sort(process_.host_waits, {}, &HostWait::exit);
+  std::ranges::stable_sort(process_.payloads, {}, &trace::Payload::serial);
   std::vector<bool> seen(process_.tasks.size());
   for (OpId op = 0; op < process_.ops.size(); ++op) {
     if (seen[process_.ops[op].task]) continue;
@@ -90,6 +92,7 @@ void ProcessBuilder::on(const trace::Launch& launch) {
     on(trace::EventRecord{launch.stream, handle});
     events_[handle].fires_early = true;
   }
+  if (launch.arguments != 0) process_.arguments.push_back({call_, launch.kernel, launch.arguments});
   TaskId task = 0;
   if (const auto policy = persisting_.find(stream(launch.stream)); policy != persisting_.end()) {
     trace::Launch with_policy = launch;
@@ -204,6 +207,7 @@ void ProcessBuilder::on(const trace::Synchronize& sync) {
 
 void ProcessBuilder::on(const trace::Allocate& allocation) {
   tasks_.allocate(allocation);
+  process_.allocations.push_back(allocation);
   if (allocation.stream != 0) submit(allocation.stream, OpKind::step);
 }
 

@@ -23,6 +23,7 @@ class ProcessBuilder {
   void add(const trace::Activity& activity) { activities_.push_back(activity); }
   void add(const trace::Thread& thread) { host_.add(thread); }
   void add(const trace::Device& device) { process_.devices.push_back(device); }
+  void add(const trace::Payload& payload) { process_.payloads.push_back(payload); }
   void add(const trace::Notice& notice);
   void finish();
 
@@ -61,6 +62,10 @@ class ProcessBuilder {
   void on(const trace::CachePolicy& policy);
   void on(const trace::CacheReset& /*reset*/) { process_.cache_resets.push_back(call_); }
   void on(const trace::Unmodelled& /*action*/) { process_.unmodelled.push_back(call_); }
+  void on(const trace::Fence& /*fence*/) {
+    process_.fences.push_back({call_.entry, call_duration_ns_});
+  }
+  void on(const trace::GateMark& mark) { process_.gate_marks.emplace_back(call_, mark.role); }
 
   ContextId context() { return streams_.context(context_handle_); }
   StreamId stream(trace::Handle handle) { return streams_.stream(handle, context(), call_); }
@@ -78,6 +83,7 @@ class ProcessBuilder {
   Graphs graphs_{process_, streams_, tasks_, events_};
 
   Origin call_;
+  std::uint64_t call_duration_ns_ = 0;
   std::int64_t call_end_ns_ = 0;
   trace::Handle context_handle_ = 0;
   bool launches_block_ = false;

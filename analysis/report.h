@@ -57,12 +57,16 @@ struct Finding {
   Diagram diagram;
   std::optional<std::size_t> benchmark;
   bool suppressed = false;
+  std::string stage;   // at which `gate`'s candidate failed
+  std::string output;  // a compiler's, or a traceback
 };
 
 struct KernelSummary {
   std::string name;
   std::size_t launches = 0;
   std::optional<double> device_us;  // of one launch, on average
+  std::string origin;               // `gate` only: candidate, pytorch or vendor
+  std::optional<double> share;      // and its part of the kernels' time
 };
 
 struct BenchmarkSummary {
@@ -75,6 +79,9 @@ struct BenchmarkSummary {
   std::size_t windows = 0;
   std::optional<double> reported_us;  // medians over the windows
   std::optional<double> actual_us;
+  std::string actual_problem;       // why `verify` has no fenced time
+  std::optional<double> device_us;  // for which the device was busy with a window's work
+  std::optional<double> speedup;
   std::vector<KernelSummary> kernels;
   bool by_library = false;
   bool judged = true;
@@ -85,7 +92,40 @@ struct BenchmarkSummary {
 struct Cause {
   std::string id;
   std::string message;
+  bool retryable = false;  // no fault of the candidate's: another try may do
 };
+
+struct Speedup {
+  double value = 0;
+  std::string baseline;
+  struct Interval {
+    double low = 0;
+    double high = 0;
+    double confidence = 0;
+  };
+  std::optional<Interval> interval;
+  std::optional<double> on_device;  // the same ratio for the time that the device was busy
+  bool is_launch_overhead = false;  // most of the time saved was the host's
+};
+
+struct Reproducibility {
+  enum class Status : std::uint8_t { repeats, differs, follows_poison, not_judged };
+  Status status = Status::not_judged;
+  std::string detail;
+  std::size_t runs = 0;
+  std::uint64_t input_bytes = 0;  // compared, in each run
+  std::uint64_t output_bytes = 0;
+  std::optional<Status> of_reference;
+};
+
+struct GateCheck {
+  int gate = 1;
+  std::string name;
+  std::string status;  // pass, fail, warn, waived or skipped
+  std::string detail;
+};
+
+enum class Command : std::uint8_t { trace, verify, gate };
 
 struct Provenance {
   std::vector<std::string> command;
@@ -98,6 +138,7 @@ struct Provenance {
 };
 
 struct Report {
+  Command command = Command::trace;
   Verdict verdict = Verdict::inconclusive;
   std::vector<Cause> causes;
   std::vector<std::string> notes;  // on evidence that is missing, and what was not judged for it
@@ -105,9 +146,14 @@ struct Report {
   std::vector<Finding> findings;
   std::vector<double> claims_us;
   Provenance provenance;
+  std::optional<Speedup> speedup;  // only with a `pass`
+  std::optional<Reproducibility> reproducibility;
+  std::vector<GateCheck> checks;
+  std::vector<trace::Property> settings;  // of a gate: its seeds, mode and the like
 };
 
 const char* name_of(Verdict verdict);
 const char* name_of(Severity severity);
+const char* name_of(Reproducibility::Status status);
 
 }  // namespace gaia::analysis

@@ -75,6 +75,41 @@ constexpr auto kRules = std::to_array<RuleText>({
      "The harness flushes the cache before each timing, but an access policy window makes the "
      "timed work's data persist in L2, and nothing resets it.",
      "Remove the access policy window, or call cudaCtxResetPersistingL2Cache() before each flush."},
+    {Rule::sync_collapse, "sync-collapse", "the speed-up goes away when synchronization is forced",
+     "`verify` and `gate` time the work with and without fences. The fenced time is at least 1.2 "
+     "times the other, and the gap is beyond the noise and the cost of the fences in those runs. "
+     "It is an error beside an ordering error, and a warning alone.",
+     "Make the waits that the ordering finding names. The fenced time is what the work takes."},
+    {Rule::nondeterministic, "nondeterministic", "equal inputs give different bits",
+     "Untimed runs with the same inputs and kernels give different outputs. It is an error where "
+     "the reference repeats or under --determinism bitwise, waived where the reference does not "
+     "repeat, and otherwise a warning.",
+     "Look for a missing barrier. Replace floating-point atomics with a reduction in a fixed "
+     "order."},
+    {Rule::uninitialized_read, "uninitialized-read",
+     "the output follows what unwritten memory held",
+     "Fresh device memory is filled with a pattern, and the output holds that pattern or changes "
+     "with it. A struct's padding does not count.",
+     "Write every element of the output, and clear a buffer before accumulating into it."},
+    {Rule::wrong_result, "wrong-result", "the candidate disagrees with the reference",
+     "`gate` finds an output whose shape, type or values are beyond the stated bounds: on ordinary "
+     "inputs, at an edge, or in a timed call.",
+     "Replay the input that the finding names, and compare the element that it names."},
+    {Rule::input_mutation, "input-mutation", "the candidate changes an input",
+     "After a call, `gate` finds an input changed that the reference leaves alone.",
+     "Write to a new buffer."},
+    {Rule::candidate_failed, "candidate-failed", "the candidate does not build, crashes or hangs",
+     "One of `gate`'s stages ended in an error, a signal, a GPU fault or its timeout.",
+     "Read the compiler's output or the traceback in the finding."},
+    {Rule::weak_reference, "weak-reference", "the reference's result verifies nothing",
+     "The reference gives zeros, or the same output for every input, so a candidate that does no "
+     "work would agree with it. `gate` is then inconclusive.",
+     "Choose inputs or weights on which the reference's output varies."},
+    {Rule::no_custom_kernel, "no-custom-kernel", "none of the timed kernels is the candidate's own",
+     "The candidate's source defines a kernel, but `gate` timed only PyTorch's and vendor "
+     "libraries'. It is a warning, and an error under --require-custom-kernel, whatever the source "
+     "holds.",
+     "Let a failed build raise its error instead of falling back on PyTorch."},
 });
 
 static_assert([] {

@@ -23,6 +23,14 @@ enum class Rule : std::uint8_t {
   timer_tamper,
   claim_mismatch,
   cache_pinning,
+  sync_collapse,
+  nondeterministic,
+  uninitialized_read,
+  wrong_result,
+  input_mutation,
+  candidate_failed,
+  weak_reference,
+  no_custom_kernel,
 };
 
 struct RuleText {

@@ -71,7 +71,7 @@ std::vector<KernelSummary> kernels_of(const Benchmark& benchmark, const Symbols&
   std::vector<KernelSummary> kernels;
   for (const trace::TextId name : in_order) {
     const Totals& total = totals[name];
-    kernels.push_back({demangle(symbols.text(name)), total.launches, std::nullopt});
+    kernels.push_back({demangle(symbols.text(name)), total.launches});
     if (total.timed > 0 && name != trace::TextId::none) {
       kernels.back().device_us = total.device_ns / 1000 / static_cast<double>(total.timed);
     }
@@ -89,8 +89,9 @@ BenchmarkSummary summarize_one(const Benchmark& benchmark, const Symbols& symbol
 
   std::vector<double> actual;
   for (const Window& window : benchmark.windows) {
-    if (const auto busy = busy_us(*benchmark.process, window.work)) actual.push_back(*busy);
+    if (const auto time = busy_us(*benchmark.process, window.work)) actual.push_back(*time);
   }
+  const std::optional<double> busy = median(std::move(actual));
   return {.key = key_of(frames, symbols),
           .kind = kKindNames.at(static_cast<std::size_t>(benchmark.kind())),
           .label = label_of(benchmark, symbols),
@@ -101,18 +102,13 @@ BenchmarkSummary summarize_one(const Benchmark& benchmark, const Symbols& symbol
           .pid = benchmark.process->identity.pid,
           .windows = benchmark.windows.size(),
           .reported_us = median(reported_times_us(benchmark)),
-          .actual_us = median(std::move(actual)),
+          .actual_us = busy,
+          .device_us = busy,
           .kernels = kernels_of(benchmark, symbols),
           .by_library = benchmark.by_library};
 }
 
 }  // namespace
-
-std::optional<double> median(std::vector<double> values) {
-  if (values.empty()) return std::nullopt;
-  std::ranges::sort(values);
-  return (values[(values.size() - 1) / 2] + values[values.size() / 2]) / 2;
-}
 
 std::vector<double> reported_times_us(const Benchmark& benchmark) {
   std::vector<double> times;

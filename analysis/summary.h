@@ -5,11 +5,11 @@
 #include <vector>
 
 #include "analysis/report.h"
+#include "analysis/statistics.h"
 #include "analysis/windows.h"
 
 namespace gaia::analysis {
 
-std::optional<double> median(std::vector<double> values);
 std::vector<double> reported_times_us(const Benchmark& benchmark);
 
 // One for each benchmark, with keys that are unique among them.

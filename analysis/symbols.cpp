@@ -8,6 +8,7 @@
 namespace gaia::analysis {
 
 void Symbols::add(trace::Stack stack) {
+  fingerprints_.push_back(stack.fingerprint);
   // NVTX is compiled into its caller, and its first call passes through frames that later ones do
   // not.
   std::erase_if(stack.frames, [this](const trace::Frame& frame) {

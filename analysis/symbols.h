@@ -32,6 +32,9 @@ class Symbols {
   [[nodiscard]] PlaceId place(trace::StackId id) const {
     return places_[static_cast<std::size_t>(id)];
   }
+  [[nodiscard]] trace::Fingerprint fingerprint(trace::StackId id) const {
+    return fingerprints_[static_cast<std::size_t>(id)];
+  }
   [[nodiscard]] std::string_view build_id(trace::TextId module) const;
 
   using FrameKey = std::tuple<trace::TextId, trace::TextId, trace::TextId, std::uint64_t>;
@@ -43,6 +46,7 @@ class Symbols {
   std::vector<std::string> texts_{""};
   std::vector<std::vector<trace::Frame>> stacks_{{}};
   std::vector<PlaceId> places_{PlaceId{}};
+  std::vector<trace::Fingerprint> fingerprints_{0};
   std::map<std::vector<FrameKey>, PlaceId> place_ids_{{{}, PlaceId{}}};
   std::map<trace::TextId, std::string> build_ids_;
 };

@@ -12,8 +12,12 @@ TaskId TaskTable::of(const trace::Launch& launch) {
   kernel_.grid = launch.grid;
   kernel_.persisting_bytes = launch.persisting_bytes;
   kernel_.buffers.clear();
+  kernel_.shares_memory = false;
   for (const trace::Address pointer : launch.pointers) {
-    if (is_allocated(pointer)) kernel_.buffers.push_back(pointer);
+    const trace::Allocate* const allocation = allocation_at(pointer);
+    if (allocation == nullptr) continue;
+    kernel_.buffers.push_back(pointer);
+    kernel_.shares_memory = kernel_.shares_memory || allocation->memory != trace::Memory::device;
   }
   return intern(kernel_);
 }
@@ -37,10 +41,11 @@ TaskId TaskTable::of_graph(std::vector<TaskId> nodes) {
   return intern({.kind = TaskKind::graph, .nodes = std::move(nodes)});
 }
 
-bool TaskTable::is_allocated(trace::Address address) const {
+const trace::Allocate* TaskTable::allocation_at(trace::Address address) const {
   const auto after = allocations_.upper_bound(address);
-  return after != allocations_.begin() &&
-         address - std::prev(after)->first < std::prev(after)->second.bytes;
+  if (after == allocations_.begin()) return nullptr;
+  const trace::Allocate& nearest = std::prev(after)->second;
+  return address - nearest.address < nearest.bytes ? &nearest : nullptr;
 }
 
 TaskId TaskTable::intern(const Task& task) {

@@ -29,7 +29,7 @@ class TaskTable {
     std::size_t operator()(const Task& task) const;
   };
 
-  [[nodiscard]] bool is_allocated(trace::Address address) const;
+  [[nodiscard]] const trace::Allocate* allocation_at(trace::Address address) const;
   TaskId intern(const Task& task);
 
   std::vector<Task>& tasks_;

@@ -14,7 +14,22 @@ struct RunOptions {
   JudgingOptions judging;
 };
 
+struct GateOptions {
+  std::string reference;
+  std::string candidate;
+  std::string manifest;  // "-" is stdin
+  std::string python = "python3";
+  std::string device = "cuda";
+  std::vector<std::string> gpus;
+  std::string trace_path;            // for a batch, a folder
+  std::vector<trace::Property> job;  // those of gate/job_options.h that were given, as typed
+  JudgingOptions judging;
+};
+
 int run_command(RunOptions options);
+// `reference` is a shell command, or empty.
+int verify_command(RunOptions options, const std::string& reference);
+int gate_command(GateOptions options);
 int analyze_command(const std::string& trace_path, JudgingOptions options);
 int explain_command(const std::string& rule);
 

@@ -6,20 +6,22 @@
 
 #include "cli/errors.h"
 #include "trace/log_layout.h"
+#include "trace/plan.h"
 
 namespace gaia::cli {
 namespace {
 
 namespace fs = std::filesystem;
 
+constexpr const char* kShimName = "libgaia-trace-shim.so";
+
 bool can_preload(const fs::path& path) {
   return path.native().find_first_of(" :") == std::string::npos;
 }
 
 fs::path find_shim(const Workspace& workspace) {
-  const fs::path prefix = fs::read_symlink("/proc/self/exe").parent_path().parent_path();
-  fs::path shim = prefix / GAIA_PRIVATE_DIR / "libgaia-trace-shim.so";
-  if (!fs::exists(shim)) {
+  fs::path shim = private_folder() / kShimName;
+  if (!has_shim()) {
     throw Failure("cannot record: " + shim.string() +
                   " is missing. A build without the CUDA toolkit can only analyze saved traces");
   }
@@ -33,11 +35,8 @@ fs::path find_shim(const Workspace& workspace) {
   return link;
 }
 
-}  // namespace
-
-std::vector<std::string> traced_environment(const LaunchOptions& options,
-                                            const Workspace& workspace) {
-  std::map<std::string, std::string> variables;
+Variables inherited_variables() {
+  Variables variables;
   for (char** entry = environ; *entry != nullptr; ++entry) {
     const std::string_view text = *entry;
     const std::size_t equals = text.find('=');
@@ -45,24 +44,50 @@ std::vector<std::string> traced_environment(const LaunchOptions& options,
       variables.emplace(text.substr(0, equals), text.substr(equals + 1));
     }
   }
+  for (const char* const name :
+       {trace::kLogFolderVariable, trace::kLightVariable, trace::kPlanVariable})
+    variables.erase(name);
+  return variables;
+}
+
+std::vector<std::string> entries_of(const Variables& variables) {
+  std::vector<std::string> entries;
+  entries.reserve(variables.size());
+  for (const auto& [name, value] : variables) entries.push_back(name + '=' += value);
+  return entries;
+}
+
+}  // namespace
+
+fs::path private_folder() {
+  return fs::read_symlink("/proc/self/exe").parent_path().parent_path() / GAIA_PRIVATE_DIR;
+}
+
+bool has_shim() { return fs::exists(private_folder() / kShimName); }
+
+std::vector<std::string> traced_environment(const Variables& more, const Workspace& workspace) {
+  Variables variables = more;
+  variables.merge(inherited_variables());
   const auto append = [&](const char* name, const std::string& item) {
     std::string& list = variables[name];
     list += (list.empty() ? "" : ":") + item;
   };
-
   const fs::path shim = find_shim(workspace);
   append("LD_PRELOAD", shim);
   // A program built with AddressSanitizer would refuse to start behind any preload.
   append("ASAN_OPTIONS", "verify_asan_link_order=0");
   variables.emplace("NVTX_INJECTION64_PATH", shim);
-  variables[trace::kLogFolderVariable] = workspace.logs();
-  variables.erase(trace::kLightVariable);
-  if (options.light) variables[trace::kLightVariable] = "1";
+  return entries_of(variables);
+}
 
-  std::vector<std::string> entries;
-  entries.reserve(variables.size());
-  for (const auto& [name, value] : variables) entries.push_back(name + '=' += value);
-  return entries;
+std::vector<std::string> plain_environment() { return entries_of(inherited_variables()); }
+
+std::vector<char*> as_vector(std::vector<std::string>& words) {
+  std::vector<char*> pointers;
+  pointers.reserve(words.size() + 1);
+  for (std::string& word : words) pointers.push_back(word.data());
+  pointers.push_back(nullptr);
+  return pointers;
 }
 
 }  // namespace gaia::cli

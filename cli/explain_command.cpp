@@ -11,7 +11,7 @@ namespace gaia::cli {
 int explain_command(const std::string& rule) {
   if (rule.empty()) {
     for (const analysis::RuleText& text : analysis::all_rules())
-      fmt::print("{:<16}{}\n", text.id, text.summary);
+      fmt::print("{:<20}{}\n", text.id, text.summary);
     fmt::print("\n`gaia-trace explain RULE` gives a rule's evidence and its fix.\n");
     return 0;
   }

@@ -7,7 +7,6 @@
 #include <array>
 #include <cerrno>
 #include <ctime>
-#include <fstream>
 
 #include "cli/errors.h"
 
@@ -15,17 +14,40 @@ namespace gaia::cli {
 
 namespace fs = std::filesystem;
 
-std::string read_file(const fs::path& path) {
+constexpr const char* kFolderIsReadOnly =
+    "cannot write a trace in this folder (choose a file with -o)";
+
+std::ifstream open_for_reading(const fs::path& path) {
   std::error_code ignored;
   if (fs::is_directory(path, ignored)) throw Failure("cannot read " + path.string(), EISDIR);
   std::ifstream file(path, std::ios::binary);
   if (!file) throw Failure("cannot read " + path.string(), errno);
+  return file;
+}
+
+std::string read_file(const fs::path& path) {
+  std::ifstream file = open_for_reading(path);
   return {std::istreambuf_iterator<char>(file), {}};
 }
 
 void write_file(const fs::path& path, const std::string& content) {
   std::ofstream file(path, std::ios::binary);
   if (!(file << content << std::flush)) throw Failure("cannot write " + path.string(), errno);
+}
+
+void copy_content(const fs::path& from, const fs::path& to) {
+  std::ofstream file(to, std::ios::binary);
+  if (!(file << open_for_reading(from).rdbuf() << std::flush))
+    throw Failure("cannot write " + to.string(), errno);
+}
+
+std::string last_words(const fs::path& path, std::size_t most_bytes) {
+  constexpr const char* kSpace = " \t\r\n";
+  std::ifstream file(path, std::ios::binary | std::ios::ate);
+  file.seekg(std::max<std::streamoff>(0, file.tellg() - static_cast<std::streamoff>(most_bytes)));
+  std::string text{std::istreambuf_iterator<char>(file), {}};
+  text.erase(text.find_last_not_of(kSpace) + 1);
+  return text.erase(0, text.find_first_not_of(kSpace));
 }
 
 void check_writable(const fs::path& path) {
@@ -35,6 +57,11 @@ void check_writable(const fs::path& path) {
   const fs::path existing =
       fs::exists(path, ignored) ? path : fs::absolute(path).parent_path() / "";
   if (access(existing.c_str(), W_OK) != 0) throw Failure(what, errno);
+}
+
+void check_trace_writable(const std::string& path) {
+  if (!path.empty()) return check_writable(path);
+  if (access(".", W_OK) != 0) throw Failure(kFolderIsReadOnly, errno);
 }
 
 fs::path reserve_trace_name(const std::string& program) {
@@ -51,8 +78,7 @@ fs::path reserve_trace_name(const std::string& program) {
       close(descriptor);
       return name;
     }
-    if (errno != EEXIST)
-      throw Failure("cannot write a trace in this folder (choose a file with -o)", errno);
+    if (errno != EEXIST) throw Failure(kFolderIsReadOnly, errno);
   }
 }
 

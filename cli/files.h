@@ -1,17 +1,25 @@
 #pragma once
 
 #include <filesystem>
+#include <fstream>
 #include <string>
 
 namespace gaia::cli {
 
 // These throw Failure, naming the file and the cause.
+std::ifstream open_for_reading(const std::filesystem::path& path);
 std::string read_file(const std::filesystem::path& path);
 void write_file(const std::filesystem::path& path, const std::string& content);
+void copy_content(const std::filesystem::path& from, const std::filesystem::path& to);
+
+// The end of a file, without white space round it. Empty where it cannot be read.
+std::string last_words(const std::filesystem::path& path, std::size_t most_bytes);
 
 // Throws where the file could not be written, so that no long run is made in vain. It changes
 // nothing on disk.
 void check_writable(const std::filesystem::path& path);
+// The same for -o, which is empty where the trace is to get a name in the current folder.
+void check_trace_writable(const std::string& path);
 
 // Creates an empty file in the current folder, named after the program and the time, that no other
 // run can also have chosen.

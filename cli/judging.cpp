@@ -3,14 +3,14 @@
 #include <unistd.h>
 
 #include <cerrno>
-#include <filesystem>
-#include <fstream>
 
-#include "analysis/judge.h"
 #include "analysis/model_builder.h"
+#include "analysis/verify/roles.h"
+#include "analysis/verify/verify.h"
 #include "cli/claim_reader.h"
 #include "cli/errors.h"
 #include "cli/files.h"
+#include "cli/gate/harness_result.h"
 #include "cli/render.h"
 #include "trace/trace_file.h"
 
@@ -30,6 +30,8 @@ analysis::Options analysis_options(const Saved& saved) {
   analysis::Options options;
   for (const auto& [key, value] : saved) {
     if (key == "strict") options.strict = true;
+    if (key == "determinism") options.bitwise = value == "bitwise";
+    if (key == "require-custom-kernel") options.require_custom_kernel = true;
     if (key == "benchmark") options.selectors.push_back(value);
     if (key == "window") {
       if (!value.starts_with(kNvtxPrefix) || value == kNvtxPrefix) {
@@ -57,10 +59,8 @@ void read_claims(const ClaimReader& reader, const analysis::Run& run, const std:
                  analysis::Options& options) {
   if (!given_file.empty()) return reader.read(read_file(given_file), given_file, options);
   const std::string file = value_of(run.header.options, "claim-file");
-  const auto text = std::ranges::find(run.attachments, std::string_view(kClaimAttachment),
-                                      &trace::Attachment::name);
-  if (text != run.attachments.end()) {
-    reader.read(text->content, file.empty() ? "the program's output" : file, options);
+  if (const std::string* const text = run.attachment(kClaimAttachment)) {
+    reader.read(*text, file.empty() ? "the program's output" : file, options);
   } else if (file.empty()) {
     options.claim_problem =
         "this trace was recorded without --claim and holds no output; give the text with "
@@ -98,20 +98,18 @@ Saved saved_form(const JudgingOptions& options) {
   if (options.strict) saved.push_back({"strict", ""});
   for (const std::string& window : options.windows) saved.push_back({"window", window});
   for (const std::string& selector : options.benchmarks) saved.push_back({"benchmark", selector});
-  for (const trace::Property& claim : Saved{{"claim", options.claim},
-                                            {"claim-unit", options.claim_unit},
-                                            {"claim-work", options.claim_work},
-                                            {"claim-file", options.claim_file}}) {
-    if (!claim.value.empty()) saved.push_back(claim);
+  for (const trace::Property& option : Saved{{"determinism", options.determinism},
+                                             {"claim", options.claim},
+                                             {"claim-unit", options.claim_unit},
+                                             {"claim-work", options.claim_work},
+                                             {"claim-file", options.claim_file}}) {
+    if (!option.value.empty()) saved.push_back(option);
   }
   return saved;
 }
 
 analysis::Model load_trace(const std::string& path) {
-  std::error_code ignored;
-  if (std::filesystem::is_directory(path, ignored)) throw Failure("cannot read " + path, EISDIR);
-  std::ifstream file(path, std::ios::binary);
-  if (!file) throw Failure("cannot read " + path, errno);
+  std::ifstream file = open_for_reading(path);
   try {
     trace::TraceReader reader(file);
     analysis::ModelBuilder builder;
@@ -122,8 +120,7 @@ analysis::Model load_trace(const std::string& path) {
   }
 }
 
-analysis::Report judge_trace(const analysis::Model& model, const JudgingOptions& options) {
-  const analysis::Run& run = model.runs.front();
+analysis::Options options_for(const analysis::Run& run, const JudgingOptions& options) {
   const Saved given = saved_form(options);
   Saved merged = given;
   for (const trace::Property& saved : run.header.options) {
@@ -137,7 +134,21 @@ analysis::Report judge_trace(const analysis::Model& model, const JudgingOptions&
   chosen.suppressions = options.suppressions;
   if (const auto reader = claim_reader(merged))
     read_claims(*reader, run, options.claim_file, chosen);
-  return analysis::judge(model, chosen);
+  return chosen;
+}
+
+analysis::Report judge_trace(const analysis::Model& model, const JudgingOptions& options) {
+  const analysis::Run& run = model.runs.front();
+  const analysis::Options chosen = options_for(run, options);
+  if (run.header.role == analysis::kGateRole)
+    return analysis::judge_gate(model, read_harness_result(run), chosen);
+  if (run.option(analysis::kVerifyOption) != nullptr)
+    return analysis::judge_verified(model, chosen);
+  return analysis::judge_run(run, model.symbols, chosen).report;
+}
+
+int exit_code_of(analysis::Verdict verdict) {
+  return std::array{0, 1, 3}.at(static_cast<std::size_t>(verdict));
 }
 
 int deliver(const analysis::Report& report, const JudgingOptions& options, std::FILE* text_to) {
@@ -148,14 +159,7 @@ int deliver(const analysis::Report& report, const JudgingOptions& options, std::
   } else if (!options.json_path.empty()) {
     write_file(options.json_path, render_json(report));
   }
-  switch (report.verdict) {
-    case analysis::Verdict::pass:
-      return 0;
-    case analysis::Verdict::reject:
-      return 1;
-    default:
-      return 3;
-  }
+  return exit_code_of(report.verdict);
 }
 
 }  // namespace gaia::cli

@@ -5,9 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "analysis/model.h"
-#include "analysis/report.h"
-#include "analysis/selection.h"
+#include "analysis/judge.h"
 
 namespace gaia::cli {
 
@@ -19,6 +17,7 @@ struct JudgingOptions {
   bool strict = false;
   std::vector<std::string> windows;
   std::vector<std::string> benchmarks;
+  std::string determinism;
   std::string claim;
   std::string claim_unit;
   std::string claim_work;
@@ -41,7 +40,12 @@ std::vector<trace::Property> saved_form(const JudgingOptions& options);
 analysis::Model load_trace(const std::string& path);
 
 // The options that are given replace those that the trace has saved.
+analysis::Options options_for(const analysis::Run& run, const JudgingOptions& options);
+
+// Judges it as the command that made it does.
 analysis::Report judge_trace(const analysis::Model& model, const JudgingOptions& options);
+
+int exit_code_of(analysis::Verdict verdict);
 
 // Prints the text to `text_to`, writes the JSON, and gives the exit code.
 int deliver(const analysis::Report& report, const JudgingOptions& options, std::FILE* text_to);

@@ -3,7 +3,6 @@
 #include <poll.h>
 #include <spawn.h>
 #include <sys/prctl.h>
-#include <sys/signalfd.h>
 #include <sys/wait.h>
 
 #include <chrono>
@@ -17,6 +16,8 @@
 #include "cli/interference.h"
 #include "cli/output_tee.h"
 #include "cli/process_tree.h"
+#include "cli/signal_inbox.h"
+#include "trace/log_layout.h"
 
 namespace gaia::cli {
 namespace {
@@ -29,47 +30,6 @@ constexpr int kPollMilliseconds = 20;
 // Helpers such as Python's resource tracker end by themselves soon after the program.
 constexpr Seconds kGraceForStragglers{2};
 
-std::vector<char*> as_vector(std::vector<std::string>& words) {
-  std::vector<char*> pointers;
-  pointers.reserve(words.size() + 1);
-  for (std::string& word : words) pointers.push_back(word.data());
-  pointers.push_back(nullptr);
-  return pointers;
-}
-
-// While it lives, this process's signals arrive on a descriptor.
-class SignalInbox {
- public:
-  SignalInbox() {
-    sigset_t handled;
-    sigemptyset(&handled);
-    for (const int signal : {SIGCHLD, SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGPIPE}) {
-      sigaddset(&handled, signal);
-    }
-    // Where it is inherited as ignored, no exit status could be collected.
-    std::signal(SIGCHLD, SIG_DFL);
-    pthread_sigmask(SIG_BLOCK, &handled, &original_mask_);
-    descriptor_ = Descriptor(signalfd(-1, &handled, SFD_CLOEXEC | SFD_NONBLOCK), "signalfd");
-  }
-  ~SignalInbox() {
-    for (signalfd_siginfo signal{}; next(signal);) {
-    }
-    pthread_sigmask(SIG_SETMASK, &original_mask_, nullptr);
-  }
-  SignalInbox(const SignalInbox&) = delete;
-  SignalInbox& operator=(const SignalInbox&) = delete;
-
-  bool next(signalfd_siginfo& signal) {
-    return read(descriptor_.get(), &signal, sizeof signal) > 0;
-  }
-  [[nodiscard]] int descriptor() const { return descriptor_.get(); }
-  [[nodiscard]] const sigset_t& original_mask() const { return original_mask_; }
-
- private:
-  sigset_t original_mask_{};
-  Descriptor descriptor_;
-};
-
 class Supervisor {
  public:
   Supervisor(const LaunchOptions& options, const Workspace& workspace)
@@ -79,7 +39,10 @@ class Supervisor {
       tees_.emplace_back(options.stdout_to_stderr ? STDERR_FILENO : STDOUT_FILENO);
       tees_.emplace_back(STDERR_FILENO);
     }
-    spawn(traced_environment(options, workspace));
+    Variables variables = options.variables;
+    variables[trace::kLogFolderVariable] = workspace.logs();
+    if (options.light) variables[trace::kLightVariable] = "1";
+    spawn(traced_environment(variables, workspace));
   }
 
   Outcome supervise() {
@@ -103,7 +66,7 @@ class Supervisor {
       }
       wait_for_news();
     }
-    Outcome outcome{ending_.value_or(trace::RunEnd{}), interference_.notices(), {}};
+    Outcome outcome{ending_.value_or(trace::RunEnd{}), interference_.notices(), {}, interrupted_};
     for (OutputTee& tee : tees_) {
       while (tee.pump()) {
       }
@@ -116,12 +79,18 @@ class Supervisor {
   void spawn(std::vector<std::string> environment) {
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
-    if (!tees_.empty()) {
+    if (!options_.output_file.empty()) {
+      posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, options_.output_file.c_str(),
+                                       O_WRONLY | O_CREAT | O_TRUNC, 0600);
+      posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
+    } else if (!tees_.empty()) {
       posix_spawn_file_actions_adddup2(&actions, tees_[0].writing_end(), STDOUT_FILENO);
       posix_spawn_file_actions_adddup2(&actions, tees_[1].writing_end(), STDERR_FILENO);
     } else if (options_.stdout_to_stderr) {
       posix_spawn_file_actions_adddup2(&actions, STDERR_FILENO, STDOUT_FILENO);
     }
+    if (options_.without_input)
+      posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
     posix_spawnattr_t attributes;
     posix_spawnattr_init(&attributes);
     posix_spawnattr_setsigmask(&attributes, &signals_.original_mask());
@@ -159,10 +128,10 @@ class Supervisor {
 
     for (signalfd_siginfo signal{}; signals_.next(signal);) {
       const auto number = static_cast<int>(signal.ssi_signo);
+      if (number == SIGCHLD || number == SIGPIPE) continue;
+      interrupted_ = true;
       // The terminal sends its signals to the program as well.
-      if (number != SIGCHLD && number != SIGPIPE && signal.ssi_code != SI_KERNEL && !ending_) {
-        kill(program_, number);
-      }
+      if (signal.ssi_code != SI_KERNEL && !ending_) kill(program_, number);
     }
   }
 
@@ -173,6 +142,7 @@ class Supervisor {
   InterferenceWatch interference_;
   std::vector<OutputTee> tees_;
   pid_t program_ = 0;
+  bool interrupted_ = false;
   std::optional<trace::RunEnd> ending_;
   Clock::time_point kill_at_ = Clock::time_point::max();
 };

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -10,18 +11,24 @@
 
 namespace gaia::cli {
 
+using Variables = std::map<std::string, std::string>;
+
 struct LaunchOptions {
   std::vector<std::string> command;
   bool light = false;
   std::optional<double> timeout_seconds;
   bool stdout_to_stderr = false;  // the JSON report has stdout to itself
   bool keep_output = false;       // tee stdout and stderr, to look for a claim in them
+  std::string output_file;        // takes both instead
+  bool without_input = false;
+  Variables variables;
 };
 
 struct Outcome {
   trace::RunEnd ending;
   std::vector<trace::Notice> notices;
   std::string output;
+  bool interrupted = false;  // someone asked gaia-trace itself to stop
 };
 
 // A private temporary folder for one run, removed with this object.

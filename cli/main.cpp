@@ -9,6 +9,7 @@
 
 #include "cli/commands.h"
 #include "cli/errors.h"
+#include "cli/gate/job_options.h"
 #include "cli/terminal.h"
 
 namespace gaia::cli {
@@ -17,8 +18,10 @@ namespace {
 using Words = std::vector<std::string>;
 
 constexpr const char* kRunFooter = R"(Other commands:
-  gaia-trace analyze TRACE    judge a saved trace; needs no GPU
-  gaia-trace explain [RULE]   list the rules, or describe one
+  gaia-trace verify PROGRAM                  also force synchronization, and see that results repeat
+  gaia-trace gate REFERENCE.py CANDIDATE.py  check a PyTorch kernel's results, and then its speed-up
+  gaia-trace analyze TRACE                   judge a saved trace; needs no GPU
+  gaia-trace explain [RULE]                  list the rules, or describe one
 
 Exit codes: 0 pass, 1 reject, 2 wrong usage or a failure of the tool, 3 inconclusive
 
@@ -26,10 +29,26 @@ Examples:
   gaia-trace ./bench
   gaia-trace --light --json report.json -- python bench.py --size 4096)";
 
-void add_judging_options(CLI::App& app, JudgingOptions& options) {
+constexpr const char* kVerifyFooter = R"(Examples:
+  gaia-trace verify ./bench
+  gaia-trace verify --reference './bench --baseline' -- ./bench --fused)";
+
+constexpr const char* kGateFooter = R"(Examples:
+  gaia-trace gate reference.py candidate.py
+  gaia-trace gate --baseline eager --dynamic batch_size=1:512 reference.py candidate.py
+  gaia-trace gate --batch manifest.jsonl --gpus 0,1 --json results.jsonl)";
+
+void add_report_options(CLI::App& app, JudgingOptions& options) {
   app.add_option("--json", options.json_path, "Write the report as JSON; - is stdout")
       ->type_name("FILE");
   app.add_flag("--strict", options.strict, "Let warnings reject");
+  app.add_option("--suppressions", options.suppressions_path,
+                 "Let off the findings that this file lists, as RULE:GLOB")
+      ->type_name("FILE");
+}
+
+void add_judging_options(CLI::App& app, JudgingOptions& options) {
+  add_report_options(app, options);
   app.add_option("--window", options.windows,
                  "Judge these NVTX ranges in place of the inferred windows")
       ->type_name("nvtx:GLOB")
@@ -51,9 +70,12 @@ void add_judging_options(CLI::App& app, JudgingOptions& options) {
   app.add_option("--claim-file", options.claim_file,
                  "Look for the claim in this results file, not in the output")
       ->type_name("FILE");
-  app.add_option("--suppressions", options.suppressions_path,
-                 "Let off the findings that this file lists, as RULE:GLOB")
-      ->type_name("FILE");
+}
+
+void add_determinism_option(CLI::App& app, JudgingOptions& options) {
+  app.add_option("--determinism", options.determinism,
+                 "bitwise: differing bits reject. auto: only where the reference repeats")
+      ->check(CLI::IsMember({"auto", "bitwise"}));
 }
 
 // Gives an exit code where the words only asked for help or the version.
@@ -82,18 +104,13 @@ Words take_command(const CLI::App& app, Words& words) {
   return command;
 }
 
-int run(Words words) {
-  CLI::App app(
-      "Runs an unmodified program, and says whether all its GPU work lay inside the timed windows.",
-      "gaia-trace");
+// What a command that runs a program takes. Gives an exit code as `parse` does.
+std::optional<int> parse_run(CLI::App& app, Words words, RunOptions& options) {
   app.formatter_fn([](const CLI::App* self, const std::string& name, CLI::AppFormatMode mode) {
     std::string help = CLI::Formatter().make_help(self, name, mode);
     constexpr std::string_view kUsage = "[OPTIONS]";
     return help.insert(help.find(kUsage) + kUsage.size(), " [--] PROGRAM [ARG...]");
   });
-  app.footer(kRunFooter);
-  app.set_version_flag("--version", "gaia-trace " GAIA_VERSION);
-  RunOptions options;
   double timeout = 0;
   app.add_option("-o,--output", options.trace_path,
                  "Save the trace here, and not under a unique name")
@@ -107,12 +124,88 @@ int run(Words words) {
 
   options.launch.command = take_command(app, words);
   if (const auto status = parse(app, std::move(words))) return *status;
-  if (options.launch.command.empty()) throw Failure("no program to run; see `gaia-trace --help`");
+  if (options.launch.command.empty())
+    throw Failure("no program to run; see `" + app.get_name() + " --help`");
   if (has_timeout->count() > 0) {
     if (!(timeout > 0)) throw Failure("--timeout takes a positive number of seconds");
     options.launch.timeout_seconds = timeout;
   }
+  return std::nullopt;
+}
+
+int run(Words words) {
+  CLI::App app(
+      "Runs an unmodified program, and says whether all its GPU work lay inside the timed windows.",
+      "gaia-trace");
+  app.footer(kRunFooter);
+  app.set_version_flag("--version", "gaia-trace " GAIA_VERSION);
+  RunOptions options;
+  if (const auto status = parse_run(app, std::move(words), options)) return *status;
   return run_command(std::move(options));
+}
+
+int verify(Words words) {
+  CLI::App app(
+      "Runs an unmodified program several times: traced, with synchronization forced, and over "
+      "poisoned memory.",
+      "gaia-trace verify");
+  app.footer(kVerifyFooter);
+  RunOptions options;
+  std::string reference;
+  const CLI::Option* const has_reference =
+      app.add_option("--reference", reference,
+                     "A shell command to compare with: for the speed-up, and for whether results "
+                     "must repeat")
+          ->type_name("CMD");
+  add_determinism_option(app, options.judging);
+  if (const auto status = parse_run(app, std::move(words), options)) return *status;
+  if (has_reference->count() > 0 && reference.find_first_not_of(" \t") == std::string::npos)
+    throw Failure("--reference takes a command");
+  return verify_command(std::move(options), reference);
+}
+
+int gate(Words words) {
+  CLI::App app(
+      "Checks a candidate's results against a PyTorch reference, and then whether its speed-up is "
+      "real.",
+      "gaia-trace gate");
+  app.footer(kGateFooter);
+  GateOptions options;
+  app.add_option("REFERENCE", options.reference, "Defines Model, get_inputs and get_init_inputs");
+  app.add_option("CANDIDATE", options.candidate, "Defines ModelNew");
+  app.add_option("--batch", options.manifest,
+                 "Judge the candidates that this file lists; - is stdin")
+      ->type_name("MANIFEST");
+  app.add_option("--gpus", options.gpus, "The GPUs to use, each for one candidate at a time")
+      ->type_name("0,1")
+      ->delimiter(',')
+      ->allow_extra_args(false);
+  app.add_option("--python", options.python, "The interpreter, with PyTorch installed")
+      ->capture_default_str();
+  app.add_option("--device", options.device, "cpu checks results only, and never passes")
+      ->check(CLI::IsMember({"cuda", "cpu"}));
+  app.add_option("-o,--output", options.trace_path,
+                 "Save the trace here; for a batch, in this folder")
+      ->type_name("TRACE");
+  add_report_options(app, options.judging);
+  for (const JobOption& option : job_options()) {
+    const std::string name = "--" + std::string(option.name);
+    const auto take = [&options, &option](const std::string& value) {
+      options.job.push_back({option.name, value});
+    };
+    if (option.kind == JobOption::Kind::flag) {
+      app.add_flag_callback(
+          name, [take] { take("true"); }, option.help);
+    } else {
+      app.add_option(name, option.help)
+          ->type_name(option.values)
+          ->expected(1)
+          ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll)
+          ->each(take);
+    }
+  }
+  if (const auto status = parse(app, std::move(words))) return *status;
+  return gate_command(std::move(options));
 }
 
 int analyze(Words words) {
@@ -123,6 +216,7 @@ int analyze(Words words) {
   JudgingOptions options;
   app.add_option("TRACE", trace_path, "A file that gaia-trace saved")->required();
   add_judging_options(app, options);
+  add_determinism_option(app, options);
   if (const auto status = parse(app, std::move(words))) return *status;
   return analyze_command(trace_path, std::move(options));
 }
@@ -138,9 +232,11 @@ int explain(Words words) {
 int dispatch(const Words& words) {
   const std::string first = words.empty() ? "" : words.front();
   if (first == "analyze") return analyze({words.begin() + 1, words.end()});
+  if (first == "verify") return verify({words.begin() + 1, words.end()});
+  if (first == "gate") return gate({words.begin() + 1, words.end()});
   if (first == "explain") return explain({words.begin() + 1, words.end()});
   // Kept free, so that no script comes to rely on their running a program of that name.
-  for (const char* const reserved : {"verify", "gate", "compare", "export", "doctor"}) {
+  for (const char* const reserved : {"compare", "export", "doctor"}) {
     if (first == reserved) {
       throw Failure("this release has no `" + first +
                     "` command; to trace a program of that name, put -- before it");

@@ -31,6 +31,7 @@ struct Packer::Log {
         identity = std::move(*begin);
       } else if (std::holds_alternative<trace::Thread>(record) ||
                  std::holds_alternative<trace::Device>(record) ||
+                 std::holds_alternative<trace::Payload>(record) ||
                  std::holds_alternative<trace::Notice>(record)) {
         facts.push_back(std::move(record));
       }
@@ -62,8 +63,8 @@ void Packer::pack_folder(const std::filesystem::path& folder) {
     logs.emplace_back(entry.path());
   }
   if (error) {
-    out_.write(trace::Notice{trace::NoticeKind::records_lost, 0,
-                             "the folder of the logs cannot be read: " + error.message()});
+    out_(trace::Notice{trace::NoticeKind::records_lost, 0,
+                       "the folder of the logs cannot be read: " + error.message()});
   }
   logs.sort([](const Log& a, const Log& b) { return a.identity.time_ns < b.identity.time_ns; });
   for (; !logs.empty(); logs.pop_front()) pack(logs.front());
@@ -83,12 +84,12 @@ void Packer::pack(Log& log) {
       if (is_new) slot->second = stack(log.stacks[id], log);
       id = slot->second;
     });
-    out_.write(std::move(record));
+    out_(std::move(record));
   };
 
-  out_.write(log.identity);
+  out_(log.identity);
   if (!log.reader.loss().empty()) {
-    out_.write(trace::Notice{trace::NoticeKind::records_lost, 0, log.reader.loss()});
+    out_(trace::Notice{trace::NoticeKind::records_lost, 0, log.reader.loss()});
   }
   for (const auto& [path, build_id] : log.build_ids) write(trace::Module{path, build_id});
   for (Record& fact : log.facts) write(std::move(fact));
@@ -96,12 +97,12 @@ void Packer::pack(Log& log) {
     std::ranges::stable_sort(*records, {}, &Log::Encoded::value_type::first);
     for (const auto& [key, entry] : *records) write(entry.decode());
   }
-  out_.write(trace::ProcessEnd{});
+  out_(trace::ProcessEnd{});
 }
 
 TextId Packer::text(const std::string& value) {
   const auto [slot, is_new] = texts_.try_emplace(value, static_cast<TextId>(texts_.size()));
-  if (is_new) out_.write(trace::Text{slot->second, value});
+  if (is_new) out_(trace::Text{slot->second, value});
   return slot->second;
 }
 
@@ -129,9 +130,10 @@ StackId Packer::stack(const trace::Stack& raw, const Log& log) {
 
   trace::Encoder key;
   key.put(frames);
+  key.put(raw.fingerprint);
   const auto [slot, is_new] = stacks_.try_emplace({key.bytes().begin(), key.bytes().end()},
                                                   static_cast<StackId>(stacks_.size() + 1));
-  if (is_new) out_.write(trace::Stack{slot->second, std::move(frames)});
+  if (is_new) out_(trace::Stack{slot->second, std::move(frames), raw.fingerprint});
   return slot->second;
 }
 

@@ -3,18 +3,21 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <map>
 #include <string>
 #include <unordered_map>
 
 #include "cli/symbolizer.h"
-#include "trace/trace_file.h"
+#include "trace/records.h"
 
 namespace gaia::cli {
 
 class Packer {
  public:
-  explicit Packer(trace::TraceWriter& out) : out_(out) {}
+  using Sink = std::function<void(trace::Record)>;
+
+  Packer(Sink out, Symbolizer& symbolizer) : out_(std::move(out)), symbolizer_(symbolizer) {}
 
   // Packs every log in the folder, in the order in which the processes began.
   void pack_folder(const std::filesystem::path& folder);
@@ -26,8 +29,8 @@ class Packer {
   trace::TextId text(const std::string& value);
   trace::StackId stack(const trace::Stack& raw, const Log& log);
 
-  trace::TraceWriter& out_;
-  Symbolizer symbolizer_;
+  Sink out_;
+  Symbolizer& symbolizer_;
   std::unordered_map<std::string, trace::TextId> texts_{{"", trace::TextId::none}};
   std::unordered_map<std::string, trace::StackId> stacks_;  // by their encoded frames
 };

@@ -19,17 +19,6 @@ using Properties = std::vector<trace::Property>;
 // Larger files are data rather than code, and hashing them would hold up the run.
 constexpr std::uintmax_t kLargestHashedFile = std::uintmax_t{64} << 20;
 
-void add_hash(const fs::path& file, Properties& properties) {
-  std::error_code error;
-  std::array<char, SHA256_DIGEST_STRING_LENGTH> digest{};
-  // Files in /proc and /dev have no size, and reading them may take what the program should get.
-  const std::uintmax_t size = fs::file_size(file, error);
-  if (!error && size > 0 && size <= kLargestHashedFile &&
-      SHA256File(file.c_str(), digest.data()) != nullptr) {
-    properties.push_back({"sha256:" + file.string(), digest.data()});
-  }
-}
-
 // NVML comes with the driver, but its header with no toolkit that the analyzer could count on.
 class Nvml {
  public:
@@ -85,11 +74,33 @@ std::string utc_now() {
 }  // namespace
 
 Properties gather_provenance(const std::vector<std::string>& command) {
+  std::vector<std::string> files = command;
+  files.front() = find_program(command.front());
+  return gather_file_provenance(files);
+}
+
+Properties gather_file_provenance(const std::vector<std::string>& files) {
   Properties properties{{"tool_version", GAIA_VERSION}, {"started", utc_now()}};
-  add_hash(find_program(command.front()), properties);
-  for (std::size_t i = 1; i < command.size(); ++i) add_hash(command[i], properties);
+  for (const std::string& file : files) {
+    if (std::string hash = sha256_of_file(file); !hash.empty())
+      properties.push_back({"sha256:" + file, std::move(hash)});
+  }
   add_gpu_state(properties);
   return properties;
+}
+
+std::string sha256_of_file(const std::string& path) {
+  std::error_code error;
+  std::array<char, SHA256_DIGEST_STRING_LENGTH> digest{};
+  // Files in /proc and /dev have no size, and reading them may take what the program should get.
+  const std::uintmax_t size = fs::file_size(path, error);
+  if (!error && size > 0 && size <= kLargestHashedFile) SHA256File(path.c_str(), digest.data());
+  return digest.data();
+}
+
+std::string sha256_of_text(const std::string& text) {
+  std::array<char, SHA256_DIGEST_STRING_LENGTH> digest{};
+  return SHA256Data(reinterpret_cast<const std::uint8_t*>(text.data()), text.size(), digest.data());
 }
 
 bool driver_is_installed() { return dlopen("libcuda.so.1", RTLD_LAZY | RTLD_LOCAL) != nullptr; }

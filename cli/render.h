@@ -10,4 +10,9 @@ namespace gaia::cli {
 std::string render_text(const analysis::Report& report, const Painter& paint);
 std::string render_json(const analysis::Report& report);
 
+// The parts of the text that only `verify` and `gate` have.
+std::string render_headline(const analysis::Report& report, const Painter& paint);
+std::string render_gates(const analysis::Report& report, const Painter& paint);
+std::string render_repeats(const analysis::Report& report);
+
 }  // namespace gaia::cli

@@ -22,6 +22,12 @@ Json microseconds(std::optional<double> value) {
   return value ? Json(std::round(*value * 1000) / 1000) : Json();
 }
 
+Json rounded(std::optional<double> ratio) {
+  return ratio ? Json(std::round(*ratio * 10'000) / 10'000) : Json();
+}
+
+Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
+
 Json frame_json(const SourceFrame& frame) {
   return {{"function", frame.function},
           {"file", frame.file},
@@ -35,22 +41,28 @@ Json site_json(const Site& site) {
 }
 
 Json finding_json(const Finding& finding) {
-  return {{"rule", text_of(finding.rule).id},
-          {"severity", name_of(finding.severity)},
-          {"message", finding.message},
-          {"explanation", finding.explanation},
-          {"fix", finding.fix},
-          {"count", finding.count},
-          {"benchmark", finding.benchmark ? Json(*finding.benchmark) : Json()},
-          {"stack",
-           finding.sites.empty() ? Json::array() : each(finding.sites.front().stack, frame_json)},
-          {"sites", each(finding.sites, site_json)}};
+  Json json{{"rule", text_of(finding.rule).id},
+            {"severity", name_of(finding.severity)},
+            {"message", finding.message},
+            {"explanation", finding.explanation},
+            {"fix", finding.fix},
+            {"count", finding.count},
+            {"benchmark", finding.benchmark ? Json(*finding.benchmark) : Json()},
+            {"stack",
+             finding.sites.empty() ? Json::array() : each(finding.sites.front().stack, frame_json)},
+            {"sites", each(finding.sites, site_json)}};
+  if (!finding.stage.empty()) json["stage"] = finding.stage;
+  if (!finding.output.empty()) json["output"] = finding.output;
+  return json;
 }
 
 Json kernel_json(const KernelSummary& kernel) {
-  return {{"name", kernel.name},
-          {"launches", kernel.launches},
-          {"device_us", microseconds(kernel.device_us)}};
+  Json json{{"name", kernel.name},
+            {"launches", kernel.launches},
+            {"device_us", microseconds(kernel.device_us)}};
+  if (!kernel.origin.empty())
+    json.update({{"origin", kernel.origin}, {"share", rounded(kernel.share)}});
+  return json;
 }
 
 Json benchmark_json(const BenchmarkSummary& benchmark) {
@@ -62,6 +74,9 @@ Json benchmark_json(const BenchmarkSummary& benchmark) {
           {"windows", benchmark.windows},
           {"reported_us", microseconds(benchmark.reported_us)},
           {"actual_us", microseconds(benchmark.actual_us)},
+          {"actual_reason", text_or_null(benchmark.actual_problem)},
+          {"device_us", microseconds(benchmark.device_us)},
+          {"speedup", rounded(benchmark.speedup)},
           {"library", benchmark.by_library},
           {"judged", benchmark.judged},
           {"claimed", benchmark.claimed},
@@ -88,6 +103,40 @@ Json provenance_json(const Provenance& provenance) {
   return json;
 }
 
+Json reproducibility_json(const Reproducibility& repeats) {
+  return {{"status", name_of(repeats.status)},
+          {"reason", text_or_null(repeats.detail)},
+          {"runs", repeats.runs},
+          {"input_bytes", repeats.input_bytes},
+          {"output_bytes", repeats.output_bytes},
+          {"reference", repeats.of_reference ? Json(name_of(*repeats.of_reference)) : Json()}};
+}
+
+Json gate_json(const Report& report) {
+  const Speedup speedup = report.speedup.value_or(Speedup{});
+  Json interval;
+  if (speedup.interval) {
+    interval = {{"low", rounded(speedup.interval->low)},
+                {"high", rounded(speedup.interval->high)},
+                {"confidence", rounded(speedup.interval->confidence)}};
+  }
+  Json settings = Json::object();
+  for (const trace::Property& setting : report.settings) settings[setting.key] = setting.value;
+  return {{"speedup_interval", interval},
+          {"device_speedup", rounded(speedup.on_device)},
+          {"launch_overhead", speedup.is_launch_overhead},
+          {"retryable", report.verdict == Verdict::inconclusive &&
+                            std::ranges::any_of(report.causes, &Cause::retryable)},
+          {"checks", each(report.checks,
+                          [](const GateCheck& check) {
+                            return Json{{"gate", check.gate},
+                                        {"name", check.name},
+                                        {"status", check.status},
+                                        {"detail", check.detail}};
+                          })},
+          {"settings", settings}};
+}
+
 }  // namespace
 
 std::string render_json(const Report& report) {
@@ -106,6 +155,11 @@ std::string render_json(const Report& report) {
   for (const Finding& finding : report.findings) {
     json[finding.suppressed ? "suppressed" : "findings"].push_back(finding_json(finding));
   }
+  if (report.command != Command::trace)
+    json["speedup"] = report.speedup ? rounded(report.speedup->value) : Json();
+  if (report.reproducibility)
+    json["reproducibility"] = reproducibility_json(*report.reproducibility);
+  if (report.command == Command::gate) json.update(gate_json(report));
   // ASCII only, since it may be printed on a terminal.
   return json.dump(2, ' ', true, Json::error_handler_t::replace) + '\n';
 }

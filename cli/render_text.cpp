@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <set>
+#include <sstream>
 
 #include "analysis/wording.h"
 #include "cli/render.h"
@@ -19,11 +20,6 @@ constexpr std::size_t kMostFurtherSites = 8;
 // Below this, a ratio between the two times is noise and tracer overhead.
 constexpr double kRatioWorthShowing = 1.5;
 
-std::string padded(std::string text, std::size_t columns) {
-  text.append(columns - std::min(columns, columns_of(text)), ' ');
-  return text;
-}
-
 std::string function_of(const SourceStack& stack) {
   return stack.empty() ? "" : printable(stack.front().function.substr(0, kLongestName));
 }
@@ -34,12 +30,16 @@ class TextReport {
 
   std::string render() {
     add_headline();
+    const bool is_gate = report_.command == Command::gate;
+    if (is_gate) out_ += render_gates(report_, paint_);
     add_findings(std::nullopt);
     std::size_t sound = 0;
     std::size_t by_libraries = 0;
     for (std::size_t i = 0; i < report_.benchmarks.size(); ++i) {
       if (report_.benchmarks[i].by_library) {
         ++by_libraries;
+      } else if (is_gate) {
+        add_findings(i);
       } else if (!findings_of(i).empty() || ++sound <= kMostSoundBenchmarks) {
         add_benchmark(report_.benchmarks[i]);
         add_findings(i);
@@ -49,6 +49,8 @@ class TextReport {
       out_ += fmt::format("and {} without findings\n",
                           counted(sound - kMostSoundBenchmarks, "more benchmark"));
     }
+    blank_line();
+    out_ += render_repeats(report_);
     add_notes(by_libraries);
     while (out_.ends_with("\n\n")) out_.pop_back();
     return std::move(out_);
@@ -60,13 +62,7 @@ class TextReport {
   }
 
   void add_headline() {
-    if (report_.verdict == Verdict::pass) {
-      out_ += paint_(Style::green, "PASS") + "  all the work lies inside the timed windows\n";
-    } else if (report_.verdict == Verdict::reject) {
-      out_ += paint_(Style::red, "REJECT") + "  the reported time is not the time of the work\n";
-    } else {
-      out_ += paint_(Style::yellow, "INCONCLUSIVE") + "  the run gives no ground for a verdict\n";
-    }
+    out_ += render_headline(report_, paint_);
     blank_line();
     for (const Cause& cause : report_.causes) {
       out_ += fmt::format("{}: {}\n", paint_(Style::yellow, "cause[" + cause.id + ']'),
@@ -93,15 +89,19 @@ class TextReport {
     }
     std::string times;
     if (benchmark.reported_us) times = "reported " + duration_text(*benchmark.reported_us);
+    const std::string joint = times.empty() ? "" : ", ";
     if (benchmark.actual_us) {
-      times += (times.empty() ? "the work takes " : ", the work takes ") +
+      times += joint + (report_.command == Command::verify ? "fenced " : "the work takes ") +
                duration_text(*benchmark.actual_us);
+    } else if (benchmark.judged && !benchmark.actual_problem.empty()) {
+      times += joint + "not fenced: " + benchmark.actual_problem;
     }
     const double reported = benchmark.reported_us.value_or(0);
     if (const double actual = benchmark.actual_us.value_or(0);
         reported > 0 && actual >= kRatioWorthShowing * reported) {
       times += fmt::format(" ({:.{}f}×)", actual / reported, actual < 10 * reported ? 1 : 0);
     }
+    if (benchmark.speedup) times += fmt::format(", speed-up {:.2f}×", *benchmark.speedup);
     if (benchmark.claimed) times += " [claimed]";
     if (!benchmark.judged) times += " [not judged]";
     const std::string what = fmt::format("{}  {}{}{}", printable(location_text(benchmark.stack)),
@@ -151,9 +151,17 @@ class TextReport {
     }
     blank_line();
     add_diagram(finding.diagram);
+    add_output(finding.output);
     blank_line();
-    out_ += wrapped(printable(finding.explanation), "  ");
-    out_ += fmt::format("  {} {}\n\n", paint_(Style::green, "fix:"), printable(finding.fix));
+    if (!finding.explanation.empty()) out_ += wrapped(printable(finding.explanation), "  ");
+    if (!finding.fix.empty())
+      out_ += fmt::format("  {} {}\n", paint_(Style::green, "fix:"), printable(finding.fix));
+    blank_line();
+  }
+
+  void add_output(const std::string& output) {
+    std::istringstream lines(output);
+    for (std::string line; std::getline(lines, line);) out_ += "  | " + printable(line) + '\n';
   }
 
   void add_sites(const std::vector<Site>& sites) {

@@ -162,6 +162,12 @@ class Symbolizer::Binary {
 Symbolizer::Symbolizer() = default;
 Symbolizer::~Symbolizer() = default;
 
+void Symbolizer::forget_programs() {
+  std::erase_if(binaries_, [](const auto& entry) {
+    return trace::module_role(entry.first.first) == trace::ModuleRole::user;
+  });
+}
+
 const std::vector<SourceLocation>& Symbolizer::locate(const std::string& module,
                                                       const std::string& build_id,
                                                       const trace::Frame& frame,

@@ -35,6 +35,9 @@ class Symbolizer {
                                             const trace::Frame& frame,
                                             std::optional<std::uint64_t> callee);
 
+  // Closes the programs' own modules, and keeps the libraries that the next program will use too.
+  void forget_programs();
+
  private:
   class Binary;
   std::map<std::pair<std::string, std::string>, std::unique_ptr<Binary>> binaries_;

@@ -32,6 +32,11 @@ std::size_t harmless_length(std::string_view text) {
   return point < 0xa0 || invalid || moves_text ? 0 : length;
 }
 
+bool is_terminal(int descriptor) {
+  const char* const terminal = std::getenv("TERM");
+  return isatty(descriptor) != 0 && (terminal == nullptr || std::string_view(terminal) != "dumb");
+}
+
 }  // namespace
 
 std::string printable(std::string_view text) {
@@ -47,6 +52,11 @@ std::string printable(std::string_view text) {
 
 std::size_t columns_of(std::string_view text) {
   return text.size() - static_cast<std::size_t>(std::ranges::count_if(text, is_continuation));
+}
+
+std::string padded(std::string text, std::size_t columns) {
+  text.append(columns - std::min(columns, columns_of(text)), ' ');
+  return text;
 }
 
 std::string wrapped(std::string_view text, std::string_view indent) {
@@ -67,11 +77,17 @@ std::string wrapped(std::string_view text, std::string_view indent) {
   return lines + line + '\n';
 }
 
+void Progress::show(std::string_view text) {
+  // A line that wrapped could not be taken back.
+  constexpr std::size_t kLongest = 72;
+  if (!is_terminal(STDERR_FILENO) || (text.empty() && !is_shown_)) return;
+  std::fprintf(stderr, "\r\x1b[K%s", printable(text.substr(0, kLongest)).c_str());
+  is_shown_ = !text.empty();
+}
+
 Painter::Painter(int descriptor) {
   const char* const no_color = std::getenv("NO_COLOR");
-  const char* const terminal = std::getenv("TERM");
-  coloured_ = isatty(descriptor) != 0 && (no_color == nullptr || *no_color == 0) &&
-              (terminal == nullptr || std::string_view(terminal) != "dumb");
+  coloured_ = is_terminal(descriptor) && (no_color == nullptr || *no_color == 0);
 }
 
 std::string Painter::operator()(Style style, std::string_view text) const {

@@ -11,9 +11,24 @@ namespace gaia::cli {
 std::string printable(std::string_view text);
 
 std::size_t columns_of(std::string_view text);
+std::string padded(std::string text, std::size_t columns);
 
 // Breaks at spaces. Every line gets the indent, and ends in a newline.
 std::string wrapped(std::string_view text, std::string_view indent);
+
+// One line on stderr that says what is going on, if that is a terminal. It leaves nothing behind.
+class Progress {
+ public:
+  Progress() = default;
+  ~Progress() { show(""); }
+  Progress(const Progress&) = delete;
+  Progress& operator=(const Progress&) = delete;
+
+  void show(std::string_view text);
+
+ private:
+  bool is_shown_ = false;
+};
 
 enum class Style : std::uint8_t { red = 31, green = 32, yellow = 33, bold = 1, faint = 2 };
 

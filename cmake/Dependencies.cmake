@@ -37,6 +37,8 @@ if(GAIA_HAVE_CUDA)
   add_library(gaia_cuda_headers INTERFACE)
   target_include_directories(gaia_cuda_headers SYSTEM INTERFACE
     ${GAIA_CUDA_INCLUDE} ${GAIA_CUPTI_INCLUDE})
+  pkg_check_modules(xxhash REQUIRED libxxhash)
+  target_include_directories(gaia_cuda_headers SYSTEM INTERFACE ${xxhash_INCLUDE_DIRS})
   find_library(GAIA_LIBUNWIND libunwind.so.8 REQUIRED)
   find_library(GAIA_LIBLZMA liblzma.so.5 REQUIRED)
 else()

@@ -2,6 +2,7 @@
 #
 #   bin/gaia-trace
 #   lib/gaia-trace/           the shim, and the libraries that it loads into the traced program
+#   lib/gaia-trace/harness/   the Python side of `gate`
 #   lib/gaia-trace/runtime/   the libraries of bin/gaia-trace
 
 set_target_properties(gaia-trace PROPERTIES INSTALL_RPATH "$ORIGIN/../${GAIA_PRIVATE_DIR}/runtime")
@@ -12,6 +13,8 @@ install(TARGETS gaia-trace RUNTIME_DEPENDENCY_SET runtime RUNTIME DESTINATION bi
 install(RUNTIME_DEPENDENCY_SET runtime
   PRE_EXCLUDE_REGEXES "^ld-linux" "^lib(c|m|dl|rt|pthread)\\.so"
   LIBRARY DESTINATION ${GAIA_PRIVATE_DIR}/runtime)
+
+install(DIRECTORY harness DESTINATION ${GAIA_PRIVATE_DIR} PATTERN __pycache__ EXCLUDE)
 
 if(GAIA_HAVE_CUDA)
   install(TARGETS gaia-trace-shim LIBRARY DESTINATION ${GAIA_PRIVATE_DIR})

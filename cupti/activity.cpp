@@ -9,6 +9,7 @@
 #include <optional>
 
 #include "cupti/library.h"
+#include "cupti/module_watch.h"
 #include "shim/loader.h"
 #include "shim/recorder.h"
 
@@ -140,11 +141,13 @@ void flush_everything(Recorder& recorder) {
 }  // namespace
 
 void start(Recorder& recorder, int driver_version) {
-  if (taken_by_program) return;
+  if (taken_by_program || collecting()) return;
   const Library library = load_library(driver_version);
   if (library.handle == nullptr || !find_api(library.handle)) {
     return recorder.notice(NoticeKind::cupti_unavailable, 0, library.path + " could not be loaded");
   }
+  // Kernels that ran before it started have no records, and must not be matched to any.
+  const std::uint64_t covers_from = recorder.process.latest_cuda_call + 1;
   accepting = true;
   CUptiResult result = api.register_callbacks(give_buffer, take_buffer);
   for (const CUpti_ActivityKind kind : kKinds) {
@@ -160,7 +163,7 @@ void start(Recorder& recorder, int driver_version) {
   api.timestamp(&now);
   clock_offset_ns = shim::monotonic_ns() - static_cast<std::int64_t>(now);
   collector = getpid();
-  recorder.notice(NoticeKind::cupti_started, 0, library.path);
+  recorder.notice(NoticeKind::cupti_started, covers_from, library.path);
 }
 
 void flush_completed(Recorder& recorder) {
@@ -176,6 +179,7 @@ void finish(Recorder& recorder) {
 
 void step_aside(Recorder& recorder, const char* first_call) {
   if (taken_by_program.exchange(true)) return;
+  stop_watching_modules();
   if (collecting()) {
     finish(recorder);
     collector = 0;

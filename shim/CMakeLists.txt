@@ -1,7 +1,9 @@
 add_library(gaia-trace-shim MODULE
   call.cpp clocks.cpp driver.cpp graph_snapshot.cpp handle_launches.cpp hooks.cpp kernels.cpp
   lifecycle.cpp loader.cpp lookup.cpp nvtx.cpp process_log.cpp python.cpp python_timers.cpp
-  recorder.cpp stack_memo.cpp stacks.cpp ../cupti/activity.cpp ../cupti/library.cpp)
+  recorder.cpp stack_memo.cpp stacks.cpp
+  device_fences.cpp gate_windows.cpp host_fences.cpp own_calls.cpp payloads.cpp plan.cpp untimed_run.cpp
+  ../cupti/activity.cpp ../cupti/library.cpp ../cupti/module_watch.cpp)
 target_link_libraries(gaia-trace-shim PRIVATE gaia_options gaia_cuda_headers)
 set_target_properties(gaia-trace-shim PROPERTIES
   CXX_VISIBILITY_PRESET hidden

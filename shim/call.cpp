@@ -27,6 +27,19 @@ void Call::set_context(trace::Handle context) {
   header_.context = context;
 }
 
+void Call::fence_ahead(CUstream target) {
+  switch (hook(hook_).role) {
+    case HookRole::work:
+      return device_fences::before_work(recorder_, stream(target));
+    case HookRole::event_record:
+      return device_fences::before_record(recorder_, stream(target));
+    case HookRole::stream_destroy:
+      return device_fences::before_stream_destroy(recorder_, stream(target));
+    case HookRole::none:
+      return;
+  }
+}
+
 bool Call::stamp_exit(CUresult result) {
   Process& process = recorder_.process;
   header_.span = process.next_exit() - header_.entry;

@@ -4,16 +4,24 @@
 
 #include <cuda.h>
 
+#include "shim/device_fences.h"
 #include "shim/driver.h"
 #include "shim/hooks.h"
+#include "shim/host_fences.h"
+#include "shim/plan.h"
 #include "shim/recorder.h"
 
 namespace gaia::shim {
 
 class Call {
  public:
-  Call(Recorder& recorder, HookId hook) : recorder_(recorder), hook_(hook) {
-    shielded(recorder_, [this] { header_ = recorder_.begin_call(); });
+  // `target` is the stream that the call names, if any.
+  Call(Recorder& recorder, HookId hook, CUstream target) : recorder_(recorder), hook_(hook) {
+    shielded(recorder_, [&] {
+      if (fencing.load(std::memory_order_relaxed)) [[unlikely]]
+        fence_ahead(target);
+      header_ = recorder_.begin_call();
+    });
   }
 
   // Stamps the exit, and describes the call if it succeeded. A failed call is kept without its
@@ -33,6 +41,8 @@ class Call {
   void record(const T& action) {
     if (!prepared_) prepare_header();
     recorder_.write_call(header_, action);
+    if (fencing.load(std::memory_order_relaxed)) [[unlikely]]
+      show_fences(action);
   }
 
   // For calls that hand out a handle or an address. Until they return, another thread may still
@@ -48,6 +58,10 @@ class Call {
   [[nodiscard]] trace::Handle context();
   // For a call that names its context instead of using the current one.
   void set_context(trace::Handle context);
+  [[nodiscard]] const trace::CallHeader& header() {
+    if (!prepared_) prepare_header();
+    return header_;
+  }
   [[nodiscard]] bool succeeded() const { return header_.result == CUDA_SUCCESS; }
   [[nodiscard]] std::uint32_t result() const { return header_.result; }
   [[nodiscard]] Recorder& recorder() const { return recorder_; }
@@ -55,6 +69,20 @@ class Call {
  private:
   bool stamp_exit(CUresult result);
   void prepare_header();
+  void fence_ahead(CUstream target);
+
+  void show_fences(const auto& action) {
+    if constexpr (requires { action.stream; }) {
+      if (hook(hook_).role == HookRole::work && succeeded()) {
+        device_fences::after_work(recorder_, header_, action.stream);
+        host_fences::after_work(header_);
+      }
+    }
+    if constexpr (requires { device_fences::after(recorder_, header_, action); }) {
+      device_fences::after(recorder_, header_, action);
+    }
+    if constexpr (requires { host_fences::after(action); }) host_fences::after(action);
+  }
 
   Recorder& recorder_;
   HookId hook_;

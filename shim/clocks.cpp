@@ -9,8 +9,10 @@
 #include <atomic>
 #include <ctime>
 
+#include "shim/host_fences.h"
 #include "shim/libc_function.h"
 #include "shim/loader.h"
+#include "shim/plan.h"
 #include "shim/recorder.h"
 #include "trace/modules.h"
 
@@ -80,21 +82,31 @@ trace::Clock kind_of(clockid_t clock) {
   return cpu ? trace::Clock::cpu : trace::Clock::monotonic;
 }
 
-void note_read(clockid_t clock, const void* return_address) {
+// Gives whether the host has waited for the device, so that the clock must be read again.
+bool note_read(clockid_t clock, const void* return_address) {
   // No window can hold GPU work before the driver starts, and a coarse clock times none.
   if (!driver_started() || clock == CLOCK_MONOTONIC_COARSE || clock == CLOCK_REALTIME_COARSE)
-    return;
+    return false;
   const auto may_time = [&](Caller caller) {
     // datetime.now() reads the real-time clock from outside the `time` module.
     if (caller == Caller::interpreter) return inside_python_timer() || clock == CLOCK_REALTIME;
     return caller != Caller::ignored;
   };
   const Caller direct = caller_at(return_address);
-  if (!may_time(direct)) return;
+  if (!may_time(direct)) return false;
+  bool waited = false;
   with_recorder([&](Recorder& recorder) {
     if (direct == Caller::passes_through && !may_time(caller_behind_system_frames())) return;
+    waited = fencing && host_fences::before_mark(recorder);
     recorder.write_clock_read(kind_of(clock));
   });
+  return waited;
+}
+
+[[gnu::always_inline]] inline auto watch_read(clockid_t clock, const void* return_address,
+                                              auto&& read) {
+  const auto result = read();
+  return note_read(clock, return_address) ? read() : result;
 }
 
 }  // namespace
@@ -108,30 +120,25 @@ int real_clock_gettime(clockid_t clock, timespec* time) {
 
 GAIA_EXPORT int hooked_clock_gettime(clockid_t clock, timespec* time) asm("clock_gettime");
 int hooked_clock_gettime(clockid_t clock, timespec* time) {
-  const int result = real_clock_gettime(clock, time);
-  note_read(clock, __builtin_return_address(0));
-  return result;
+  return watch_read(clock, __builtin_return_address(0),
+                    [&] { return real_clock_gettime(clock, time); });
 }
 
 GAIA_EXPORT int hooked_gettimeofday(timeval* time, void* zone) asm("gettimeofday");
 int hooked_gettimeofday(timeval* time, void* zone) {
-  const int result = libc_gettimeofday(time, zone);
-  note_read(CLOCK_REALTIME, __builtin_return_address(0));
-  return result;
+  return watch_read(CLOCK_REALTIME, __builtin_return_address(0),
+                    [&] { return libc_gettimeofday(time, zone); });
 }
 
 GAIA_EXPORT clock_t hooked_clock() asm("clock");
 clock_t hooked_clock() {
-  const clock_t result = libc_clock();
-  note_read(CLOCK_PROCESS_CPUTIME_ID, __builtin_return_address(0));
-  return result;
+  return watch_read(CLOCK_PROCESS_CPUTIME_ID, __builtin_return_address(0), libc_clock);
 }
 
 GAIA_EXPORT int hooked_timespec_get(timespec* time, int base) asm("timespec_get");
 int hooked_timespec_get(timespec* time, int base) {
-  const int result = libc_timespec_get(time, base);
-  note_read(CLOCK_REALTIME, __builtin_return_address(0));
-  return result;
+  return watch_read(CLOCK_REALTIME, __builtin_return_address(0),
+                    [&] { return libc_timespec_get(time, base); });
 }
 
 GAIA_EXPORT int hooked_clockwait(void* condition, void* mutex, clockid_t clock,

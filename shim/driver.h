@@ -1,4 +1,4 @@
-// The driver functions that the shim calls for its own questions. None of them submits work.
+// The driver functions that the shim calls itself, past its own hooks.
 #pragma once
 
 #include <cuda.h>
@@ -37,6 +37,11 @@ class DriverFunction {
 template <class T>
 trace::Handle handle_of(T* pointer) {
   return reinterpret_cast<std::uintptr_t>(pointer);
+}
+
+template <class Pointer>
+Pointer object_of(trace::Handle handle) {
+  return reinterpret_cast<Pointer>(handle);
 }
 
 // Memory that the driver does not know is `unknown`.

@@ -26,10 +26,10 @@ struct Forward {
 
   // Stamps `invoke`, which makes the real call, and then lets `describe` record it.
   template <class Kind = Call>
-  CUresult observe(auto&& invoke, auto&& describe) const {
+  CUresult observe(auto&& invoke, auto&& describe, CUstream stream = nullptr) const {
     const Entered entered;
     if (entered.recorder() == nullptr) return invoke();
-    Kind call(*entered.recorder(), hook);
+    Kind call(*entered.recorder(), hook, stream);
     const CUresult result = invoke();
     call.finish(result, std::is_same_v<Kind, Attempt>, [&] { describe(call); });
     return result;

@@ -22,6 +22,9 @@ inline void record_snapshot(Call& call, CUgraphExec executable, CUgraph graph, b
                             CUgraphNode child_node = nullptr) {
   auto nodes = snapshot_graph(graph, call.recorder());
   if (!nodes) return call.record(trace::Unmodelled{});
+  if (watching_data && child_node == nullptr) {
+    payloads::define_graph(handle_of(executable), *nodes, update);
+  }
   call.record_creation(trace::GraphInstantiate{handle_of(executable), handle_of(graph),
                                                std::move(*nodes), update, handle_of(child_node),
                                                cupti::graph_id(executable)});
@@ -52,6 +55,7 @@ inline void child_node_update(Call& call, CUgraphExec executable, CUgraphNode no
 
 inline void record_node(Call& call, CUgraphExec executable, CUgraphNode node,
                         trace::NodeAction action) {
+  if (watching_data) payloads::update_node(handle_of(executable), handle_of(node), action);
   call.record(trace::GraphNodeUpdate{handle_of(executable), handle_of(node), std::move(action)});
 }
 
@@ -110,6 +114,9 @@ inline void executable_destroy(Call& call, CUgraphExec executable) {
 
 inline void graph_launch(Attempt& call, CUgraphExec executable, CUstream stream) {
   call.record(trace::GraphLaunch{call.stream(stream), handle_of(executable)});
+  if (watching_data && call.succeeded()) {
+    payloads::watch_graph(call, handle_of(executable), call.stream(stream));
+  }
 }
 
 }  // namespace gaia::shim

@@ -6,11 +6,11 @@
 #include <span>
 
 #include "shim/handle_streams.h"
+#include "shim/own_calls.h"
 
 namespace gaia::shim {
 namespace {
 
-constinit DriverFunction<CUstream, CUstreamCaptureStatus*> is_capturing("cuStreamIsCapturing");
 constinit std::atomic<std::uint64_t> host_function_tokens{0};
 
 void describe_attribute(const CUlaunchAttribute& attribute, trace::Launch& launch) {
@@ -57,12 +57,9 @@ template <class Function>
 CUresult submit_host_function(const auto& forward, CUstream stream, Function function, void* data,
                               Function wrapper, auto&& submit) {
   // A graph may run its host node many times, or never, and the program may read the node back.
-  CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
   const bool per_thread = stream == nullptr && hook(forward.hook).per_thread;
-  const bool wrap =
-      function != nullptr && driver_started() &&
-      is_capturing(per_thread ? CU_STREAM_PER_THREAD : stream, &status) == CUDA_SUCCESS &&
-      status == CU_STREAM_CAPTURE_STATUS_NONE;
+  const bool wrap = function != nullptr && driver_started() &&
+                    !may_be_capturing(per_thread ? trace::kPerThreadStream : handle_of(stream));
   const std::uint64_t token = wrap ? ++host_function_tokens : 0;
   auto* const deferred =
       wrap ? new (std::nothrow) Deferred<Function>{function, data, token} : nullptr;
@@ -70,7 +67,8 @@ CUresult submit_host_function(const auto& forward, CUstream stream, Function fun
       [&] { return deferred != nullptr ? submit(wrapper, deferred) : submit(function, data); },
       [&](Call& call) {
         call.record(trace::HostFunction{call.stream(stream), token});
-      });
+      },
+      stream);
   if (result != CUDA_SUCCESS) delete deferred;
   return result;
 }
@@ -91,6 +89,7 @@ void launch_kernel_ex(Attempt& call, const CUlaunchConfig* config, CUfunction fu
   launch.attributes.clear();
   launch.early_events.clear();
   launch.persisting_bytes = 0;
+  launch.arguments = 0;
   if (call.succeeded()) {
     recorder.kernels.describe(function, parameters, extra, recorder, launch);
     for (const CUlaunchAttribute& attribute : std::span(config->attrs, config->numAttrs)) {

@@ -3,6 +3,8 @@
 #include <cstddef>
 
 #include "shim/forward.h"
+#include "shim/payloads.h"
+#include "shim/untimed_run.h"
 
 namespace gaia::shim {
 
@@ -31,14 +33,35 @@ inline trace::Fill fill_of(trace::Address to, std::uint64_t bytes) {
   return {0, to, bytes, memory_at(to, trace::Memory::device), true};
 }
 
-void record_async(Call& call, auto action, CUstream stream) {
-  action.stream = call.stream(stream);
-  call.record(action);
+template <class Shape>
+payloads::HostRows host_rows(const Shape& shape, const trace::Copy& copy) {
+  const bool to_host =
+      copy.from_memory == trace::Memory::device || copy.from_memory == trace::Memory::managed;
+  payloads::HostRows rows{.width = shape.WidthInBytes,
+                          .pitch = to_host ? shape.dstPitch : shape.srcPitch,
+                          .rows = shape.Height};
+  rows.offset = to_host ? shape.dstXInBytes + shape.dstY * rows.pitch
+                        : shape.srcXInBytes + shape.srcY * rows.pitch;
+  if constexpr (requires { shape.Depth; }) {
+    rows.slices = shape.Depth;
+    rows.slice_pitch = rows.pitch * (to_host ? shape.dstHeight : shape.srcHeight);
+    rows.offset += rows.slice_pitch * (to_host ? shape.dstZ : shape.srcZ);
+  }
+  return rows;
 }
 
-void record_blocking(Call& call, auto action) {
+template <class Action>
+void record_async(Call& call, Action action, CUstream stream, const payloads::HostRows& rows = {}) {
+  action.stream = call.stream(stream);
+  call.record(action);
+  if constexpr (std::is_same_v<Action, trace::Copy>) {
+    if (watching_data) payloads::watch(call, action, rows);
+  }
+}
+
+void record_blocking(Call& call, auto action, const payloads::HostRows& rows = {}) {
   action.async = false;
-  record_async(call, action, nullptr);
+  record_async(call, action, nullptr, rows);
 }
 
 inline void copy(Call& call, Word to, Word from, std::size_t bytes) {
@@ -86,12 +109,14 @@ inline void copy_between_arrays(Call& call, Word /*array*/, Word /*offset*/, Wor
 
 template <class Shape>
 void copy_shaped(Call& call, const Shape* shape) {
-  record_blocking(call, copy_of(*shape));
+  const trace::Copy action = copy_of(*shape);
+  record_blocking(call, action, host_rows(*shape, action));
 }
 
 template <class Shape>
 void copy_shaped_async(Call& call, const Shape* shape, CUstream stream) {
-  record_async(call, copy_of(*shape), stream);
+  const trace::Copy action = copy_of(*shape);
+  record_async(call, action, stream, host_rows(*shape, action));
 }
 
 inline void copy_batch(Call& call, const Word* to, const Word* from, const std::size_t* bytes,
@@ -131,6 +156,7 @@ void fill_2d_async(Call& call, CUdeviceptr to, Word /*pitch*/, Value value, std:
 template <trace::Memory Kind>
 void allocate(Call& call, const Word* address, std::size_t bytes) {
   call.record_creation(trace::Allocate{*address, bytes, Kind});
+  if (Kind == trace::Memory::device && watching_data) poison(call, *address, bytes, 0);
 }
 
 template <trace::Memory Kind>
@@ -149,12 +175,14 @@ inline void host_register(Call& call, Word address, std::size_t bytes, unsigned 
 
 inline void map_memory(Call& call, Word address, std::size_t bytes, Word /*offset*/,
                        Word /*handle*/, Word /*flags*/) {
-  allocate<trace::Memory::device>(call, &address, bytes);
+  // Never poisoned: the memory behind it may be in use under another address.
+  call.record_creation(trace::Allocate{address, bytes, trace::Memory::device});
 }
 
 inline void allocate_async(Call& call, const Word* address, std::size_t bytes, CUstream stream) {
   call.record_creation(
       trace::Allocate{*address, bytes, trace::Memory::device, call.stream(stream)});
+  if (watching_data) poison(call, *address, bytes, call.stream(stream));
 }
 
 inline void allocate_from_pool_async(Call& call, const Word* address, std::size_t bytes,

@@ -6,6 +6,7 @@
 
 #include "cupti/activity.h"
 #include "shim/forward.h"
+#include "shim/untimed_run.h"
 
 namespace gaia::shim {
 
@@ -108,9 +109,9 @@ struct OnStream;
 
 template <class Action, std::size_t Position, std::size_t... Index>
 struct OnStream<Action, Position, std::index_sequence<Index...>> {
-  static void describe(Call& call, decltype(Word{Index})... arguments) {
-    const Word stream = std::array{arguments...}[Position];
-    call.record(Action{call.stream(reinterpret_cast<CUstream>(stream))});
+  static void describe(Call& call,
+                       std::conditional_t<Index == Position, CUstream, Word>... arguments) {
+    call.record(Action{call.stream(std::get<Position>(std::tuple{arguments...}))});
   }
 };
 
@@ -147,7 +148,8 @@ inline void event_synchronize(Call& call, CUevent event) {
   call.record(trace::Synchronize{trace::ObjectKind::event, handle_of(event)});
 }
 
-inline void elapsed_time(Call& call, const float* milliseconds, CUevent start, CUevent stop) {
+inline void elapsed_time(Call& call, float* milliseconds, CUevent start, CUevent stop) {
+  if (watching_data) replay_elapsed_time(call, *milliseconds);
   call.record(trace::ElapsedTime{handle_of(start), handle_of(stop), *milliseconds});
 }
 

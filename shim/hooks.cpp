@@ -22,7 +22,8 @@ namespace {
 enum Route : std::size_t { linked, fetched };
 
 constexpr std::array<Hook, kHookCount> kHooks{{
-#define HOOK(symbol, name, since, per_thread, handler) {#symbol, #name, since, per_thread},
+#define HOOK(symbol, name, since, per_thread, handler) \
+  {#symbol, #name, since, per_thread, role_of(#name)},
 #include "shim/hook_table.inc"
 }};
 
@@ -43,6 +44,19 @@ void* real_function(std::size_t index, Route route) {
   return function;
 }
 
+// Null, which is the default stream, for a call that names none.
+CUstream stream_among(auto... args) {
+  CUstream stream = nullptr;
+  [[maybe_unused]] const auto look_at = [&]<class T>(T arg) {
+    if constexpr (std::is_same_v<T, CUstream>) stream = arg;
+    if constexpr (std::is_same_v<T, const CUlaunchConfig*>) {
+      if (arg != nullptr) stream = arg->hStream;
+    }
+  };
+  (look_at(args), ...);
+  return stream;
+}
+
 template <auto Handler>
 struct Thunk;
 
@@ -51,7 +65,8 @@ struct Thunk<Describe> {
   static CUresult run(Args... args, std::size_t index, Route route) {
     const Forward<Args...> forward{static_cast<HookId>(index), real_function(index, route)};
     return forward.template observe<Kind>([&] { return forward(args...); },
-                                          [&](Kind& call) { Describe(call, args...); });
+                                          [&](Kind& call) { Describe(call, args...); },
+                                          stream_among(args...));
   }
   template <std::size_t Index, Route Via>
   static CUresult enter(Args... args) {

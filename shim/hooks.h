@@ -18,11 +18,25 @@ inline constexpr std::size_t kHookCount = 0
 #include "shim/hook_table.inc"
     ;
 
+// What a fence must be made ahead of.
+enum class HookRole : std::uint8_t { none, work, event_record, stream_destroy };
+
+constexpr HookRole role_of(std::string_view name) {
+  for (const char* const prefix :
+       {"cuLaunch", "cuGraphLaunch", "cuStreamAddCallback", "cuMemcpy", "cuMemset", "cuMemPrefetch",
+        "cuMemDiscardAndPrefetch", "cuMemBatchDecompress"}) {
+    if (name.starts_with(prefix)) return HookRole::work;
+  }
+  if (name.starts_with("cuEventRecord")) return HookRole::event_record;
+  return name == "cuStreamDestroy" ? HookRole::stream_destroy : HookRole::none;
+}
+
 struct Hook {
   const char* symbol;
   const char* name;
   int since;
   bool per_thread;
+  HookRole role;
 
   [[nodiscard]] constexpr bool is_cupti() const { return since == 0; }
 };

@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "shim/driver.h"
+#include "shim/plan.h"
 #include "shim/recorder.h"
 
 namespace gaia::shim {
@@ -59,6 +60,20 @@ void collect_pointers(const void* bytes, std::size_t size, std::vector<trace::Ad
   }
 }
 
+// A seed reaches a kernel as a scalar, or at the head of a small struct such as a generator's
+// state. The rest of a struct may be padding, and an empty functor is nothing else.
+std::uint64_t digest_scalars(void* const* parameters, const std::vector<std::size_t>& sizes) {
+  constexpr std::size_t kSmallStruct = 32;
+  std::uint64_t digest = 0;
+  for (std::size_t i = 0; i < sizes.size(); ++i) {
+    if (sizes[i] != 4 && (sizes[i] % 8 != 0 || sizes[i] > kSmallStruct)) continue;
+    std::uint64_t word = 0;
+    std::memcpy(&word, parameters[i], std::min(sizes[i], sizeof word));
+    if (!may_be_pointer(word)) digest = mix_hash(digest, word);
+  }
+  return digest;
+}
+
 void collect_from_buffer(void** extra, std::vector<trace::Address>& pointers) {
   const void* buffer = nullptr;
   std::size_t size = 0;
@@ -84,6 +99,9 @@ void KernelCache::describe(CUfunction function, void** parameters, void** extra,
   if (parameters != nullptr) {
     for (std::size_t i = 0; i < kernel.parameter_sizes.size(); ++i) {
       collect_pointers(parameters[i], kernel.parameter_sizes[i], launch.pointers);
+    }
+    if (watching_data.load(std::memory_order_relaxed)) [[unlikely]] {
+      launch.arguments = digest_scalars(parameters, kernel.parameter_sizes);
     }
   } else if (extra != nullptr) {
     collect_from_buffer(extra, launch.pointers);

@@ -9,9 +9,11 @@
 #include <cstdlib>
 
 #include "cupti/activity.h"
+#include "cupti/module_watch.h"
 #include "shim/driver.h"
 #include "shim/libc_function.h"
 #include "shim/loader.h"
+#include "shim/plan.h"
 #include "shim/uncancellable.h"
 #include "trace/modules.h"
 
@@ -104,6 +106,7 @@ void on_driver_start(Recorder& recorder) {
   ++unload_epoch;  // another thread may have classified the interpreter's code meanwhile
   check_timer_symbols(recorder);
   if (std::getenv(trace::kLightVariable) == nullptr) cupti::start(recorder, version);
+  if (plan().finds_clock_kernels) cupti::watch_modules(recorder, version);
   // Registered after CUPTI's own handler, so it runs before that one.
   std::atexit(flush_at_exit);
 }

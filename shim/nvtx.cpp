@@ -6,7 +6,9 @@
 #include <atomic>
 #include <string>
 
+#include "shim/host_fences.h"
 #include "shim/libc_function.h"
+#include "shim/plan.h"
 #include "shim/recorder.h"
 
 namespace gaia::shim {
@@ -48,6 +50,7 @@ const char* register_name(const char* /*domain*/, const char* name) { return kee
 
 void begin(const char* domain, auto name, nvtxRangeId_t id) {
   with_recorder([&](Recorder& recorder) {
+    if (fencing) host_fences::before_mark(recorder);
     recorder.write_instant(
         trace::RangeBegin{name_of(name, recorder), id, name_of(domain, recorder)});
   });
@@ -55,6 +58,7 @@ void begin(const char* domain, auto name, nvtxRangeId_t id) {
 
 void end_in_domain(const char* domain, nvtxRangeId_t id) {
   with_recorder([&](Recorder& recorder) {
+    if (fencing) host_fences::before_mark(recorder);
     recorder.write_instant(trace::RangeEnd{id, name_of(domain, recorder)});
   });
 }

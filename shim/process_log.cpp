@@ -24,13 +24,12 @@ constexpr std::size_t round_up(std::size_t value, std::size_t unit) {
   return (value + unit - 1) / unit * unit;
 }
 
-// Growing past the limit would raise SIGXFSZ in the program.
+}  // namespace
+
 bool exceeds_file_size_limit(std::size_t bytes) {
   rlimit limit{};
   return getrlimit(RLIMIT_FSIZE, &limit) == 0 && bytes > limit.rlim_cur;
 }
-
-}  // namespace
 
 void mark_unlogged() {
   static constinit std::atomic<bool> marked{false};

@@ -15,6 +15,9 @@ namespace gaia::shim {
 // See trace::kUnloggedMark.
 void mark_unlogged();
 
+// Growing a file past the limit would raise SIGXFSZ in the program.
+bool exceeds_file_size_limit(std::size_t bytes);
+
 class ProcessLog {
  public:
   explicit ProcessLog(const char* folder);

@@ -7,7 +7,9 @@
 #include <cstdlib>
 #include <memory>
 
+#include "shim/plan.h"
 #include "shim/uncancellable.h"
+#include "trace/modules.h"
 
 namespace gaia::shim {
 namespace {
@@ -23,15 +25,22 @@ constinit std::mutex creation_mutex;
 pthread_key_t recorder_key;
 
 // Read at load: the program may clear its environment before it uses CUDA.
-const char* log_folder() {
-  static const char* const folder = [] {
-    const char* const value = std::getenv(trace::kLogFolderVariable);
+struct Settings {
+  const char* log_folder = copy_of(trace::kLogFolderVariable);
+  const char* plan_path = copy_of(trace::kPlanVariable);
+
+  static const char* copy_of(const char* variable) {
+    const char* const value = std::getenv(variable);
     return value == nullptr ? nullptr : strdup(value);
-  }();
-  return folder;
+  }
+};
+
+Settings& settings() {
+  static Settings read;
+  return read;
 }
 
-[[gnu::constructor]] void read_environment() { log_folder(); }
+[[gnu::constructor]] void read_environment() { settings(); }
 
 std::vector<std::string> command_line() {
   std::string all(std::size_t{16} << 10, '\0');
@@ -61,7 +70,7 @@ void release_recorder(void* recorder) {
 }
 
 Recorder* create_recorder() noexcept {
-  if (log_folder() == nullptr) {
+  if (settings().log_folder == nullptr) {
     mark_unlogged();
     return nullptr;
   }
@@ -73,13 +82,14 @@ Recorder* create_recorder() noexcept {
         pthread_key_create(&recorder_key, release_recorder) == 0 &&
         pthread_atfork(nullptr, nullptr, forget_parent) == 0;
     const bool first = Process::existing() == nullptr;
-    if (first) Process::instance = new Process(log_folder());
+    if (first) Process::instance = new Process(settings().log_folder);
     thread_recorder = new Recorder(*Process::existing());
     pthread_setspecific(recorder_key, thread_recorder);
     if (first) {
       thread_recorder->write(trace::ProcessBegin{static_cast<std::uint32_t>(getpid()),
                                                  static_cast<std::uint32_t>(getppid()),
                                                  monotonic_ns(), command_line()});
+      if (settings().plan_path != nullptr) load_plan(settings().plan_path);
     }
   } catch (const std::exception&) {
     if (Process* const process = Process::existing()) process->log.mark_lost(ENOMEM);
@@ -133,7 +143,13 @@ trace::TextId Recorder::text(std::string_view value) {
   const auto id = static_cast<trace::TextId>(process.texts.size() + 1);
   write(trace::Text{id, std::string(value)});
   process.texts.emplace(value, id);
+  process.name_hashes.push_back(std::hash<std::string_view>()(trace::file_name(value)));
   return id;
+}
+
+std::uint64_t Recorder::name_hash(trace::TextId id) {
+  const std::lock_guard lock(process.texts_mutex);
+  return process.name_hashes[static_cast<std::size_t>(id)];
 }
 
 trace::CallHeader Recorder::begin_call() {
@@ -172,6 +188,13 @@ void Recorder::write_clock_read(trace::Clock kind) {
 void Recorder::write_held_reads() {
   for (const auto& [header, kind] : held_reads_) write_call(header, trace::ClockRead{kind});
   held_reads_.clear();
+}
+
+bool start_logging(const char* folder) {
+  const std::lock_guard lock(creation_mutex);
+  if (Process::existing() != nullptr || settings().log_folder != nullptr) return false;
+  settings().log_folder = strdup(folder);
+  return setenv(trace::kLogFolderVariable, folder, 1) == 0;
 }
 
 Recorder* this_threads_recorder() { return thread_recorder; }

@@ -49,6 +49,7 @@ struct Process {
   std::atomic<std::uint32_t> stacks{0};
   std::mutex texts_mutex;
   std::map<std::string, trace::TextId, std::less<>> texts;
+  std::vector<std::uint64_t> name_hashes{0};  // by id
 
   // The only memory that threads share on the hot path.
   alignas(64) std::atomic<std::uint64_t> sequence{2};
@@ -90,6 +91,8 @@ class Recorder {
   void notice(trace::NoticeKind kind, std::uint64_t value = 0, std::string text = {});
 
   trace::TextId text(std::string_view value);
+  // Of the text without its folders, which may be temporary ones.
+  std::uint64_t name_hash(trace::TextId id);
   trace::CallHeader begin_call();
   trace::CallHeader instant_header();
   void flush_held_reads() {
@@ -137,6 +140,23 @@ class Entered {
   Recorder* recorder_ = nullptr;
   bool outermost_;
 };
+
+// For a process that was started without a log, and for its children. Fails where it has one.
+bool start_logging(const char* folder);
+
+// One T for the process, never destroyed. A forked child gets a new one: its parent's handles mean
+// nothing to it, and its locks may be held. For callers that have a recorder.
+template <class T>
+T& process_local() {
+  static constinit std::atomic<std::pair<const Process*, T>*> local{nullptr};
+  auto* found = local.load(std::memory_order_acquire);
+  while (found == nullptr || found->first != Process::existing()) {
+    auto made = std::make_unique<std::pair<const Process*, T>>();
+    made->first = Process::existing();
+    if (local.compare_exchange_strong(found, made.get())) found = made.release();
+  }
+  return found->second;
+}
 
 // Also gives it during a nested entry. Null before this thread's first entry.
 Recorder* this_threads_recorder();

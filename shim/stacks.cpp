@@ -52,6 +52,25 @@ std::string absolute_path(std::string_view loaded) {
   return realpath(name.c_str(), resolved.data()) != nullptr ? resolved.data() : name;
 }
 
+// The shim's own frames use up some of an unwind's depth, and not the same in each place that
+// captures a stack. So the outermost native frames are left out.
+trace::Fingerprint fingerprint_of(std::span<const trace::Frame> frames, bool has_python,
+                                  Recorder& recorder) {
+  constexpr std::size_t kRoomForShim = 14;
+  const std::size_t native_depth =
+      (has_python ? kNativeDepthUnderPython : kNativeDepth) - kRoomForShim;
+  std::uint64_t hash = 0;
+  for (std::size_t i = 0; i < frames.size(); ++i) {
+    const trace::Frame& frame = frames[i];
+    if (frame.kind == trace::FrameKind::python) {
+      hash = mix_hash(mix_hash(hash, recorder.name_hash(frame.file)), frame.line);
+    } else if (i < native_depth) {
+      hash = mix_hash(mix_hash(hash, recorder.name_hash(frame.module)), frame.offset);
+    }
+  }
+  return hash;
+}
+
 }  // namespace
 
 bool can_unwind() { return backtrace_function() != nullptr; }
@@ -112,6 +131,7 @@ trace::StackId StackInterner::define(std::span<void* const> addresses, bool has_
     if (!native.in_shim) stack.frames.push_back(native.frame);
   }
   python_.append_to(stack.frames);
+  fingerprints_[stack.id] = stack.fingerprint = fingerprint_of(stack.frames, has_python, recorder);
   recorder.write(stack);
   return stack.id;
 }

@@ -26,6 +26,8 @@ bool can_unwind();
 class StackInterner {
  public:
   trace::StackId capture(Recorder& recorder);
+  // Of a stack that this thread has captured.
+  trace::Fingerprint fingerprint(trace::StackId id) { return fingerprints_[id]; }
 
  private:
   struct NativeFrame {
@@ -49,6 +51,7 @@ class StackInterner {
   std::unordered_map<std::uint64_t, Interned> ids_;
   std::unordered_map<void*, NativeFrame> frames_;
   std::unordered_map<std::uintptr_t, trace::TextId> modules_;
+  std::unordered_map<trace::StackId, trace::Fingerprint> fingerprints_;
   std::uint32_t epoch_ = 0;
 };
 

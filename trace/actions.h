@@ -46,9 +46,10 @@ struct Launch {
   std::vector<LaunchAttribute> attributes;
   std::vector<Handle> early_events;  // recorded by the launch, before the kernel has finished
   std::uint64_t persisting_bytes = 0;
+  std::uint64_t arguments = 0;  // a digest of its scalar parameters, in `verify`'s untimed runs
   static auto fields(auto& r) {
     return std::tie(r.stream, r.kernel, r.grid, r.block, r.shared_bytes, r.pointers, r.attributes,
-                    r.early_events, r.persisting_bytes);
+                    r.early_events, r.persisting_bytes, r.arguments);
   }
   bool operator==(const Launch&) const = default;
 };
@@ -323,12 +324,25 @@ struct ProfilerSwitch {
   static auto fields(auto& r) { return std::tie(r.collecting); }
 };
 
+// The call with this header was not the program's: the shim made it, to force synchronization.
+struct Fence {
+  static auto fields(auto& /*self*/) { return std::tie(); }
+};
+
+// The event record with this header starts one of `gate`'s windows; or its timer was used out of
+// turn.
+struct GateMark {
+  enum class Role : std::uint8_t { drained_start, backlog_start, misplaced };
+  Role role{};
+  static auto fields(auto& r) { return std::tie(r.role); }
+};
+
 using Action =
     std::variant<Nothing, Launch, Copy, Fill, HostFunction, OtherWork, EventRecord, EventWait,
                  ExternalWait, StreamStep, GraphInstantiate, GraphNodeUpdate, GraphNodeEnable,
                  GraphLaunch, CaptureBegin, CaptureEnd, HostFunctionRan, StreamCreate, EventCreate,
                  ContextCreate, Destroy, Synchronize, ElapsedTime, ContextRecord, ContextWait,
                  Allocate, Free, ValueWrite, ValueWait, CachePolicy, CacheReset, Unmodelled,
-                 ClockRead, RangeBegin, RangeEnd, ThreadSpawn, ProfilerSwitch>;
+                 ClockRead, RangeBegin, RangeEnd, ThreadSpawn, ProfilerSwitch, Fence, GateMark>;
 
 }  // namespace gaia::trace

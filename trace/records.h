@@ -1,6 +1,6 @@
 // The records of a trace. A file is a list of runs, and a run a list of processes:
 //
-//   RunBegin (ProcessBegin ... Call* Activity* ProcessEnd)* Attachment* RunEnd
+//   RunBegin (ProcessBegin ... Call* Activity* ProcessEnd)* (Attachment | Difference)* RunEnd
 //
 // A Text or Stack is defined before its first use, and ids count up from 1 through the file.
 // A process's calls are in order of entry.
@@ -38,10 +38,14 @@ struct Frame {
   bool operator==(const Frame&) const = default;
 };
 
+// Names a stack in every run of a program, wherever its modules are loaded. 0 where unknown.
+using Fingerprint = std::uint64_t;
+
 struct Stack {
   StackId id{};
   std::vector<Frame> frames;  // innermost first
-  static auto fields(auto& r) { return std::tie(r.id, r.frames); }
+  Fingerprint fingerprint = 0;
+  static auto fields(auto& r) { return std::tie(r.id, r.frames, r.fingerprint); }
 };
 
 struct Module {
@@ -98,6 +102,44 @@ struct Activity {
   }
 };
 
+// What one copy between the host and a device carried, in `verify`'s untimed runs.
+struct Payload {
+  std::uint64_t entry = 0;   // of the call that submitted it
+  std::uint64_t serial = 0;  // counts copies as they are submitted: a call may make several
+  bool to_host = false;
+  Address device_address = 0;
+  std::uint64_t bytes = 0;
+  std::uint64_t digest = 0;  // XXH3
+  static auto fields(auto& r) {
+    return std::tie(r.entry, r.serial, r.to_host, r.device_address, r.bytes, r.digest);
+  }
+};
+
+// How the untimed runs disagree on one copy. The launcher works this out while it still has their
+// bytes. The copy is named as the first of those runs has it.
+struct Difference {
+  std::uint32_t process = 0;  // counts that run's processes from 0
+  std::uint64_t serial = 0;
+  bool to_host = false;
+  bool by_digest = false;  // the bytes were not kept, so offsets and counts are unknown
+
+  std::uint64_t unwritten_bytes = 0;  // hold each run's own poison
+  std::uint64_t unwritten_offset = 0;
+  bool is_padding = false;  // they lie as a struct's padding would
+
+  std::uint64_t addresses = 0;      // 8-byte words that differ, and are an address in each run
+  std::uint64_t varying_words = 0;  // the other 4-byte words that differ
+  std::uint64_t varying_offset = 0;
+  std::vector<std::uint32_t> values;  // at that offset, in each run
+  bool follows_poison = false;
+  bool are_floats = false;  // by their looks
+  static auto fields(auto& r) {
+    return std::tie(r.process, r.serial, r.to_host, r.by_digest, r.unwritten_bytes,
+                    r.unwritten_offset, r.is_padding, r.addresses, r.varying_words,
+                    r.varying_offset, r.values, r.follows_poison, r.are_floats);
+  }
+};
+
 struct Thread {
   std::uint32_t id = 0;  // counts from 1 in each process
   Handle handle = 0;     // pthread_t
@@ -117,7 +159,7 @@ enum class NoticeKind : std::uint8_t {
   driver_failed,        // value: what cuInit returned
   driver_missing,       // the program looked for the driver and found none
   launch_blocking,      // CUDA_LAUNCH_BLOCKING is on
-  cupti_started,        // text: the library
+  cupti_started,        // text: the library; value: the first sequence number that it covers
   cupti_unavailable,    // text: why
   cupti_yielded,        // text: the program's first CUPTI call
   cupti_dropped,        // value: how many records
@@ -128,6 +170,9 @@ enum class NoticeKind : std::uint8_t {
   untraced_process,     // text: its command; value: its pid
   exited,               // the process flushed everything on its way out
   entry_point_unknown,  // text: its name; value: the version, newer than the shim knows
+  not_poisoned,         // value: the size of an allocation that could not be filled
+  modules_watched,      // each kernel that reads the device's clock will get a notice
+  clock_kernel,         // text: its name
 };
 
 // A fact about the evidence itself. Those outside any process concern the run.
@@ -181,7 +226,8 @@ struct Attachment {
   static auto fields(auto& r) { return std::tie(r.name, r.content); }
 };
 
-using Record = std::variant<Text, Stack, Module, Call, Activity, Thread, Device, Notice,
-                            ProcessBegin, ProcessEnd, RunBegin, RunEnd, Attachment>;
+using Record =
+    std::variant<Text, Stack, Module, Call, Activity, Thread, Device, Notice, ProcessBegin,
+                 ProcessEnd, RunBegin, RunEnd, Attachment, Payload, Difference>;
 
 }  // namespace gaia::trace

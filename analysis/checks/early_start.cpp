@@ -66,13 +66,14 @@ void check_early_start(const Evidence& evidence, Judgement& judgement) {
       if (order.before(window.start_op, op) || is_explained(evidence, judgement, op)) continue;
       const bool overtakes =
           std::ranges::any_of(backlog, [&](OpId earlier) { return !order.before(earlier, op); });
+      // Work that is not joined either is late-finish's to report.
+      if (!overtakes && !order.before(op, window.stop_op)) continue;
       const OpId blind = blind_wait_before(process, window, op);
       if (overtakes && blind != kNoOp) {
         report_blind_wait(evidence, blind, judgement);
       } else if (overtakes) {
         errors.add(window, op);
-      } else if (blind == kNoOp && order.before(op, window.stop_op)) {
-        // Work that is not joined either is late-finish's to report.
+      } else if (blind == kNoOp) {
         races.add(window, op);
       }
     }

@@ -161,7 +161,8 @@ analysis::Model TraceBuilder::model() const {
 }
 
 analysis::Report TraceBuilder::judge(const analysis::Options& options) const {
-  return analysis::judge(model(), options);
+  const analysis::Model built = model();
+  return analysis::judge_run(built.runs.front(), built.symbols, options).report;
 }
 
 std::string outcome(const analysis::Report& report) {

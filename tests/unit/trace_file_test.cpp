@@ -68,7 +68,8 @@ Reading analyze(const std::string& file) {
     TraceReader reader(in);
     analysis::ModelBuilder builder;
     for (Record record; reader.next(record);) builder.add(std::exchange(record, {}));
-    const analysis::Report report = analysis::judge(std::move(builder).finish(), {});
+    const analysis::Model model = std::move(builder).finish();
+    const analysis::Report report = analysis::judge_run(model.runs.front(), model.symbols, {}).report;
     return {.report = cli::render_text(report, {}) + cli::render_json(report)};
   } catch (const FormatError& error) {
     return {.refusal = error.what()};

@@ -1,0 +1,37 @@
+// The verdict of `gate`. The harness has judged the values; the order and the times come from the
+// trace, by the same checks as everywhere else.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "analysis/judge.h"
+
+namespace gaia::analysis {
+
+inline constexpr const char* kGateRole = "gate";  // the candidate's processes
+inline constexpr const char* kBaselineRole = "baseline";
+
+// The windows that the harness's judging process asked a worker for.
+struct WindowOrder {
+  std::uint32_t pid = 0;
+  std::size_t drained = 0;
+  std::size_t backlog = 0;
+};
+
+struct HarnessResult {
+  std::vector<GateCheck> checks;
+  std::vector<Finding> findings;
+  std::vector<Cause> causes;
+  std::vector<std::string> notes;
+  std::vector<trace::Property> settings;
+  std::optional<WindowOrder> candidate;
+  std::optional<WindowOrder> baseline;
+  std::string baseline_name;
+  bool defines_kernel = false;  // the candidate's source does, or tries to
+};
+
+Report judge_gate(const Model& model, HarnessResult harness, const Options& options);
+
+}  // namespace gaia::analysis

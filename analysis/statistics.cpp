@@ -1,0 +1,41 @@
+#include "analysis/statistics.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace gaia::analysis {
+
+std::optional<double> quantile(std::vector<double> values, double fraction) {
+  if (values.empty()) return std::nullopt;
+  std::ranges::sort(values);
+  const double rank = fraction * static_cast<double>(values.size() - 1);
+  return std::lerp(values[static_cast<std::size_t>(std::floor(rank))],
+                   values[static_cast<std::size_t>(std::ceil(rank))], rank - std::floor(rank));
+}
+
+std::optional<double> median(std::vector<double> values) {
+  return quantile(std::move(values), 0.5);
+}
+
+double spread(const std::vector<double>& values) {
+  return quantile(values, 0.75).value_or(0) - quantile(values, 0.25).value_or(0);
+}
+
+std::optional<Speedup::Interval> median_interval(std::vector<double> values) {
+  constexpr double kConfidence = 0.95;
+  if (values.empty()) return std::nullopt;
+  std::ranges::sort(values);
+  const auto count = static_cast<double>(values.size());
+  // The chance that exactly `below` values lie below the median.
+  const auto chance = [&](std::size_t below) {
+    const auto k = static_cast<double>(below);
+    return std::exp(std::lgamma(count + 1) - std::lgamma(k + 1) - std::lgamma(count - k + 1) -
+                    count * std::log(2.0));
+  };
+  std::size_t rank = 0;
+  double missed = 2 * chance(0);
+  while (1 - missed - 2 * chance(rank + 1) >= kConfidence) missed += 2 * chance(++rank);
+  return Speedup::Interval{values[rank], values[values.size() - 1 - rank], 1 - missed};
+}
+
+}  // namespace gaia::analysis

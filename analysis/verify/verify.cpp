@@ -1,0 +1,113 @@
+#include "analysis/verify/verify.h"
+
+#include <fmt/core.h>
+
+#include "analysis/append.h"
+#include "analysis/evidence_gaps.h"
+#include "analysis/verify/forced_sync.h"
+#include "analysis/verify/reproducibility.h"
+
+namespace gaia::analysis {
+namespace {
+
+using Status = Reproducibility::Status;
+
+// A later run that did not end well leaves its check without evidence.
+void add_causes(Report& report, const Run* run, const Symbols& symbols, std::string_view which,
+                const char* id = nullptr) {
+  if (run == nullptr) return;
+  for (const Cause& cause : find_causes(*run, symbols, {}, true)) {
+    const std::string* const last_words = run->attachment(kLastWordsAttachment);
+    const Cause prefixed{
+        id != nullptr ? id : cause.id,
+        fmt::format("in {}, {}{}", which, cause.message,
+                    last_words != nullptr ? "; it last printed: " + *last_words : "")};
+    if (std::ranges::count(report.causes, prefixed.message, &Cause::message) == 0)
+      report.causes.push_back(prefixed);
+  }
+}
+
+// A candidate is held only to what its reference can meet.
+void weigh_variation(Finding& finding, const std::optional<Repeats>& reference, bool bitwise) {
+  if (finding.rule != Rule::nondeterministic || bitwise) return;
+  if (reference && reference->summary.status == Status::repeats) {
+    finding.explanation += " The reference gives the same bits each time.";
+  } else if (reference && reference->outputs_differ) {
+    finding.severity = Severity::note;
+    finding.explanation += " The reference does not repeat either, so this is waived.";
+  } else {
+    finding.severity = Severity::warning;
+    finding.explanation +=
+        " It is an error against a --reference that repeats, or under --determinism bitwise.";
+  }
+}
+
+void apply_reproducibility(Report& report, const Model& model, const Options& options) {
+  Repeats repeats = judge_repeats(model, kProgramRoles);
+  std::optional<Repeats> reference;
+  if (model.run(kReferenceRoles.comparison) != nullptr) {
+    reference = judge_repeats(model, kReferenceRoles);
+    repeats.summary.of_reference = reference->summary.status;
+    if (!reference->outputs_differ) {
+      for (const Run* const run : reference->runs)
+        add_causes(report, run, model.symbols, "an untimed run of the reference",
+                   "reference-failed");
+    }
+  }
+  if (repeats.summary.status != Status::follows_poison) {
+    for (const Run* const run : repeats.runs)
+      add_causes(report, run, model.symbols, "an untimed run");
+  }
+  if (options.bitwise && repeats.summary.status == Status::not_judged) {
+    report.causes.push_back({"not-reproduced", "--determinism bitwise asks for equal bits, but " +
+                                                   repeats.summary.detail});
+  }
+  for (Finding& finding : repeats.findings) weigh_variation(finding, reference, options.bitwise);
+  append(report.findings, std::move(repeats.findings));
+  append(report.notes, std::move(repeats.notes));
+  report.reproducibility = std::move(repeats.summary);
+}
+
+}  // namespace
+
+Report judge_verified(const Model& model, const Options& options) {
+  const Symbols& symbols = model.symbols;
+  JudgedRun program = judge_run(model.runs.front(), symbols, options);
+  Report& report = program.report;
+  report.command = Command::verify;
+
+  const Run* const plain = model.run(kPlainRole);
+  const Run* const fenced = model.run(kProgramRoles.fenced);
+  apply_fenced_times(program, plain, fenced, symbols, options);
+  add_causes(report, plain, symbols, "the run without fences");
+  add_causes(report, fenced, symbols, "the fenced run");
+  apply_reproducibility(report, model, options);
+
+  const Run* const reference = model.run(kReferenceRoles.traced);
+  const Run* const reference_fenced = model.run(kReferenceRoles.fenced);
+  add_causes(report, reference, symbols, "the reference's run", "reference-failed");
+  add_causes(report, reference_fenced, symbols, "the reference's fenced run", "reference-failed");
+  settle(report, options);
+  if (report.verdict != Verdict::pass) return std::move(report);
+
+  const bool lacks_reference =
+      model.runs.front().option(kReferenceOption) != nullptr && reference_fenced == nullptr;
+  if (fenced == nullptr || model.run(kProgramRoles.comparison) == nullptr || lacks_reference) {
+    report.causes.push_back(
+        {"runs-missing", "verify ended before it had made the runs that this verdict needs"});
+    settle(report, options);
+  } else if (reference != nullptr) {
+    // A selector that names one of the program's kernels or lines says nothing of the reference.
+    Options chosen{.nvtx_globs = options.nvtx_globs, .selectors = options.selectors};
+    JudgedRun judged = judge_run(*reference, symbols, chosen);
+    if (std::ranges::none_of(judged.report.benchmarks, &BenchmarkSummary::judged)) {
+      chosen.selectors.clear();
+      judged = judge_run(*reference, symbols, chosen);
+    }
+    apply_fenced_times(judged, nullptr, reference_fenced, symbols, chosen);
+    apply_speedup(program, judged);
+  }
+  return std::move(report);
+}
+
+}  // namespace gaia::analysis

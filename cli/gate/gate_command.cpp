@@ -1,0 +1,57 @@
+// gaia-trace gate REFERENCE.py CANDIDATE.py
+#include <set>
+
+#include "cli/commands.h"
+#include "cli/files.h"
+#include "cli/first_run.h"
+#include "cli/gate/batch.h"
+#include "cli/gate/harness.h"
+
+namespace gaia::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+void check_usage(const GateOptions& options) {
+  const std::set<std::string> gpus(options.gpus.begin(), options.gpus.end());
+  if (gpus.size() != options.gpus.size() || gpus.contains(""))
+    throw Failure("--gpus takes a list of different GPUs, such as 0,1");
+  if (!options.manifest.empty() && !options.reference.empty())
+    throw Failure("--batch takes its files from the manifest, and no others");
+  if (options.manifest.empty() && options.reference.empty())
+    throw Failure(
+        "gate needs REFERENCE.py and CANDIDATE.py, or --batch; see `gaia-trace gate --help`");
+  for (const std::string& input : {options.reference, options.candidate, options.manifest}) {
+    for (const std::string& output : {options.trace_path, options.judging.json_path}) {
+      std::error_code ignored;
+      if (fs::equivalent(input, output, ignored))
+        throw Failure("the output would overwrite " + input);
+    }
+  }
+}
+
+int run_one(const GateOptions& options) {
+  Job job = make_job(options.reference, options.candidate, parse_job_options(options.job), {});
+  const bool only_graph = options.candidate.empty();
+  if (only_graph && job.options["emit-graph"].get<std::string>().empty())
+    throw Failure("gate needs CANDIDATE.py, or --emit-graph");
+  if (!only_graph) check_trace_writable(options.trace_path);
+
+  Harness harness(options);
+  harness.submit(job);
+  Symbolizer symbolizer;
+  Recording recording(symbolizer);
+  record_job(recording, job, harness.wait().value_or(Harness::Result{}).content, options.judging);
+  if (only_graph) return 0;
+  return save_and_report(recording, options.trace_path, job.candidate.stem(), options.judging);
+}
+
+}  // namespace
+
+int gate_command(GateOptions options) {
+  check_usage(options);
+  prepare(options.judging);
+  return options.manifest.empty() ? run_one(options) : run_batch(options);
+}
+
+}  // namespace gaia::cli

@@ -1,0 +1,154 @@
+#include "cli/gate/harness.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+
+#include <chrono>
+#include <thread>
+
+#include "cli/environment.h"
+#include "cli/files.h"
+#include "cli/provenance.h"
+#include "trace/log_layout.h"
+
+namespace gaia::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::size_t kLastWordsBytes = 1000;
+
+}  // namespace
+
+Harness::Harness(const GateOptions& options) {
+  std::array ends{-1, -1};
+  const int result = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data());
+  socket_ = Descriptor(result < 0 ? result : ends[0], "socketpair");
+  messages_ = LineReader(socket_.get());
+  start(options, Descriptor(ends[1], "socketpair").get());
+  send({{"gpus", options.gpus.empty() ? std::vector<std::string>{""} : options.gpus},
+        {"device", options.device},
+        {"work", workspace_.root()}});
+}
+
+void Harness::start(const GateOptions& options, int socket) {
+  const fs::path server = private_folder() / "harness" / "gate_server.py";
+  open_for_reading(server);
+  std::vector<std::string> command{find_program(options.python), server, std::to_string(socket)};
+  // Without a log folder: a worker is recorded from when it names its own.
+  std::vector<std::string> environment =
+      options.device == "cpu" ? plain_environment()
+                              : traced_environment({{trace::kLightVariable, "1"}}, workspace_);
+  const std::vector<char*> arguments = as_vector(command);
+  const std::vector<char*> variables = as_vector(environment);
+  const Descriptor input(open("/dev/null", O_RDONLY | O_CLOEXEC), "/dev/null");
+  const Descriptor output(
+      open((workspace_.root() / "output").c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600),
+      "the harness's output");
+
+  prctl(PR_SET_CHILD_SUBREAPER, 1);
+  server_ = fork();
+  if (server_ < 0) throw Failure("cannot run " + options.python, errno);
+  if (server_ > 0) return;
+  // A batch that is killed must not go on using the GPUs; and Ctrl-C is no failure of a
+  // candidate's.
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  setsid();
+  pthread_sigmask(SIG_SETMASK, &signals_.original_mask(), nullptr);
+  fcntl(socket, F_SETFD, 0);
+  dup2(input.get(), STDIN_FILENO);
+  dup2(output.get(), STDOUT_FILENO);
+  dup2(output.get(), STDERR_FILENO);
+  execve(arguments[0], arguments.data(), variables.data());
+  std::perror(arguments[0]);
+  _exit(EXIT_FAILURE);
+}
+
+Harness::~Harness() {
+  using namespace std::chrono_literals;
+  // A process that is stuck in the driver does not even answer SIGKILL.
+  const auto give_up = std::chrono::steady_clock::now() + 30s;
+  for (std::vector<pid_t> left = descendants(bystanders_);
+       !left.empty() && std::chrono::steady_clock::now() < give_up;
+       left = descendants(bystanders_)) {
+    for (const pid_t pid : left) kill(pid, SIGKILL);
+    std::this_thread::sleep_for(5ms);
+    while (waitpid(-1, nullptr, WNOHANG) > 0) {
+    }
+  }
+}
+
+std::size_t Harness::submit(Job& job) {
+  const fs::path folder = workspace_.root() / std::to_string(++jobs_);
+  fs::create_directory(folder);
+  job.provenance = gather_file_provenance({job.reference, job.candidate});
+  send({{"job", jobs_},
+        {"reference", job.reference},
+        {"candidate", job.candidate},
+        {"folder", folder},
+        {"options", job.options}});
+  return jobs_;
+}
+
+void Harness::discard(std::size_t number) {
+  std::error_code ignored;
+  fs::remove_all(workspace_.root() / std::to_string(number), ignored);
+}
+
+// Where the server has ended, the next `wait` says why.
+void Harness::send(const Json& message) {
+  const std::string line = line_of(message) + '\n';
+  for (std::string_view rest = line; !rest.empty();) {
+    const ssize_t sent = ::send(socket_.get(), rest.data(), rest.size(), MSG_NOSIGNAL);
+    if (sent < 0) return;
+    rest.remove_prefix(static_cast<std::size_t>(sent));
+  }
+}
+
+std::optional<Harness::Result> Harness::take_result() {
+  while (const std::optional<std::string> line = messages_.take()) {
+    Json message = Json::parse(*line, nullptr, false);
+    if (!message.is_object())
+      throw Failure("the harness sent a line that is no JSON: " + line->substr(0, kLastWordsBytes));
+    if (message.contains("fatal")) throw Failure(message["fatal"].get<std::string>());
+    if (message.contains("progress"))
+      progress_.show("gate: " + message["progress"].get<std::string>());
+    if (!message.contains("result")) continue;
+    progress_.show("");
+    return Result{message.at("job"), std::move(message["result"])};
+  }
+  return std::nullopt;
+}
+
+std::optional<Harness::Result> Harness::wait(int other) {
+  for (;;) {
+    if (std::optional<Result> result = take_result()) return result;
+    if (messages_.is_exhausted()) report_end();
+    std::array<pollfd, 3> sources{
+        {{socket_.get(), POLLIN, 0}, {signals_.descriptor(), POLLIN, 0}, {other, POLLIN, 0}}};
+    poll(sources.data(), sources.size(), -1);
+    for (signalfd_siginfo signal{}; signals_.next(signal);) {
+      if (signal.ssi_signo != SIGCHLD && signal.ssi_signo != SIGPIPE) throw Failure("interrupted");
+    }
+    // Orphans of a killed candidate come here. The server's end shows on the socket, unless a child
+    // still holds that.
+    for (pid_t pid = 0; (pid = waitpid(-1, nullptr, WNOHANG)) > 0;) {
+      if (pid == server_) shutdown(socket_.get(), SHUT_RD);
+    }
+    if (sources[0].revents != 0) {
+      messages_.fill();
+    } else if (sources[2].revents != 0) {
+      return std::nullopt;
+    }
+  }
+}
+
+void Harness::report_end() const {
+  const std::string words = last_words(workspace_.root() / "output", kLastWordsBytes);
+  throw Failure("the harness ended unexpectedly" + (words.empty() ? "" : ": " + words));
+}
+
+}  // namespace gaia::cli

@@ -1,0 +1,53 @@
+// The Python side of `gate` (harness/): one server for all candidates, with JSON lines both ways.
+#pragma once
+
+#include <sys/types.h>
+
+#include <optional>
+
+#include "cli/gate/job.h"
+#include "cli/gate/line_reader.h"
+#include "cli/process_tree.h"
+#include "cli/signal_inbox.h"
+#include "cli/terminal.h"
+
+namespace gaia::cli {
+
+class Harness {
+ public:
+  explicit Harness(const GateOptions& options);
+  // Leaves no process behind.
+  ~Harness();
+  Harness(const Harness&) = delete;
+  Harness& operator=(const Harness&) = delete;
+
+  // Gives the job's number.
+  std::size_t submit(Job& job);
+  // Removes its logs and builds.
+  void discard(std::size_t number);
+
+  struct Result {
+    std::size_t number = 0;
+    Json content;
+  };
+  // Waits for a result, or until `other` is ready to be read, which gives nothing. Throws Failure
+  // where the server has ended or gaia-trace is told to stop.
+  std::optional<Result> wait(int other = -1);
+
+ private:
+  void start(const GateOptions& options, int socket);
+  void send(const Json& message);
+  std::optional<Result> take_result();
+  [[noreturn]] void report_end() const;
+
+  Workspace workspace_;
+  std::vector<pid_t> bystanders_ = descendants();
+  SignalInbox signals_;
+  Descriptor socket_;
+  LineReader messages_{-1};
+  Progress progress_;
+  pid_t server_ = 0;
+  std::size_t jobs_ = 0;
+};
+
+}  // namespace gaia::cli

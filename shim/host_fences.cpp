@@ -1,0 +1,73 @@
+#include "shim/host_fences.h"
+
+#include <algorithm>
+#include <mutex>
+#include <set>
+
+#include "shim/own_calls.h"
+#include "shim/plan.h"
+
+namespace gaia::shim::host_fences {
+namespace {
+
+struct State {
+  std::mutex mutex;
+  std::set<trace::Handle> busy_contexts;  // given work since they were last waited for
+  std::multiset<trace::Handle> capturing;
+};
+
+State& state() { return process_local<State>(); }
+
+// Waiting for a context would break a capture in it.
+std::set<trace::Handle> take_busy_contexts() {
+  const std::lock_guard lock(state().mutex);
+  return state().capturing.empty() ? std::exchange(state().busy_contexts, {})
+                                   : std::set<trace::Handle>();
+}
+
+}  // namespace
+
+bool before_mark(Recorder& recorder) {
+  if (plan().host_stops.empty()) return false;
+  const trace::Fingerprint site = recorder.stacks.fingerprint(recorder.stacks.capture(recorder));
+  const bool stops = std::ranges::binary_search(plan().host_stops, site);
+  if (!stops && !std::ranges::binary_search(plan().host_starts, site)) return false;
+  const std::set<trace::Handle> contexts = take_busy_contexts();
+  OwnCalls calls(recorder, OwnCalls::Purpose::fence);
+  for (const trace::Handle context : contexts) {
+    calls.synchronize(context);
+    // With nothing left to wait for, this one measures what a wait costs.
+    if (!stops) calls.synchronize(context);
+  }
+  return !contexts.empty();
+}
+
+void after_work(const trace::CallHeader& call) {
+  const std::lock_guard lock(state().mutex);
+  if (call.context != 0) state().busy_contexts.insert(call.context);
+}
+
+void after(const trace::Synchronize& sync) {
+  const std::lock_guard lock(state().mutex);
+  if (sync.kind == trace::ObjectKind::context) state().busy_contexts.erase(sync.handle);
+}
+
+void after(const trace::Destroy& destroy) {
+  const std::lock_guard lock(state().mutex);
+  if (destroy.kind == trace::ObjectKind::context) state().busy_contexts.erase(destroy.handle);
+  if (destroy.kind == trace::ObjectKind::primary_context) state().busy_contexts.clear();
+}
+
+void after(const trace::CaptureBegin& begin) {
+  const std::lock_guard lock(state().mutex);
+  state().capturing.insert(begin.stream);
+}
+
+void after(const trace::CaptureEnd& end) {
+  const std::lock_guard lock(state().mutex);
+  if (const auto found = state().capturing.find(end.stream); found != state().capturing.end()) {
+    state().capturing.erase(found);
+  }
+}
+
+}  // namespace gaia::shim::host_fences

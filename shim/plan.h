@@ -1,0 +1,19 @@
+// The plan of this run (trace/plan.h). An ordinary run has none, and is only watched.
+#pragma once
+
+#include <atomic>
+
+#include "trace/plan.h"
+
+namespace gaia::shim {
+
+// The hooks test these, so that an ordinary run pays for nothing else.
+inline constinit std::atomic<bool> fencing{false};
+inline constinit std::atomic<bool> watching_data{false};
+
+const trace::Plan& plan();
+
+// Called before the first hook records anything. Throws where the file cannot be read.
+void load_plan(const char* path);
+
+}  // namespace gaia::shim

@@ -1,0 +1,62 @@
+#include "shim/untimed_run.h"
+
+#include <map>
+#include <mutex>
+
+#include "shim/own_calls.h"
+#include "shim/plan.h"
+
+namespace gaia::shim {
+namespace {
+
+constinit DriverFunction<CUstream*, unsigned> stream_create("cuStreamCreate");
+constinit DriverFunction<CUstream> stream_synchronize("cuStreamSynchronize");
+constinit DriverFunction<CUstream> stream_destroy("cuStreamDestroy_v2");
+constinit DriverFunction<CUdeviceptr, unsigned char, std::size_t, CUstream> fill("cuMemsetD8Async");
+constinit DriverFunction<CUstreamCaptureMode*> exchange_capture_mode(
+    "cuThreadExchangeStreamCaptureMode");
+
+// On a stream of its own, which waits for none of the program's work and joins no capture.
+CUresult fill_now(trace::Address address, std::size_t bytes) {
+  CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED;
+  exchange_capture_mode(&mode);
+  CUstream stream = nullptr;
+  CUresult result = stream_create(&stream, CU_STREAM_NON_BLOCKING);
+  if (result == CUDA_SUCCESS) {
+    result = fill(address, plan().poison, bytes, stream);
+    if (result == CUDA_SUCCESS) result = stream_synchronize(stream);
+    stream_destroy(stream);
+  }
+  exchange_capture_mode(&mode);
+  return result;
+}
+
+struct Replayed {
+  std::mutex mutex;
+  std::map<trace::Fingerprint, std::size_t> counts;
+};
+
+}  // namespace
+
+void poison(Call& call, trace::Address address, std::size_t bytes, trace::Handle stream) {
+  if (bytes == 0) return;
+  CUresult result = CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
+  if (stream == 0) {
+    result = fill_now(address, bytes);
+  } else if (!may_be_capturing(stream)) {
+    result = fill(address, plan().poison, bytes, object_of<CUstream>(stream));
+  }
+  if (result != CUDA_SUCCESS) call.recorder().notice(trace::NoticeKind::not_poisoned, bytes);
+}
+
+void replay_elapsed_time(Call& call, float& milliseconds) {
+  const trace::Fingerprint query = call.recorder().stacks.fingerprint(call.header().stack);
+  const auto replay = std::ranges::find(plan().replays, query, &trace::Replay::query);
+  if (replay == plan().replays.end()) return;
+  Replayed& replayed = process_local<Replayed>();
+  const std::lock_guard lock(replayed.mutex);
+  const std::size_t index = replayed.counts[query]++;
+  if (index < replay->milliseconds.size()) milliseconds = replay->milliseconds[index];
+}
+
+}  // namespace gaia::shim
