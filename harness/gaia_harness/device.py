@@ -1,0 +1,98 @@
+"""The device that models run on: a GPU, or PyTorch's CPU path, where nothing is timed."""
+
+import ctypes
+import functools
+import random
+import sys
+from pathlib import Path
+from typing import Any
+
+import torch
+
+_CUDA_ERROR_OUT_OF_MEMORY = 2
+_COMPUTE_CAPABILITY_ATTRIBUTES = (75, 76)
+_OUT_OF_MEMORY_SIGNS = ("out of memory", "_ALLOC_FAILED", "can't allocate memory")
+# Bound now: a candidate may replace the public names.
+_synchronize = getattr(torch._C, "_cuda_synchronize", None)
+
+
+@functools.cache
+def _driver() -> ctypes.CDLL:
+    return ctypes.CDLL("libcuda.so.1")
+
+
+def call_driver(name: str, *arguments: Any) -> None:
+    status = getattr(_driver(), name)(*arguments)
+    if status == _CUDA_ERROR_OUT_OF_MEMORY:
+        raise MemoryError(f"{name}: out of memory")
+    if status:
+        raise RuntimeError(f"{name} failed with CUDA error {status}")
+
+
+def compute_capability() -> str:
+    """That of the first visible GPU, as in `9.0`, read without making a context on it."""
+    call_driver("cuInit", 0)
+    digits = []
+    for attribute in _COMPUTE_CAPABILITY_ATTRIBUTES:
+        value = ctypes.c_int()
+        call_driver("cuDeviceGetAttribute", ctypes.byref(value), attribute, 0)
+        digits.append(str(value.value))
+    return ".".join(digits)
+
+
+def is_out_of_memory(error: BaseException) -> bool:
+    return isinstance(error, MemoryError) or any(s in str(error) for s in _OUT_OF_MEMORY_SIGNS)
+
+
+def seed_everything(seed: int) -> None:
+    random.seed(seed)
+    torch.default_generator.manual_seed(seed)
+    if torch.cuda.is_initialized():
+        torch.cuda.default_generators[0].manual_seed(seed)
+    if "numpy" in sys.modules:
+        sys.modules["numpy"].random.seed(seed % 2**32)
+
+
+class Device:
+    def __init__(self, kind: str) -> None:
+        self.kind = kind
+        self.is_gpu = kind == "cuda"
+
+    def open(self) -> None:
+        torch.zeros(1, device=self.kind)
+        self.synchronize()
+
+    @property
+    def name(self) -> str:
+        return str(torch.cuda.get_device_name()) if self.is_gpu else "cpu"
+
+    def synchronize(self) -> None:
+        if self.is_gpu and _synchronize:
+            _synchronize()
+
+    def is_usable(self) -> bool:
+        """False once a kernel has faulted: the context then refuses all further work."""
+        try:
+            self.synchronize()
+        except RuntimeError:
+            return False
+        return True
+
+    def release_cache(self) -> None:
+        if self.is_gpu:
+            torch.cuda.empty_cache()
+
+    def memory(self) -> tuple[int, int]:
+        """The bytes that this process could still allocate, and the device's total."""
+        if self.is_gpu:
+            free, total = torch.cuda.mem_get_info()
+            return free + torch.cuda.memory_reserved() - torch.cuda.memory_allocated(), total
+        rows = (line.split() for line in Path("/proc/meminfo").read_text().splitlines())
+        sizes = {row[0]: int(row[1]) * 1024 for row in rows}
+        return sizes["MemAvailable:"], sizes["MemTotal:"]
+
+    def has_room_for(self, size: int) -> bool:
+        return size < 0.9 * self.memory()[0]
+
+    def generator(self, seed: int) -> torch.Generator:
+        return torch.Generator(self.kind).manual_seed(seed)

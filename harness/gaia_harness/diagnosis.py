@@ -1,0 +1,164 @@
+"""Why a candidate's values are wrong, where one of the usual causes fits."""
+
+from dataclasses import dataclass, replace
+
+from .device import is_out_of_memory
+from .edges import RANGE_EDGES
+from .expectation import Expectation, Standard
+from .requests import Manner
+from .result import listing
+from .rig import Answer, Rig
+from .rounding import Tf32
+from .source import ReferenceFailure
+from .tensors import count_not_finite
+from .weights import differing_weights
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    explanation: str = ""
+    fix: str = "make the candidate agree with the reference on this input"
+
+
+def diagnose(
+    rig: Rig, expectation: Expectation, answer: Answer, earlier: list[str], severity: str
+) -> Diagnosis:
+    """`earlier` names the inputs of the calls before this one."""
+    if answer.subclass or (answer.wrong_form and "holds no dense" in answer.wrong_form[1].summary):
+        return Diagnosis(
+            "The output is a tensor subclass. Its memory is read as the call returns, and none of "
+            "its methods is run.",
+            "compute the values before returning, and return a plain tensor",
+        )
+    if answer.wrong_form:
+        return Diagnosis(fix="return what the reference returns, in the same structure and types")
+    try:
+        return (
+            _other_mode(rig, expectation, answer)
+            or _other_weights(rig, expectation)
+            or _stale(rig, expectation, answer, earlier)
+            # That one calls the candidate again, which a warning's later checks must not meet.
+            or _narrow_products(rig, expectation, answer, may_call=severity == "error")
+            or _by_input(expectation)
+        )
+    except (RuntimeError, MemoryError) as error:
+        if not is_out_of_memory(error):
+            raise
+        return _by_input(expectation)
+
+
+def _other_mode(rig: Rig, expectation: Expectation, answer: Answer) -> Diagnosis | None:
+    reference = expectation.reference
+    try:
+        outputs = reference.run_in_other_mode(expectation.case)
+    except ReferenceFailure:
+        return None
+    if outputs.forms != expectation.outputs.forms or outputs.equals(expectation.outputs):
+        return None
+    other = Expectation(reference, expectation.standard, expectation.case, outputs)
+    if other.judge_quickly(answer.tensors, expectation.standard.noises):
+        return None
+    if reference.model.training:
+        return Diagnosis(
+            "The candidate matches the reference in eval mode, but models run in training mode, "
+            "as in KernelBench: norms use the batch's statistics, and dropout is on.",
+            "follow self.training, or pass --mode eval if inference is what you optimise",
+        )
+    return Diagnosis(
+        "The candidate matches the reference in training mode, but this run is in eval mode.",
+        "follow self.training, or pass --mode train",
+    )
+
+
+def _other_weights(rig: Rig, expectation: Expectation) -> Diagnosis | None:
+    oracle = rig.oracle
+    if unmatched := rig.unmatched_weights():
+        return Diagnosis(
+            f"Weights change between calls, and the candidate has no parameter or buffer in "
+            f"which to put {listing(unmatched)}.",
+            "keep each weight in its own shape and read it in every call, or drop --explicit-state",
+        )
+    if oracle.variation or expectation.case.name != oracle.usual_name:
+        return None
+    differing = differing_weights(oracle.reference.fingerprints, rig.weight_prints())
+    if not differing or oracle.options.weights == "state-dict":
+        return None
+    return Diagnosis(
+        f"The candidate's weights differ from the reference's in {listing(differing)}. Both "
+        "constructors start from the same seed, so they must draw the same numbers in the same "
+        "order.",
+        "create and initialise the weights as the reference does, or pass --weights state-dict",
+    )
+
+
+def _stale(
+    rig: Rig, expectation: Expectation, answer: Answer, earlier: list[str]
+) -> Diagnosis | None:
+    if rig.oracle.weakness:
+        return None
+    for name in dict.fromkeys(earlier[-1:] + earlier[:1]):
+        other = rig.oracle.expect(name)
+        if other.outputs.forms == expectation.outputs.forms and not other.judge_quickly(
+            answer.tensors, expectation.standard.noises
+        ):
+            return Diagnosis(
+                f"The output is the right one for an earlier call's input, {name}.",
+                "compute the result in every call: new values can arrive at the same address",
+            )
+    return None
+
+
+def _narrow_products(
+    rig: Rig, expectation: Expectation, answer: Answer, may_call: bool
+) -> Diagnosis | None:
+    everywhere = Tf32(cudnn=True, matmul=True)
+    standard = expectation.standard
+    if standard.tf32 == everywhere or standard.fixed or expectation.reference.is_random:
+        return None
+    lenient = replace(standard, tf32=everywhere, noises={})
+    again = Expectation(expectation.reference, lenient, expectation.case, expectation.outputs)
+    if again.judge(answer.tensors):
+        return None
+    if may_call and not _has_range_of_float32(rig, lenient):
+        return Diagnosis(
+            "Errors of this size, and wrong values beyond the range of float16, are what half "
+            "precision inside a float32 computation gives.",
+            "keep float32 operands, or judge both models under --precision fp16",
+        )
+    return Diagnosis(
+        "The errors are within those of TF32, which tl.dot uses by default and the reference does "
+        "not use here.",
+        'multiply in full precision (tl.dot: input_precision="ieee"), or pass --allow-tf32',
+    )
+
+
+def _has_range_of_float32(rig: Rig, standard: Standard) -> bool:
+    oracle = rig.oracle
+    if oracle.options.edges != "error" or oracle.reference.is_stateful:
+        return True
+    for name in RANGE_EDGES:
+        try:
+            edge = Expectation(oracle.reference, standard, oracle.cases.make(name))
+        except ReferenceFailure:
+            continue
+        if sum(map(count_not_finite, edge.outputs.tensors.values())) <= oracle.not_finite:
+            answer = rig.read(edge, rig.run(rig.candidate, edge, Manner()))
+            if edge.judge(answer.tensors) and not edge.is_ill_conditioned():
+                return False
+    return True
+
+
+def _by_input(expectation: Expectation) -> Diagnosis:
+    case = expectation.case
+    if case.name in RANGE_EDGES:
+        return Diagnosis(
+            "Half precision inside a wider computation fails here, by its range.",
+            "keep intermediates in the reference's type; --edges warn accepts a narrower range",
+        )
+    if case.is_edge:
+        return Diagnosis(fix="handle this input too; --edges warn accepts a narrower domain")
+    if case.name.startswith("size-"):
+        return Diagnosis(fix="handle this size too, or narrow the range given to --dynamic")
+    if case.weights:
+        return Diagnosis(fix="read every weight and buffer in every call")
+    return Diagnosis()

@@ -1,0 +1,61 @@
+"""Importing a user's file and constructing its model, the same way in every process."""
+
+import importlib.machinery
+import importlib.util
+import sys
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.utils._pytree import tree_map_only
+
+from .device import Device, seed_everything
+from .job import Options
+
+REFERENCE_MODULE = "gaia_reference"
+CANDIDATE_MODULE = "gaia_candidate"
+# fp32 casts nothing, so that a problem written in another type stays in it.
+_CAST_TO = {"fp32": None, "fp16": torch.float16, "bf16": torch.bfloat16}
+
+
+class _UncachedLoader(importlib.machinery.SourceFileLoader):
+    """A loop can rewrite a file within the one second by which cached bytecode is dated."""
+
+    def get_code(self, fullname: str) -> Any:
+        return compile(self.get_data(self.path), self.path, "exec", dont_inherit=True)
+
+
+def import_file(path: Path, name: str, seed: int) -> ModuleType:
+    loader = _UncachedLoader(name, str(path))
+    spec = importlib.util.spec_from_file_location(name, path, loader=loader)
+    assert spec is not None
+    module = sys.modules[name] = importlib.util.module_from_spec(spec)
+    sys.path.insert(0, str(path.parent))
+    importlib.invalidate_caches()
+    seed_everything(seed)
+    loader.exec_module(module)
+    return module
+
+
+def to_device(tensor: Tensor, device: Device, options: Options) -> Tensor:
+    dtype = _CAST_TO[options.precision] if tensor.is_floating_point() else None
+    return tensor.detach().to(device=device.kind, dtype=dtype)
+
+
+def construct(
+    factory: Callable[..., Any], arguments: Sequence[Any], device: Device, options: Options
+) -> Any:
+    """As KernelBench does: seed, construct on the CPU, move, and leave the mode alone."""
+    moved = tree_map_only(Tensor, lambda t: to_device(t, device, options).clone(), list(arguments))
+    seed_everything(options.seed)
+    with torch.no_grad():
+        model = factory(*moved)
+    if isinstance(model, torch.nn.Module):
+        model.to(device=device.kind, dtype=_CAST_TO[options.precision])
+        if options.mode == "eval":
+            model.eval()
+    device.synchronize()
+    return model

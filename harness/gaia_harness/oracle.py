@@ -1,0 +1,118 @@
+"""A reference made ready to judge with: studied, its noise measured, and its strength known."""
+
+import statistics
+
+import torch
+from torch import Tensor
+
+from .bounds import FixedBound, Noise
+from .cases import Cases
+from .expectation import Expectation, Standard
+from .graph import FlatGraph, export_graph
+from .reference import Outputs, Reference
+from .result import UsageError
+from .rounding import Tf32
+from .tensors import byte_count, count_not_finite, is_real_valued
+from .weights import WeightVariation
+
+_FEW_ELEMENTS = 256
+
+
+class Oracle:
+    def __init__(self, reference: Reference, is_flat: bool) -> None:
+        self.reference = reference
+        self.options = options = reference.source.options
+        explicit = is_flat or options.explicit_state
+        self.variation = WeightVariation(reference.model) if explicit else None
+        self.cases = Cases(reference.source, self.variation)
+        self.usual_name = f"seed-{options.seed}"
+        self.graph: FlatGraph | None = None
+        if is_flat:
+            self.graph = export_graph(reference, self.cases.make(self.usual_name))
+        self.begin()
+        reference.study(self.cases.make(self.usual_name))
+        self.standard = Standard(
+            Tf32(cudnn=True, matmul=True) if options.allow_tf32 else reference.tf32,
+            FixedBound.chosen(options.tolerance, options.precision, options.atol, options.rtol),
+        )
+        self.widths: dict[str, float] = {}
+        self._calibrate()
+        # The inputs of the timed calls, "seed" or "rescaled", and why neither will do.
+        self.timed_family = "seed"
+        self.weakness = self._find_weakness(self.timed_family)
+        if self.weakness and not self._find_weakness("rescaled"):
+            self.timed_family, self.weakness = "rescaled", ""
+
+    def expect(self, name: str) -> Expectation:
+        return Expectation(self.reference, self.standard, self.cases.make(name))
+
+    def begin(self) -> None:
+        """Undoes whatever the last candidate's checks left behind."""
+        self.restore_weights()
+        self.reference.reported_buffers = self.graph.updated_buffers if self.graph else []
+        self.cases.signs_allowed = True
+
+    def restore_weights(self) -> None:
+        self.reference.reset()
+        if self.variation:
+            self.reference.load_weights(self.variation.originals)
+
+    def _calibrate(self) -> None:
+        usual = self.expect(self.usual_name)
+        tensors = usual.outputs.tensors
+        if not tensors:
+            raise UsageError("the reference returns no values, and writes no input")
+        self.cases.validate_dimensions(usual.case)
+        self.edge_names = self.cases.edge_names(usual.case)
+        self.input_bytes = byte_count(usual.case.tensors)
+        self.output_bytes = byte_count(list(tensors.values()))
+        self.not_finite = sum(map(count_not_finite, tensors.values()))
+        self.has_indices = not all(map(is_real_valued, tensors.values()))
+        # A few elements say little about the noise, so they get more runs.
+        for _ in range(3 if any(t.numel() < _FEW_ELEMENTS for t in tensors.values()) else 2):
+            usual.measure_noise(by_element=False)
+        for path in tensors:
+            bound = usual.bound(path)
+            self.standard.scales[path] = bound.scale
+            self.standard.noises[path] = _typical(bound.observations)
+            self.widths[path] = bound.width(self.standard.noises[path])
+
+    def telling_outputs(self, outputs: Outputs) -> dict[str, Tensor]:
+        """Those that a candidate cannot leave out."""
+        returned = {path: t for path, t in outputs.tensors.items() if path in outputs.forms}
+        return returned or outputs.tensors
+
+    def stale_outputs(self, family: str, expectation: Expectation) -> dict[str, Tensor] | None:
+        """The outputs for the next seed's inputs, if they have the same form."""
+        other = self.cases.make(f"{family}-{expectation.case.seed + 1}")
+        # The same random numbers: only what the inputs change counts.
+        other.seed = expectation.case.seed
+        outputs = self.reference.run(other)
+        return self.telling_outputs(outputs) if outputs.forms == expectation.outputs.forms else None
+
+    def _find_weakness(self, family: str) -> str:
+        expectation = self.expect(f"{family}-{self.options.seed}")
+        noises = self.standard.noises
+        zeros = {
+            path: torch.zeros_like(tensor)
+            for path, tensor in self.telling_outputs(expectation.outputs).items()
+        }
+        if not expectation.judge_quickly(zeros, noises):
+            return "zeros would pass as its result"
+        del zeros
+        stale = self.stale_outputs(family, expectation)
+        if stale is not None and not expectation.judge_quickly(stale, noises):
+            return "its result for one input would pass as its result for another"
+        return ""
+
+
+def _typical(observations: list[Noise]) -> Noise:
+    """The largest noise, short of a run in which a comparison flipped and moved whole rows."""
+    if not observations:
+        return Noise()
+    middle = statistics.median(noise.rms for noise in observations)
+    typical = Noise()
+    for noise in observations:
+        if noise.rms <= 100 * middle or not middle:
+            typical = typical.join(noise)
+    return typical

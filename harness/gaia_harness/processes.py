@@ -1,0 +1,126 @@
+"""Forking, watching and ending processes, and sharing the CPU's cores among them."""
+
+import contextlib
+import ctypes
+import os
+import signal
+import sys
+import traceback
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NoReturn
+
+_PR_SET_PDEATHSIG = 1
+_PR_SET_CHILD_SUBREAPER = 36
+_COMPILERS = frozenset({"ninja", "nvcc", "cicc", "ptxas", "cc1", "cc1plus"})
+
+
+@dataclass(frozen=True)
+class Process:
+    pid: int
+    name: str
+    parent: int
+    alive: bool
+
+
+def adopt_orphans() -> None:
+    """Keeps daemons among this process's descendants, where they can be found and ended."""
+    ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+
+
+def fork(main: Callable[[], None]) -> int:
+    """Runs `main` in a child that dies with this process, and returns the child's id."""
+    pid = os.fork()
+    if pid:
+        return pid
+    try:
+        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL, 0, 0, 0)
+        adopt_orphans()
+        # A signal that the child sends to its group must not reach the tool.
+        os.setpgid(0, 0)
+        main()
+    except BaseException:
+        traceback.print_exc()
+        leave(1)
+    leave(0)
+
+
+def flush_output() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        with contextlib.suppress(Exception):
+            stream.flush()
+
+
+def leave(status: int) -> NoReturn:
+    flush_output()
+    os._exit(status)
+
+
+def look_up(pid: int) -> Process | None:
+    try:
+        text = Path(f"/proc/{pid}/stat").read_text(errors="replace")
+    except OSError:
+        return None
+    head, _, tail = text.rpartition(")")
+    if not head:
+        return None
+    state, parent = tail.split()[:2]
+    return Process(pid, head.partition("(")[2], int(parent), state not in "ZX")
+
+
+def is_alive(pid: int) -> bool:
+    process = look_up(pid)
+    return process is not None and process.alive
+
+
+def _everything() -> list[Process]:
+    found = (look_up(int(name)) for name in os.listdir("/proc") if name.isdigit())
+    return [process for process in found if process]
+
+
+def descendants(pid: int) -> list[Process]:
+    everything = _everything()
+    found = [process for process in everything if process.parent == pid]
+    for ancestor in found:
+        found.extend(process for process in everything if process.parent == ancestor.pid)
+    return found
+
+
+def is_compiling(pid: int) -> bool:
+    return any(process.alive and process.name in _COMPILERS for process in descendants(pid))
+
+
+def end_child(pid: int) -> int:
+    """Kills and reaps a child. Returns its exit code, or minus the signal that ended it."""
+    os.kill(pid, signal.SIGKILL)
+    return os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
+
+
+def end_children_except(kept: set[int]) -> None:
+    """Ends whatever ended children left behind, generation by generation as it is adopted."""
+    own = os.getpid()
+    while strays := [p.pid for p in _everything() if p.parent == own and p.pid not in kept]:
+        for pid in strays:
+            end_child(pid)
+
+
+def describe_exit(code: int) -> str:
+    if code >= 0:
+        return f"exited with status {code}"
+    with contextlib.suppress(ValueError):
+        return f"was ended by {signal.Signals(-code).name}"
+    return f"was ended by signal {-code}"
+
+
+def timing_cores(slots: int) -> list[int]:
+    """A core for each GPU's timed calls: the last ones, as interrupts favour the first."""
+    cores = sorted(os.sched_getaffinity(0), reverse=True)
+    return [cores[slot % len(cores)] for slot in range(slots)]
+
+
+def keep_off(cores: list[int]) -> None:
+    """Keeps this process and its children off the timing cores, if enough others remain."""
+    others = os.sched_getaffinity(0) - set(cores)
+    if len(others) >= 2 * len(cores):
+        os.sched_setaffinity(0, others)

@@ -1,0 +1,109 @@
+"""Memory that the judge owns and the workers map: CUDA IPC on a GPU, a memfd on the CPU."""
+
+import ctypes
+import mmap
+import os
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from .device import Device, call_driver
+from .tensors import Place
+
+_LAZY_ENABLE_PEER_ACCESS = 1
+# Smaller allocations share pages, and a handle would expose the whole page.
+_GRANULE = 2 << 20
+
+
+@dataclass(frozen=True)
+class Handle:
+    """What another process needs to map a block."""
+
+    key: bytes
+    size: int
+
+
+class _IpcHandle(ctypes.Structure):
+    _fields_ = [("reserved", ctypes.c_ubyte * 64)]
+
+
+class _DeviceBytes:
+    def __init__(self, address: int, size: int) -> None:
+        self.__cuda_array_interface__ = {
+            "shape": (size,),
+            "typestr": "|u1",
+            "data": (address, False),
+            "version": 2,
+        }
+
+
+class Block:
+    def __init__(self, handle: Handle, memory: int | mmap.mmap) -> None:
+        self.handle = handle
+        self._memory = memory
+        self.bytes = self._own_storage(0, handle.size)
+
+    @classmethod
+    def open(cls, device: Device, handle: Handle) -> "Block":
+        if not device.is_gpu:
+            with open(handle.key, "r+b") as file:
+                return cls(handle, mmap.mmap(file.fileno(), handle.size))
+        address, key = ctypes.c_uint64(), _IpcHandle.from_buffer_copy(handle.key)
+        call_driver("cuIpcOpenMemHandle_v2", ctypes.byref(address), key, _LAZY_ENABLE_PEER_ACCESS)
+        return cls(handle, address.value)
+
+    def view(self, place: Place) -> Tensor:
+        return place.view(self.bytes[place.offset : place.offset + place.size])
+
+    def tensor(self, place: Place) -> Tensor:
+        """Like `view`, but with a storage of its own, as an ordinary input has."""
+        return place.view(self._own_storage(place.offset, max(place.size, 16)))
+
+    def _own_storage(self, offset: int, size: int) -> Tensor:
+        if isinstance(self._memory, int):
+            return torch.as_tensor(_DeviceBytes(self._memory + offset, size), device="cuda")
+        return torch.frombuffer(self._memory, dtype=torch.uint8, count=size, offset=offset)
+
+
+class BlockPool:
+    """Blocks for one purpose. None moves or goes while a worker may hold pointers into it."""
+
+    def __init__(self, device: Device) -> None:
+        self._device = device
+        self._blocks: list[Block] = []
+        self._resources: list[Any] = []
+
+    def at_least(self, size: int) -> Block:
+        for block in self._blocks:
+            if block.handle.size >= size:
+                return block
+        block = self._allocate((size // _GRANULE + 1) * _GRANULE)
+        block.bytes.fill_(0xFF)
+        self._blocks.append(block)
+        return block
+
+    def close(self) -> None:
+        self._blocks.clear()
+        while self._resources:
+            if self._device.is_gpu:
+                call_driver("cuMemFree_v2", self._resources.pop())
+            else:
+                os.close(self._resources.pop())
+
+    def _allocate(self, size: int) -> Block:
+        if not self._device.is_gpu:
+            # Some builds of Python have no os.memfd_create.
+            descriptor = ctypes.CDLL(None).memfd_create(b"gaia-trace", 0)
+            self._resources.append(descriptor)
+            os.ftruncate(descriptor, size)
+            path = f"/proc/{os.getpid()}/fd/{descriptor}"
+            return Block(Handle(path.encode(), size), mmap.mmap(descriptor, size))
+        if torch.cuda.mem_get_info()[0] < 2 * size:
+            self._device.release_cache()
+        address, key = ctypes.c_uint64(), _IpcHandle()
+        call_driver("cuMemAlloc_v2", ctypes.byref(address), ctypes.c_size_t(size))
+        self._resources.append(address)
+        call_driver("cuIpcGetMemHandle", ctypes.byref(key), address)
+        return Block(Handle(bytes(key), size), address.value)
