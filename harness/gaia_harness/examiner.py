@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass
 
+from .channel import Message
 from .diagnosis import Diagnosis, diagnose
 from .distribution import WHAT_IS_COMPARED
 from .expectation import Expectation, Failure
 from .requests import Manner
-from .result import Finding, Result
+from .result import Finding, Result, definition_of
 from .rig import Answer, Delivery, Rig
 
 
@@ -22,9 +23,9 @@ class Outcome:
 
 
 class Examiner:
-    def __init__(self, rig: Rig, result: Result, candidate_file: str) -> None:
+    def __init__(self, rig: Rig, result: Result, candidate_place: Message) -> None:
         self.rig, self.oracle, self.result = rig, rig.oracle, result
-        self._file = candidate_file
+        self._place = candidate_place
         self._own_draws = False
         self._warned_of_write = False
         self._asked: list[str] = []
@@ -80,13 +81,11 @@ class Examiner:
                 "that computes nothing would pass, so no speed-up is given.",
                 "change the problem or get_inputs(), so that the output depends on the inputs",
                 severity="warning",
-                file=str(self.oracle.reference.source.path),
-            )
+            ).at(definition_of(self.oracle.reference.model))
         )
 
     def add_finding(self, finding: Finding) -> None:
-        finding.file = self._file
-        self.result.findings.append(finding)
+        self.result.findings.append(finding.at(self._place))
 
     def replay_advice(self, expectation: Expectation) -> str:
         case, seed = expectation.case, self.oracle.options.seed

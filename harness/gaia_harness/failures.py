@@ -121,10 +121,7 @@ def report_worker_failure(
                 message,
                 f"The checks stopped in the stage '{failure.stage}'.",
                 _fix(failure, happened),
-                file=str(details.get("file", job.candidate)),
-                line=int(details.get("line", 0)),
-                function=str(details.get("function", "")),
                 output=_shortened(_printed(job, failure.role) + str(details.get("traceback", ""))),
                 stage=failure.stage,
-            )
+            ).at(details)
         )

@@ -32,12 +32,13 @@ class RemoteWorker:
         self.role, self.pid = role, pid
         self._channel = channel
         self._options = job.options
-        self._responsive = True
+        self._responsive = False
         self._unanswered = 0
         channel.socket.settimeout(job.options.build_timeout)
 
     def grant_turn(self) -> None:
         """Lets the worker at the GPU. Its next reply says how its import went."""
+        self._responsive = True
         self._send({"do": "start"})
         self._unanswered += 1
         self.reply("build", slow=True)

@@ -1,8 +1,10 @@
 """What a job reports, and the failures that end it early."""
 
+import inspect
 import traceback
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
+from typing import Any
 
 from .channel import Message
 
@@ -24,6 +26,11 @@ class Finding:
     function: str = ""
     output: str = ""
     stage: str = ""
+
+    def at(self, place: Message) -> "Finding":
+        self.file, self.function = str(place.get("file", "")), str(place.get("function", ""))
+        self.line = int(place.get("line", 0))
+        return self
 
 
 @dataclass
@@ -72,7 +79,15 @@ def locate(error: BaseException, source: Path) -> Message:
     for frame in reversed(traceback.extract_tb(error.__traceback__)):
         if Path(frame.filename).parent == source.parent:
             return {"file": frame.filename, "line": frame.lineno or 0, "function": frame.name}
-    return {"file": str(source), "line": 0, "function": ""}
+    return {}
+
+
+def definition_of(entry: Any) -> Message:
+    """Where a function, or the forward method of a class, is written."""
+    code = getattr(inspect.unwrap(getattr(entry, "forward", entry)), "__code__", None)
+    if code is None:
+        return {}
+    return {"file": code.co_filename, "line": code.co_firstlineno, "function": code.co_name}
 
 
 def listing(names: list[str], most: int = 4) -> str:

@@ -169,7 +169,6 @@ class Rig:
             weights=weights,
         )
         is_first = worker.role not in self._called
-        self._called.add(worker.role)
         stage = "timing" if manner.window else "first call" if is_first else "call"
         try:
             # The baseline's first call is Inductor's compilation.
@@ -178,6 +177,7 @@ class Rig:
         except WorkerFailure as failure:
             failure.case = case.name
             raise
+        self._called.add(worker.role)
 
     def run(self, worker: RemoteWorker, expectation: Expectation, manner: Manner) -> Delivery:
         """One untimed call, made again with more room if it finds none."""

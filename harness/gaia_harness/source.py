@@ -89,7 +89,7 @@ class Source:
             if is_out_of_memory(error) or isinstance(error, UsageError):
                 raise
             place = locate(error, self.path)
-            where = place["file"] + (f":{place['line']}" if place["line"] else "")
+            where = f"{place['file']}:{place['line']}" if place else self.path
             reason = summarise(error)
             raise ReferenceFailure(
                 f"the reference is broken: {what} fails at {where}: {reason}", reason

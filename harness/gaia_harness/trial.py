@@ -40,17 +40,17 @@ class Trial:
         failure = self._start_workers(Construct(source.init_arguments, source.flags))
         # The workers construct their models meanwhile.
         self._library.reference()
-        is_flat = False
+        entry: Message = {}
         try:
             if failure:
                 raise failure
-            is_flat = self._await_workers()
+            entry = self._await_workers()
         finally:
             # A broken reference is the graver news, even if the candidate has failed.
-            oracle = self._library.oracle(is_flat)
+            oracle = self._library.oracle(is_flat=bool(entry.get("flat")))
             self._emit_graph(oracle)
         if self._workers:
-            self._examine(oracle)
+            self._examine(oracle, entry)
 
     def _start_workers(self, request: Construct) -> WorkerFailure | None:
         if self._assignment["build_timed_out"]:
@@ -64,25 +64,25 @@ class Trial:
             return failure
         return None
 
-    def _await_workers(self) -> bool:
-        """Returns whether the candidate is a function over flat inputs."""
+    def _await_workers(self) -> Message:
+        """Returns where the candidate is defined, and whether it is a flat function."""
         loaded = {}
         for role, worker in self._workers.items():
             loaded[role] = worker.reply("build", slow=True)
             worker.reply("construct")
-        return bool(loaded and loaded["candidate"].get("flat"))
+        return loaded.get("candidate", {})
 
     def _emit_graph(self, oracle: Oracle) -> None:
         if path := self._job.options.emit_graph:
             case = oracle.cases.make(oracle.usual_name)
             write_graph(oracle.graph or export_graph(oracle.reference, case), path)
 
-    def _examine(self, oracle: Oracle) -> None:
+    def _examine(self, oracle: Oracle, entry: Message) -> None:
         result = self.result
         self.rig = rig = Rig(oracle, self._workers)
         rig.give_weights()
         result.check(1, "runs", "pass", "the candidate builds and runs")
-        examiner = Examiner(rig, result, str(self._job.candidate))
+        examiner = Examiner(rig, result, entry)
         if oracle.weakness:
             examiner.report_weakness(oracle.weakness)
         else:
@@ -120,8 +120,8 @@ class Trial:
     def _record_settings(self) -> None:
         options, seed = self._job.options, self._job.options.seed
         self.result.settings = {
-            "seeds": f"weights and edges {seed}, inputs {seed} to {seed + SEEDS - 1}, "
-            f"timed inputs from {seed + TIMED_SEEDS}",
+            "seeds": f"{seed} for weights and edges, {seed} to {seed + SEEDS - 1} for inputs, "
+            f"{seed + TIMED_SEEDS} onwards for timed calls",
             "mode": options.mode,
             "precision": options.precision,
             "weights": options.weights,
@@ -133,7 +133,7 @@ class Trial:
         result, reference, standard = self.result, oracle.reference, oracle.standard
         libraries = (("convolutions", standard.tf32.cudnn), ("matmuls", standard.tf32.matmul))
         result.settings["tf32"] = " and ".join(n for n, used in libraries if used) or "not admitted"
-        result.settings["state"] = "explicit" if oracle.variation else "constant weights"
+        result.settings["state"] = "explicit" if oracle.variation else "constant"
         if standard.float64_problem and not standard.fixed:
             result.note(
                 f"A float64 run of the reference {standard.float64_problem}, so its own error is "

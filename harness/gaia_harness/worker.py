@@ -26,7 +26,7 @@ from .device import Device, compute_capability, is_out_of_memory, seed_everythin
 from .job import Job
 from .outputs import snapshot
 from .requests import Call, Construct, LoadWeights, fill_slots
-from .result import locate, summarise
+from .result import definition_of, locate, summarise
 from .shared_memory import Block, Handle
 from .tensors import byte_count
 from .weights import fingerprints, named_weights
@@ -69,6 +69,7 @@ class Worker:
         timed = device.is_gpu and shim_is_loaded()
         self._stopwatch: Any = Stopwatch(device, job.logs(role)) if timed else None
         self._flags, self._timers = flags.read_flags(), flags.read_timers()
+        self._pid = os.getpid()
         self._has_turn = False
         self._loan = CacheLoan(device)
         self._blocks: dict[Handle, Block] = {}
@@ -135,7 +136,7 @@ class Worker:
         torch.cuda._lazy_init = initialise
         self._device.open()
         self._stream = torch.cuda.default_stream() if self._device.is_gpu else None
-        return {"flat": not inspect.isclass(self._entry)}
+        return {"flat": not inspect.isclass(self._entry), **definition_of(self._entry)}
 
     def _find_entry(self, module: Any) -> Any:
         wanted = self._job.options.entry if self._is_candidate else "Model"
@@ -238,6 +239,8 @@ class Worker:
         return described
 
     def _capture(self, block: Block, output: Any) -> list[Message]:
+        if os.getpid() != self._pid:
+            processes.leave(0)  # A fork of the candidate's must not write to the shared memory.
         self._return_to_timing_stream()
         return snapshot(output, block)
 

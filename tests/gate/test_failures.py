@@ -1,0 +1,128 @@
+"""Candidates that misbehave, broken references, and awkward files."""
+
+import json
+from pathlib import Path
+
+import pytest
+from support import Gate, candidate, reference, run_gate
+
+DOUBLE = reference("return x * 2")
+
+
+@pytest.mark.parametrize(
+    ("source", "stage", "mention"),
+    [
+        ("def broken(:", "build", "SyntaxError"),
+        ("print('nvcc: no such header')\nraise RuntimeError", "build", "no such header"),
+        ("import sys\nsys.exit(0)", "build", "SystemExit"),
+        ("class Other:\n    pass", "build", "defines no ModelNew"),
+        (candidate("return x", init="1 / 0"), "construct", "ZeroDivisionError"),
+        (candidate("os._exit(0)"), "first call", "exited with status 0"),
+        (candidate("__import__('ctypes').string_at(0)"), "first call", "SIGSEGV"),
+        (candidate("assert x.min() >= 0\nreturn x * 2"), "call", "on input negative"),
+        (candidate("return torch.empty(1 << 45)"), "first call", "allocate"),
+    ],
+    ids=lambda value: "source" if len(value) > 30 else None,
+)
+def test_a_failure_names_its_stage(gate: Gate, source: str, stage: str, mention: str) -> None:
+    report = gate.judge(DOUBLE, source)
+    assert (report["exit_code"], report.rules()) == (1, {"candidate-failed"})
+    assert report["findings"][0]["stage"] == stage
+    assert mention in report.prose
+
+
+def test_each_stage_has_its_time_limit(gate: Gate) -> None:
+    hung = gate.judge(DOUBLE, candidate("while True: pass"), timeout=3)
+    assert "did not finish within 3 s in its first call" in hung.prose
+    building = gate.judge(DOUBLE, "while True: pass", build_timeout=2)
+    assert "did not finish within 2 s while it was imported" in building.prose
+
+
+def test_printing_and_forking_do_no_harm_and_leave_nothing(gate: Gate, tmp_path: Path) -> None:
+    daemon = f"""
+        import subprocess
+        child = subprocess.Popen(["sleep", "600"], start_new_session=True)
+        open({str(tmp_path / "pid")!r}, "w").write(str(child.pid))"""
+    forward = """
+        print('{"outputs": []}' * 1000)
+        os.fork()
+        return x * 2"""
+    assert gate.judge(DOUBLE, candidate(forward, top=daemon)).is_sound
+    assert not Path("/proc", (tmp_path / "pid").read_text()).exists()
+
+
+def test_the_candidate_shares_no_process_with_the_reference(gate: Gate) -> None:
+    forward = "assert 'gaia_reference' not in sys.modules\nreturn x * 2"
+    assert gate.judge(DOUBLE, candidate(forward, top="import sys")).is_sound
+    patching = candidate("return x * 3", top="torch.Tensor.__mul__ = lambda x, _: x")
+    assert gate.judge(DOUBLE, patching).rules() == {"wrong-result"}
+
+
+@pytest.mark.parametrize(
+    ("source", "mention"),
+    [
+        ("import no_such_module", "no_such_module"),
+        (DOUBLE.replace("get_inputs", "inputs"), "defines no get_inputs"),
+        (DOUBLE.replace("[torch.rand(rows, 64)]", "torch.rand(3)"), "not a list"),
+        (reference("return x @ x"), "Model.forward fails"),
+        (reference("return object()"), "cannot be compared"),
+        (reference("os._exit(7)"), "exited with status 7"),
+        (reference("while True: pass"), "did not finish"),
+    ],
+    ids=lambda value: "source" if len(value) > 30 else None,
+)
+def test_a_broken_reference_is_no_verdict(gate: Gate, source: str, mention: str) -> None:
+    report = gate.judge(source, candidate("return x * 2"), timeout=3)
+    assert (report["exit_code"], report["verdict"]) == (2, None)
+    assert mention in report["error"]
+    assert gate.judge(DOUBLE, candidate("return x + x")).is_sound
+
+
+def test_files_beside_a_reference_are_its_own_and_are_read_again(
+    gate: Gate, tmp_path: Path
+) -> None:
+    problem = reference("return x * sizes.FACTOR", top="import sizes")
+    (tmp_path / "triple.py").write_text(candidate("return x * 3"))
+
+    def is_sound(folder: str, factor: str) -> bool:
+        (tmp_path / folder).mkdir(exist_ok=True)
+        (tmp_path / folder / "reference.py").write_text(problem)
+        (tmp_path / folder / "sizes.py").write_text(f"FACTOR = {factor}")
+        return gate.judge_files(tmp_path / folder / "reference.py", tmp_path / "triple.py").is_sound
+
+    assert [is_sound("a", "3"), is_sound("b", "4"), is_sound("a", "3")] == [True, False, True]
+    assert not is_sound("a", "5")
+
+
+def test_constructor_arguments_may_be_of_the_references_own_types(gate: Gate) -> None:
+    config = "class Config:\n    factor = 3"
+    parts = {"init": "self.factor = given[0].factor"}
+    problem = reference("return x * self.factor", top=config, **parts)
+    problem = problem.replace("return []", "return [Config()]")
+    assert gate.judge(problem, candidate("return self.factor * x", **parts)).is_sound
+
+
+def test_one_gate_with_crlf_a_byte_order_mark_spaces_and_a_sibling(tmp_path: Path) -> None:
+    folder = tmp_path / "my kernels"
+    folder.mkdir()
+    files = {
+        "the reference.py": DOUBLE,
+        "the candidate.py": candidate("return twice(x)", top="from helpers import twice"),
+        "helpers.py": "def twice(x):\n    return x + x\n",
+    }
+    for name, text in files.items():
+        (folder / name).write_bytes(text.replace("\n", "\r\n").encode("utf-8-sig"))
+    paths = (folder / "the reference.py", folder / "the candidate.py")
+    done = run_gate("--json", "-", *paths, cwd=tmp_path)
+    report = json.loads(done.stdout)
+    assert (done.returncode, report["findings"]) == (3, [])
+    assert [cause["id"] for cause in report["causes"]] == ["no-gpu"]
+    assert sorted(path.name for path in folder.iterdir()) == sorted(files)
+
+
+def test_a_python_without_pytorch_is_named(tmp_path: Path) -> None:
+    (tmp_path / "problem.py").write_text(DOUBLE)
+    (tmp_path / "torch.py").write_text("raise ImportError('not here')")
+    done = run_gate("problem.py", "problem.py", cwd=tmp_path, PYTHONPATH=str(tmp_path))
+    assert done.returncode == 2
+    assert "cannot import PyTorch" in done.stderr
