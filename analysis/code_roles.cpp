@@ -203,14 +203,14 @@ KernelOrigin CodeRoles::kernel_origin(trace::StackId stack) const {
   const std::string_view module =
       caller != nullptr ? symbols_.text(caller->module) : std::string_view();
   if (trace::module_role(module) == ModuleRole::library) {
-    const bool is_framework =
-        starts_with_any(trace::file_name(module), names("libtorch", "libc10"));
-    return is_framework ? KernelOrigin::pytorch : KernelOrigin::vendor;
+    const bool is_framework = starts_with_any(trace::file_name(module),
+                                              names("libtorch", "libc10", "libjax", "xla_cuda"));
+    return is_framework ? KernelOrigin::framework : KernelOrigin::vendor;
   }
   const bool is_generated = std::ranges::any_of(frames, [&](const Frame& frame) {
     return is_python(frame) && mentions(symbols_.text(frame.file), names("/torch/_inductor/"));
   });
-  return is_generated ? KernelOrigin::pytorch : KernelOrigin::own;
+  return is_generated ? KernelOrigin::framework : KernelOrigin::own;
 }
 
 bool CodeRoles::is_autograd(trace::StackId stack) const {

@@ -12,7 +12,7 @@ namespace gaia::analysis {
 // The interface in whose terms a finding gives its fix.
 enum class Dialect : std::uint8_t { driver, runtime, pytorch, cupy, jax };
 
-enum class KernelOrigin : std::uint8_t { own, pytorch, vendor };
+enum class KernelOrigin : std::uint8_t { own, framework, vendor };
 
 class CodeRoles {
  public:

@@ -1,18 +1,15 @@
 // gaia-trace analyze TRACE
-#include <filesystem>
-
 #include "cli/commands.h"
-#include "cli/errors.h"
+#include "cli/files.h"
 
 namespace gaia::cli {
 
 int analyze_command(const std::string& trace_path, JudgingOptions options) {
   prepare(options);
-  std::error_code ignored;
-  if (std::filesystem::equivalent(trace_path, options.json_path, ignored)) {
-    throw Failure("--json would overwrite the trace " + trace_path);
-  }
-  return deliver(judge_trace(load_trace(trace_path), options), options, stdout);
+  check_spared(trace_path, "--json", options.json_path);
+  check_spared(trace_path, "--html", options.html_path);
+  const analysis::Model model = load_trace(trace_path);
+  return deliver(judge_trace(model, options), model.symbols, options, stdout);
 }
 
 }  // namespace gaia::cli

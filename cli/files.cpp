@@ -59,6 +59,13 @@ void check_writable(const fs::path& path) {
   if (access(existing.c_str(), W_OK) != 0) throw Failure(what, errno);
 }
 
+void check_spared(const std::string& input, const char* option, const std::string& output) {
+  std::error_code ignored;
+  if (fs::equivalent(input, output, ignored))
+    throw Failure(fmt::format("{} would overwrite the {} {}", option,
+                              input.ends_with(".gaiatrace") ? "trace" : "input", input));
+}
+
 void check_trace_writable(const std::string& path) {
   if (!path.empty()) return check_writable(path);
   if (access(".", W_OK) != 0) throw Failure(kFolderIsReadOnly, errno);

@@ -18,7 +18,10 @@ std::string last_words(const std::filesystem::path& path, std::size_t most_bytes
 // Throws where the file could not be written, so that no long run is made in vain. It changes
 // nothing on disk.
 void check_writable(const std::filesystem::path& path);
-// The same for -o, which is empty where the trace is to get a name in the current folder.
+// Throws where the file that an option names for writing is this input.
+void check_spared(const std::string& input, const char* option, const std::string& output);
+// Like `check_writable`, for -o, which is empty where the trace is to get a name in the current
+// folder.
 void check_trace_writable(const std::string& path);
 
 // Creates an empty file in the current folder, named after the program and the time, that no other

@@ -65,7 +65,8 @@ int save_and_report(Recording& recording, const std::string& trace_path, const s
   const fs::path destination =
       trace_path.empty() ? reserve_trace_name(program) : fs::path(trace_path);
   recording.save(destination);
-  const int status = deliver(judge_trace(recording.model(), options), options, stderr);
+  const int status =
+      deliver(judge_trace(recording.model(), options), recording.model().symbols, options, stderr);
   std::fprintf(stderr, "\ntrace: %s\n", printable(destination.string()).c_str());
   return status;
 }

@@ -80,6 +80,7 @@ void print(const std::string& text, std::FILE* to) {
 
 void prepare(JudgingOptions& options) {
   if (!options.json_path.empty() && options.json_path != "-") check_writable(options.json_path);
+  if (!options.html_path.empty()) check_writable(options.html_path);
   if (options.suppressions_path.empty()) return;
   try {
     options.suppressions = analysis::parse_suppressions(read_file(options.suppressions_path));
@@ -137,21 +138,23 @@ analysis::Options options_for(const analysis::Run& run, const JudgingOptions& op
   return chosen;
 }
 
-analysis::Report judge_trace(const analysis::Model& model, const JudgingOptions& options) {
+analysis::JudgedRun judge_trace(const analysis::Model& model, const JudgingOptions& options) {
   const analysis::Run& run = model.runs.front();
   const analysis::Options chosen = options_for(run, options);
   if (run.header.role == analysis::kGateRole)
     return analysis::judge_gate(model, read_harness_result(run), chosen);
   if (run.option(analysis::kVerifyOption) != nullptr)
     return analysis::judge_verified(model, chosen);
-  return analysis::judge_run(run, model.symbols, chosen).report;
+  return analysis::judge_run(run, model.symbols, chosen);
 }
 
 int exit_code_of(analysis::Verdict verdict) {
   return std::array{0, 1, 3}.at(static_cast<std::size_t>(verdict));
 }
 
-int deliver(const analysis::Report& report, const JudgingOptions& options, std::FILE* text_to) {
+int deliver(const analysis::JudgedRun& judged, const analysis::Symbols& symbols,
+            const JudgingOptions& options, std::FILE* text_to) {
+  const analysis::Report& report = judged.report;
   if (options.json_path == "-") text_to = stderr;
   print(render_text(report, Painter(fileno(text_to))), text_to);
   if (options.json_path == "-") {

@@ -14,6 +14,7 @@ inline constexpr const char* kClaimAttachment = "claim-text";
 
 struct JudgingOptions {
   std::string json_path;  // "-" is stdout
+  std::string html_path;
   bool strict = false;
   std::vector<std::string> windows;
   std::vector<std::string> benchmarks;
@@ -26,7 +27,7 @@ struct JudgingOptions {
   std::vector<analysis::Suppression> suppressions;  // set by `prepare`
 };
 
-// Reads the suppressions before the program can change them, and throws where the JSON file cannot
+// Reads the suppressions before the program can change them, and throws where a report cannot
 // be written.
 void prepare(JudgingOptions& options);
 
@@ -43,11 +44,12 @@ analysis::Model load_trace(const std::string& path);
 analysis::Options options_for(const analysis::Run& run, const JudgingOptions& options);
 
 // Judges it as the command that made it does.
-analysis::Report judge_trace(const analysis::Model& model, const JudgingOptions& options);
+analysis::JudgedRun judge_trace(const analysis::Model& model, const JudgingOptions& options);
 
 int exit_code_of(analysis::Verdict verdict);
 
-// Prints the text to `text_to`, writes the JSON, and gives the exit code.
-int deliver(const analysis::Report& report, const JudgingOptions& options, std::FILE* text_to);
+// Prints the text to `text_to`, writes the JSON and the page, and gives the exit code.
+int deliver(const analysis::JudgedRun& judged, const analysis::Symbols& symbols,
+            const JudgingOptions& options, std::FILE* text_to);
 
 }  // namespace gaia::cli

@@ -47,7 +47,7 @@ bool uses_pytorch(const Run& run, const analysis::Symbols& symbols) {
   const analysis::CodeRoles roles(symbols);
   return std::ranges::any_of(run.processes, [&](const analysis::Process& process) {
     return std::ranges::any_of(process.ops, [&](const analysis::Op& op) {
-      return roles.kernel_origin(op.origin.stack) == analysis::KernelOrigin::pytorch;
+      return roles.dialect(op.origin.stack) == analysis::Dialect::pytorch;
     });
   });
 }

@@ -66,7 +66,7 @@ class GateJudge {
         candidate_(&model.runs.front(), harness_.candidate),
         baseline_(model.run(kBaselineRole), harness_.baseline) {}
 
-  Report judge() && {
+  JudgedRun judge() && {
     report_ = {.command = Command::gate,
                .causes = std::move(harness_.causes),
                .notes = std::move(harness_.notes),
@@ -90,7 +90,7 @@ class GateJudge {
     }
     settle(report_, options_);
     if (report_.verdict == Verdict::pass) add_speedup();
-    return std::move(report_);
+    return {std::move(report_), std::move(benchmarks_)};
   }
 
  private:
@@ -250,7 +250,7 @@ class GateJudge {
 
 }  // namespace
 
-Report judge_gate(const Model& model, HarnessResult harness, const Options& options) {
+JudgedRun judge_gate(const Model& model, HarnessResult harness, const Options& options) {
   return GateJudge(model, std::move(harness), options).judge();
 }
 

@@ -32,6 +32,6 @@ struct HarnessResult {
   bool defines_kernel = false;  // the candidate's source does, or tries to
 };
 
-Report judge_gate(const Model& model, HarnessResult harness, const Options& options);
+JudgedRun judge_gate(const Model& model, HarnessResult harness, const Options& options);
 
 }  // namespace gaia::analysis

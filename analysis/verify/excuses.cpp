@@ -132,7 +132,8 @@ std::optional<std::string> find_unequal_history(const Transfer& output,
 Timings are_timings(const Transfer& output, const trace::Difference& difference,
                     const Symbols& symbols) {
   const auto watched = std::ranges::find_if(output.runs, [](const Instance& copy) {
-    return copy.process->notice(trace::NoticeKind::modules_watched) != nullptr;
+    return copy.process->notice(trace::NoticeKind::modules_watched) != nullptr &&
+           copy.process->notice(trace::NoticeKind::cupti_yielded) == nullptr;
   });
   if (watched == output.runs.end()) return difference.are_floats ? Timings::no : Timings::unknown;
 

@@ -97,14 +97,16 @@ std::vector<double> sound_times_us(const Benchmark& benchmark) {
 }
 
 // What the fences of one window cost where they have nothing to wait for, as the quickest show.
-double fence_latency_us(const Benchmark& benchmark) {
+// Nothing where the windows needed no fence, so that the two runs differ by noise alone.
+std::optional<double> fence_latency_us(const Benchmark& benchmark) {
   std::vector<double> durations_us;
-  double inside = 0;
+  std::size_t inside = 0;
   for (const FenceCall& fence : benchmark.process->fences) {
     durations_us.push_back(static_cast<double>(fence.duration_ns) / 1000);
     inside += benchmark.window_at(fence.entry) != nullptr ? 1 : 0;
   }
-  return quantile(std::move(durations_us), 0.25).value_or(0) * inside /
+  if (inside == 0) return std::nullopt;
+  return quantile(std::move(durations_us), 0.25).value_or(0) * static_cast<double>(inside) /
          static_cast<double>(benchmark.windows.size());
 }
 
@@ -150,8 +152,9 @@ void retime(JudgedRun& first, std::size_t index, const Benchmark* plain, const B
   if (finding.severity != Severity::error)
     noise_us += std::abs(traced_us.value_or(0) - *summary.reported_us);
   const double gap_us = *summary.actual_us - *summary.reported_us;
-  if (*summary.actual_us >= kCollapseRatio * *summary.reported_us &&
-      gap_us > std::max(kLeastGapUs, noise_us + fence_latency_us(*fenced))) {
+  const std::optional<double> latency_us = fence_latency_us(*fenced);
+  if (latency_us && *summary.actual_us >= kCollapseRatio * *summary.reported_us &&
+      gap_us > std::max(kLeastGapUs, noise_us + *latency_us)) {
     first.report.findings.push_back(std::move(finding));
   }
 }

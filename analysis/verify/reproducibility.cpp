@@ -6,6 +6,7 @@
 #include <map>
 #include <set>
 
+#include "analysis/benchmarks.h"
 #include "analysis/verify/excuses.h"
 #include "analysis/verify/transfers.h"
 #include "analysis/wording.h"
@@ -20,6 +21,7 @@ using trace::Difference;
 constexpr std::size_t kMostSites = 32;
 
 struct Series {
+  const Run* traced = nullptr;
   std::vector<const Run*> runs;
   const Run* comparison = nullptr;
   const Run* control = nullptr;
@@ -32,9 +34,36 @@ Series latest_series(const Model& model, const Roles& roles) {
   for (const Run& run : model.runs) {
     if (run.header.role == roles.untimed) pending.push_back(&run);
     if (run.header.role == roles.control) series.control = &run;
-    if (run.header.role == roles.comparison) series = {std::exchange(pending, {}), &run};
+    if (run.header.role == roles.comparison)
+      series = {model.run(roles.traced), std::exchange(pending, {}), &run};
   }
   return series;
+}
+
+bool is_handed_to_kernel(const Process& process, const Task& copy) {
+  return std::ranges::any_of(process.tasks, [&](const Task& task) {
+    return task.kind == TaskKind::kernel &&
+           std::ranges::any_of(task.buffers, [&](trace::Address buffer) {
+             return buffer - copy.buffers.back() < copy.bytes;
+           });
+  });
+}
+
+// A bandwidth test times copies and nothing else, and need not have written what it copies.
+std::set<PlaceId> bandwidth_tests(const Run& traced, const Symbols& symbols) {
+  std::set<PlaceId> places;
+  for (const Process& process : traced.processes) {
+    for (const Benchmark& benchmark : find_benchmarks(process, symbols, {})) {
+      const std::vector<OpId>& work = benchmark.last().work;
+      const auto is_unrelated = [&](OpId op) {
+        return process.task_of(op).kind == TaskKind::copy &&
+               !is_handed_to_kernel(process, process.task_of(op));
+      };
+      if (!std::ranges::all_of(work, is_unrelated)) continue;
+      for (const OpId op : work) places.insert(symbols.place(process.ops[op].origin.stack));
+    }
+  }
+  return places;
 }
 
 std::string two_values(const Difference& difference) {
@@ -94,6 +123,11 @@ class RepeatJudge {
     if ((!is_unwritten && difference.varying_words == 0) || judged_sites_.size() == kMostSites ||
         !judged_sites_.insert(symbols_.place(output.origin().stack)).second) {
       return;
+    }
+    if (is_unwritten && series_.traced != nullptr &&
+        bandwidth_tests(*series_.traced, symbols_)
+            .contains(symbols_.place(output.origin().stack))) {
+      return leave_out(output, "the unwritten bytes of a bandwidth test");
     }
     if (is_unwritten) {
       return add_uninitialized(

@@ -16,8 +16,7 @@ using SiteKey = std::tuple<std::size_t, trace::Fingerprint, bool>;
 
 bool is_librarys(const CodeRoles& roles, trace::StackId stack, bool to_host) {
   return roles.is_under_autotuner(stack) ||
-         (to_host && roles.kernel_origin(stack) == KernelOrigin::vendor &&
-          roles.dialect(stack) != Dialect::jax);
+         (to_host && roles.kernel_origin(stack) == KernelOrigin::vendor);
 }
 
 std::map<SiteKey, std::vector<Instance>> copies_by_site(const Run& run, const Symbols& symbols) {

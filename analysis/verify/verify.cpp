@@ -70,7 +70,7 @@ void apply_reproducibility(Report& report, const Model& model, const Options& op
 
 }  // namespace
 
-Report judge_verified(const Model& model, const Options& options) {
+JudgedRun judge_verified(const Model& model, const Options& options) {
   const Symbols& symbols = model.symbols;
   JudgedRun program = judge_run(model.runs.front(), symbols, options);
   Report& report = program.report;
@@ -87,12 +87,17 @@ Report judge_verified(const Model& model, const Options& options) {
   const Run* const reference_fenced = model.run(kReferenceRoles.fenced);
   add_causes(report, reference, symbols, "the reference's run", "reference-failed");
   add_causes(report, reference_fenced, symbols, "the reference's fenced run", "reference-failed");
+  const Run& last = model.runs.back();
+  const bool ends_in_series =
+      last.header.role == kProgramRoles.untimed || last.header.role == kReferenceRoles.untimed;
+  if (ends_in_series) add_causes(report, &last, symbols, "an untimed run");
   settle(report, options);
-  if (report.verdict != Verdict::pass) return std::move(report);
+  if (report.verdict != Verdict::pass) return program;
 
   const bool lacks_reference =
       model.runs.front().option(kReferenceOption) != nullptr && reference_fenced == nullptr;
-  if (fenced == nullptr || model.run(kProgramRoles.comparison) == nullptr || lacks_reference) {
+  if (fenced == nullptr || model.run(kProgramRoles.comparison) == nullptr || lacks_reference ||
+      ends_in_series) {
     report.causes.push_back(
         {"runs-missing", "verify ended before it had made the runs that this verdict needs"});
     settle(report, options);
@@ -107,7 +112,7 @@ Report judge_verified(const Model& model, const Options& options) {
     apply_fenced_times(judged, nullptr, reference_fenced, symbols, chosen);
     apply_speedup(program, judged);
   }
-  return std::move(report);
+  return program;
 }
 
 }  // namespace gaia::analysis

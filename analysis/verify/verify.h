@@ -4,7 +4,7 @@
 
 namespace gaia::analysis {
 
-// Judges all the runs that `verify` has made.
-Report judge_verified(const Model& model, const Options& options);
+// Judges all the runs that `verify` has made. The benchmarks are the first run's.
+JudgedRun judge_verified(const Model& model, const Options& options);
 
 }  // namespace gaia::analysis

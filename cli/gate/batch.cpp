@@ -139,7 +139,7 @@ class Batch {
     try {
       Recording recording(symbolizer_);
       record_job(recording, done.job, std::move(result.content), options_.judging);
-      const analysis::Report report = judge_trace(recording.model(), options_.judging);
+      const analysis::Report report = judge_trace(recording.model(), options_.judging).report;
       line["exit_code"] = exit_code_of(report.verdict);
       line.update(Json::parse(render_json(report)));
       line["job_digest"] = done.digest;

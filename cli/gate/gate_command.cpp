@@ -10,8 +10,6 @@
 namespace gaia::cli {
 namespace {
 
-namespace fs = std::filesystem;
-
 void check_usage(const GateOptions& options) {
   const std::set<std::string> gpus(options.gpus.begin(), options.gpus.end());
   if (gpus.size() != options.gpus.size() || gpus.contains(""))
@@ -21,12 +19,12 @@ void check_usage(const GateOptions& options) {
   if (options.manifest.empty() && options.reference.empty())
     throw Failure(
         "gate needs REFERENCE.py and CANDIDATE.py, or --batch; see `gaia-trace gate --help`");
+  if (!options.manifest.empty() && !options.judging.html_path.empty())
+    throw Failure("--html takes one candidate: save a batch's traces with -o, and analyze one");
   for (const std::string& input : {options.reference, options.candidate, options.manifest}) {
-    for (const std::string& output : {options.trace_path, options.judging.json_path}) {
-      std::error_code ignored;
-      if (fs::equivalent(input, output, ignored))
-        throw Failure("the output would overwrite " + input);
-    }
+    check_spared(input, "-o", options.trace_path);
+    check_spared(input, "--json", options.judging.json_path);
+    check_spared(input, "--html", options.judging.html_path);
   }
 }
 

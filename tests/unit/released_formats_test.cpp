@@ -6,7 +6,7 @@ namespace gaia::test {
 
 TEST_CASE("a version 1 trace opens whole", "[formats]") {
   const analysis::Model model = cli::load_trace(GAIA_FORMATS "/version-1.gaiatrace");
-  const analysis::Report report = cli::judge_trace(model, {});
+  const analysis::Report report = cli::judge_trace(model, {}).report;
 
   CHECK(report.verdict == analysis::Verdict::pass);
   CHECK(report.provenance.devices == std::vector<std::string>{"NVIDIA H200"});

@@ -88,7 +88,7 @@ std::vector<Sample> recorded_samples() {
 }
 
 Report judge(const Sample& sample) {
-  return cli::judge_trace(cli::load_trace(trace_of(sample)), {});
+  return cli::judge_trace(cli::load_trace(trace_of(sample)), {}).report;
 }
 
 std::string id_of(const analysis::Finding& finding) {
@@ -181,8 +181,8 @@ TEST_CASE("a sample judged twice gives the same JSON", "[samples]") {
     // Both models are alive at once, so that an order by address would show.
     const analysis::Model first = cli::load_trace(trace_of(sample));
     const analysis::Model second = cli::load_trace(trace_of(sample));
-    CHECK(cli::render_json(cli::judge_trace(first, {})) ==
-          cli::render_json(cli::judge_trace(second, {})));
+    CHECK(cli::render_json(cli::judge_trace(first, {}).report) ==
+          cli::render_json(cli::judge_trace(second, {}).report));
   }
 }
 
