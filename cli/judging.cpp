@@ -152,7 +152,7 @@ int exit_code_of(analysis::Verdict verdict) {
   return std::array{0, 1, 3}.at(static_cast<std::size_t>(verdict));
 }
 
-int deliver(const analysis::JudgedRun& judged, const analysis::Symbols& symbols,
+int deliver(const analysis::JudgedRun& judged, const analysis::Symbols& /*symbols*/,
             const JudgingOptions& options, std::FILE* text_to) {
   const analysis::Report& report = judged.report;
   if (options.json_path == "-") text_to = stderr;
