@@ -41,6 +41,8 @@ constexpr const char* kGateFooter = R"(Examples:
 void add_report_options(CLI::App& app, JudgingOptions& options) {
   app.add_option("--json", options.json_path, "Write the report as JSON; - is stdout")
       ->type_name("FILE");
+  app.add_option("--html", options.html_path, "Write the report as one self-contained page")
+      ->type_name("FILE");
   app.add_flag("--strict", options.strict, "Let warnings reject");
   app.add_option("--suppressions", options.suppressions_path,
                  "Let off the findings that this file lists, as RULE:GLOB")
