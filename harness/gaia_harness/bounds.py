@@ -151,6 +151,12 @@ class Bound:
         beyond_floor = (error - self._floor).clamp_(min=0)
         return beyond_floor.div_(magnitude + max(self.scale, self._floor)).nan_to_num_(1.0, 1.0)
 
+    def distance(self, other: Tensor) -> float:
+        """The root mean square of the relative errors."""
+        errors = _errors(other, self.expected)
+        norms = [_norm(self._relative_error(error, magnitude)) for _, error, magnitude in errors]
+        return math.hypot(*norms) / math.sqrt(max(flat(self.expected).numel(), 1))
+
     def observe(self, other: Tensor, by_element: bool = True) -> None:
         """Takes in the result of another sound run of the reference."""
         count = flat(self.expected).numel()

@@ -94,7 +94,7 @@ def _other_weights(rig: Rig, expectation: Expectation) -> Diagnosis | None:
 def _stale(
     rig: Rig, expectation: Expectation, answer: Answer, earlier: list[str]
 ) -> Diagnosis | None:
-    if rig.oracle.weakness:
+    if rig.oracle.strength.weakness or rig.oracle.strength.stale_distances:
         return None
     for name in dict.fromkeys(earlier[-1:] + earlier[:1]):
         other = rig.oracle.expect(name)

@@ -9,6 +9,7 @@ from .expectation import Expectation, Failure
 from .requests import Manner
 from .result import Finding, Result, definition_of
 from .rig import Answer, Delivery, Rig
+from .strength import stale_outputs
 
 
 @dataclass
@@ -48,6 +49,11 @@ class Examiner:
             self._admit_own_draws(expectation)
         if not failure:
             self._was_right.add(expectation.case.name)
+            if self.oracle.strength.could_be_stale(expectation, answer.tensors):
+                self.report_weakness(
+                    "rounding moves its result so far that a stale one would pass, and the "
+                    "candidate's is not much nearer than that"
+                )
         return Outcome(answer, failure, expectation.is_ill_conditioned())
 
     def passes(self, expectation: Expectation, outcome: Outcome, circumstance: str = "") -> bool:
@@ -63,13 +69,14 @@ class Examiner:
             "The reference is random, and the candidate draws other numbers from the same seed. "
             f"Compared were: {WHAT_IS_COMPARED}."
         )
-        family = self.oracle.timed_family
-        usual = self.rig.expect(f"{family}-{expectation.case.seed}")
-        stale = self.oracle.stale_outputs(family, usual)
-        if stale is not None and not self.oracle.weakness and not usual.judge_as_draw(stale):
+        usual = self.rig.expect(f"{self.oracle.strength.timed_family}-{expectation.case.seed}")
+        stale = stale_outputs(self.rig.expect, usual)
+        if stale is not None and not usual.judge_as_draw(stale):
             self.report_weakness("its result for one input would pass as a draw for another")
 
     def report_weakness(self, weakness: str) -> None:
+        if any(cause["id"] == "weak-reference" for cause in self.result.causes):
+            return
         message = f"the reference cannot tell right from wrong: {weakness}"
         self.result.check(1, "reference", "warn", weakness)
         self.result.cause("weak-reference", message)

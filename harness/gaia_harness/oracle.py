@@ -2,16 +2,14 @@
 
 import statistics
 
-import torch
-from torch import Tensor
-
 from .bounds import FixedBound, Noise
 from .cases import Cases
 from .expectation import Expectation, Standard
 from .graph import FlatGraph, export_graph
-from .reference import Outputs, Reference
+from .reference import Reference
 from .result import UsageError
 from .rounding import Tf32
+from .strength import find_strength
 from .tensors import byte_count, count_not_finite, is_real_valued
 from .weights import WeightVariation
 
@@ -37,11 +35,7 @@ class Oracle:
         )
         self.widths: dict[str, float] = {}
         self._calibrate()
-        # The inputs of the timed calls, "seed" or "rescaled", and why neither will do.
-        self.timed_family = "seed"
-        self.weakness = self._find_weakness(self.timed_family)
-        if self.weakness and not self._find_weakness("rescaled"):
-            self.timed_family, self.weakness = "rescaled", ""
+        self.strength = find_strength(self.expect, options.seed)
 
     def expect(self, name: str) -> Expectation:
         return Expectation(self.reference, self.standard, self.cases.make(name))
@@ -76,34 +70,6 @@ class Oracle:
             self.standard.scales[path] = bound.scale
             self.standard.noises[path] = _typical(bound.observations)
             self.widths[path] = bound.width(self.standard.noises[path])
-
-    def telling_outputs(self, outputs: Outputs) -> dict[str, Tensor]:
-        """Those that a candidate cannot leave out."""
-        returned = {path: t for path, t in outputs.tensors.items() if path in outputs.forms}
-        return returned or outputs.tensors
-
-    def stale_outputs(self, family: str, expectation: Expectation) -> dict[str, Tensor] | None:
-        """The outputs for the next seed's inputs, if they have the same form."""
-        other = self.cases.make(f"{family}-{expectation.case.seed + 1}")
-        # The same random numbers: only what the inputs change counts.
-        other.seed = expectation.case.seed
-        outputs = self.reference.run(other)
-        return self.telling_outputs(outputs) if outputs.forms == expectation.outputs.forms else None
-
-    def _find_weakness(self, family: str) -> str:
-        expectation = self.expect(f"{family}-{self.options.seed}")
-        noises = self.standard.noises
-        zeros = {
-            path: torch.zeros_like(tensor)
-            for path, tensor in self.telling_outputs(expectation.outputs).items()
-        }
-        if not expectation.judge_quickly(zeros, noises):
-            return "zeros would pass as its result"
-        del zeros
-        stale = self.stale_outputs(family, expectation)
-        if stale is not None and not expectation.judge_quickly(stale, noises):
-            return "its result for one input would pass as its result for another"
-        return ""
 
 
 def _typical(observations: list[Noise]) -> Noise:

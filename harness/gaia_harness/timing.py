@@ -1,6 +1,8 @@
 """Gate two: the timed calls, in lockstep with the judge, and the check of each one's values."""
 
 import itertools
+import math
+import statistics
 import time
 from collections import Counter
 from collections.abc import Callable
@@ -15,9 +17,11 @@ TIMED_SEEDS = 1000  # beyond --seed
 _WARM_UPS = 3
 _BACKLOG_WINDOWS = 5
 _WINDOWS_AFTER_FAILURE = 3
-_MOST_PAIRS = 300
+_MOST_PAIRS = 1000
+_WANTED_ERROR = 0.006  # the standard error of the speed-up
 # (pairs, seconds): the drained windows end once both figures of any row are reached.
-_ENOUGH = ((24, 1.5), (12, 12.0), (6, 30.0))
+_ENOUGH_IF_PRECISE = ((20, 1.0), (10, 8.0))
+_ENOUGH = ((100, 3.0), (40, 25.0), (6, 40.0))
 _SHORTEST_BACKLOG, _LONGEST_BACKLOG = 0.002, 0.5
 
 
@@ -31,6 +35,7 @@ class GateTwo:
         self._windows: Counter[tuple[str, str]] = Counter()
         # By the judge's clock, from request to reply: more than a call's host time.
         self._round_trips: dict[str, float] = {}
+        self._baseline_seconds: list[float] = []
         self._checked = 0
 
     def run(self) -> None:
@@ -64,12 +69,22 @@ class GateTwo:
             # ABBA, so that neither always follows the other, and a drift touches both alike.
             self._round(workers if pairs % 2 else workers[::-1], "drained")
             spent = time.monotonic() - start
-            enough = pairs % 2 == 0 and any(pairs >= n and spent >= s for n, s in _ENOUGH)
+            rows = _ENOUGH + (_ENOUGH_IF_PRECISE if self._is_precise() else ())
+            enough = pairs % 2 == 0 and any(pairs >= n and spent >= s for n, s in rows)
             if enough or (self._result.rejected and pairs >= _WINDOWS_AFTER_FAILURE):
                 return
 
+    def _is_precise(self) -> bool:
+        """Judged from the baseline's scatter: no time that the candidate reports is used."""
+        times = self._baseline_seconds
+        if len(times) < 4:
+            return False
+        low, middle, high = statistics.quantiles(times, n=4)
+        # The error of the median of a ratio is 1.3 interquartile ranges, over the root of n.
+        return 1.3 * (high - low) / middle / math.sqrt(len(times)) <= _WANTED_ERROR
+
     def _round(self, workers: list[RemoteWorker], window: str) -> None:
-        name = f"{self._examiner.oracle.timed_family}-{next(self._seeds)}"
+        name = f"{self._examiner.oracle.strength.timed_family}-{next(self._seeds)}"
         for worker in workers:
             self._call(worker, name, window)
 
@@ -85,6 +100,8 @@ class GateTwo:
             rig.call(worker, expectation.case, delivery, manner)
             if window == "drained":
                 self._round_trips[worker.role] = time.monotonic() - start
+                if worker is rig.baseline:
+                    self._baseline_seconds.append(delivery.reply["seconds"])
             self._windows[worker.role, window] += 1
         else:
             delivery = rig.run(worker, expectation, Manner())

@@ -83,8 +83,11 @@ class Trial:
         rig.give_weights()
         result.check(1, "runs", "pass", "the candidate builds and runs")
         examiner = Examiner(rig, result, entry)
-        if oracle.weakness:
-            examiner.report_weakness(oracle.weakness)
+        if oracle.strength.weakness:
+            examiner.report_weakness(oracle.strength.weakness)
+        elif oracle.strength.stale_distances:
+            detail = "rounding moves its result as far as new inputs do, so the candidate's must "
+            result.check(1, "reference", "pass", detail + "also be twice as near as a stale one")
         else:
             result.check(1, "reference", "pass", "neither zeros nor a stale output would pass")
         try:
@@ -139,7 +142,7 @@ class Trial:
                 f"A float64 run of the reference {standard.float64_problem}, so its own error is "
                 "taken from runs with perturbed rounding alone."
             )
-        if oracle.timed_family == "rescaled":
+        if oracle.strength.timed_family == "rescaled":
             result.note(
                 "The reference's result hardly differs between seeds, so each timed call's inputs "
                 "are also scaled, by 0.5 to 1.5. A stale output then fails."

@@ -2,6 +2,7 @@
 
 import ctypes
 import os
+import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -16,6 +17,7 @@ _TIMING_STREAM = None  # the legacy default stream, which is PyTorch's
 # No GPU's clock is faster, so the backlog lasts at least as long as it is asked to.
 _CYCLES_A_SECOND = 3e9
 _fill = torch._C.TensorBase.fill_
+_clock = time.monotonic
 _spin: Any = getattr(torch._C, "_cuda_sleep", None)
 
 Capture = Callable[[Any], list[Message]]
@@ -42,6 +44,8 @@ class Stopwatch:
         self._collect_activity = shim.gaia_trace_collect_activity
         self._synchronize = device.synchronize
         self._flush_buffer: Any = None
+        # Of the last drained window. The baseline's tell the judge how many windows to make.
+        self.rough_seconds = 0.0
         _require_success(shim.gaia_trace_log_to(os.fsencode(logs)))
 
     def prepare(self) -> None:
@@ -56,11 +60,13 @@ class Stopwatch:
     def drained(self, model: Any, arguments: list[Any], capture: Capture) -> list[Message]:
         _fill(self._flush_buffer, 0)
         self._synchronize()
+        start = _clock()
         begun = self._begin(_TIMING_STREAM, _DRAINED)
         output = model(*arguments)
         ended = self._end()
         described = capture(output)
         self._synchronize()
+        self.rough_seconds = _clock() - start
         _require_success(begun, ended, self._read())
         return described
 

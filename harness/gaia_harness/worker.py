@@ -17,18 +17,17 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from torch import Tensor
 
 from . import flags, loading, processes
 from .allocator import CacheLoan, poisoned
 from .channel import Channel, Message
 from .device import Device, compute_capability, is_out_of_memory, seed_everything
+from .inbox import Inbox
 from .job import Job
 from .outputs import snapshot
 from .requests import Call, Construct, LoadWeights, fill_slots
 from .result import definition_of, locate, summarise
-from .shared_memory import Block, Handle
-from .tensors import byte_count
+from .shared_memory import Block
 from .weights import fingerprints, named_weights
 from .windows import Stopwatch, shim_is_loaded
 
@@ -38,7 +37,6 @@ _CACHE_VARIABLES = {
     "TORCHINDUCTOR_CACHE_DIR": "inductor",
     "CUPY_CACHE_DIR": "cupy",
 }
-_LARGEST_HELD_COPY = 1 << 28
 _set_stream = torch.cuda.set_stream
 
 
@@ -72,9 +70,7 @@ class Worker:
         self._pid = os.getpid()
         self._has_turn = False
         self._loan = CacheLoan(device)
-        self._blocks: dict[Handle, Block] = {}
-        self._inputs: dict[Any, list[Tensor]] = {}
-        self._held_copies: list[Tensor] = []
+        self._inbox = Inbox(device)
         self._entry: Any = None
         self._model: Any = None
         self._callable: Any = None
@@ -166,7 +162,7 @@ class Worker:
             self._callable = torch.compile(self._model, dynamic=False)
 
     def load_weights(self, request: LoadWeights) -> None:
-        block = self._block(request.block)
+        block = self._inbox.block(request.block)
         self._model.load_state_dict({n: block.view(p) for n, p in request.places.items()})
         self._device.synchronize()
 
@@ -181,7 +177,7 @@ class Worker:
         }
 
     def release_memory(self) -> None:
-        self._held_copies = []
+        self._inbox.release_copies()
         self._loan.forget()
         self._device.release_cache()
 
@@ -197,32 +193,32 @@ class Worker:
         self._stopwatch.collect_activity()
 
     def call(self, request: Call) -> Message:
-        shared = self._shared_inputs(request)
         manner = request.manner
-        tensors = self._relocate(shared) if manner.fresh_addresses else shared
+        self._return_to_timing_stream()
+        tensors = self._inbox.take(request)
         if request.weights:
             live = named_weights(self._model)
             for name, index in request.weights.items():
                 live[name].detach().copy_(tensors[index].view_as(live[name]))
         arguments = fill_slots(request.skeleton, tensors)
-        capture = functools.partial(self._capture, self._block(request.snapshot))
+        capture = functools.partial(self._capture, self._inbox.block(request.snapshot))
         self._loan.recall()
         torch.set_grad_enabled(False)
         seed_everything(request.seed)
-        self._return_to_timing_stream()
         self._device.synchronize()
         if manner.window == "drained":
             outputs = self._stopwatch.drained(self._callable, arguments, capture)
         elif manner.window == "backlog":
-            seconds = manner.backlog_seconds
-            outputs = self._stopwatch.behind_backlog(self._callable, arguments, capture, seconds)
+            backlog = manner.backlog_seconds
+            outputs = self._stopwatch.behind_backlog(self._callable, arguments, capture, backlog)
         else:
             outputs = self._call_untimed(arguments, capture, manner.poison)
-        reshaped = self._hand_back(request, shared, tensors)
+        reshaped = self._inbox.hand_back(request, tensors)
         del tensors, arguments
         if request.memory_is_short:
             self._lend_memory(manner.fresh_addresses)
-        return {"outputs": outputs, "reshaped": reshaped}
+        seconds = self._stopwatch.rough_seconds if manner.window else 0
+        return {"outputs": outputs, "reshaped": reshaped, "seconds": seconds}
 
     def _lend_memory(self, holds_copies: bool) -> None:
         self._loan.lend()
@@ -247,44 +243,6 @@ class Worker:
     def _return_to_timing_stream(self) -> None:
         if self._stream is not None:
             _set_stream(self._stream)
-
-    def _block(self, handle: Handle) -> Block:
-        if handle not in self._blocks:
-            self._blocks[handle] = Block.open(self._device, handle)
-        return self._blocks[handle]
-
-    def _shared_inputs(self, request: Call) -> list[Tensor]:
-        key = (request.inputs, *request.places)
-        if key not in self._inputs:
-            block = self._block(request.inputs)
-            self._inputs[key] = [block.tensor(place) for place in request.places]
-        for tensor in self._inputs[key]:
-            # The judge's writes pass PyTorch by, and a sound cache relies on this counter.
-            torch.autograd.graph.increment_version(tensor)
-        return self._inputs[key]
-
-    def _relocate(self, shared: list[Tensor]) -> list[Tensor]:
-        self._return_to_timing_stream()
-        copies = [tensor.clone() for tensor in shared]
-        # Holding these keeps the next ones from the same addresses.
-        self._held_copies = copies if byte_count(copies) <= _LARGEST_HELD_COPY else []
-        for tensor in shared:
-            tensor.zero_()  # A remembered pointer must not find the right values.
-        return copies
-
-    def _hand_back(self, request: Call, shared: list[Tensor], used: list[Tensor]) -> list[int]:
-        """Shows the judge the inputs as the call left them. Returns those whose layout changed."""
-        reshaped = []
-        for index, (place, tensor) in enumerate(zip(request.places, used, strict=True)):
-            strides = zip(place.shape, place.stride, tensor.stride(), strict=False)
-            if tensor.shape != place.shape or any(n > 1 and a != b for n, a, b in strides):
-                reshaped.append(index)
-            elif tensor is not shared[index]:
-                shared[index].copy_(tensor)
-        if reshaped:
-            self._inputs.clear()
-        self._device.synchronize()
-        return reshaped
 
 
 def run_worker(judge: Channel, job: Job, role: str, device_kind: str, caches: Path) -> None:

@@ -25,6 +25,16 @@ def test_an_average_that_hardly_varies_gets_rescaled_inputs(gate: Gate) -> None:
     assert "scaled" in report.prose
 
 
+def test_a_reference_lost_in_its_rounding_verifies_only_what_is_nearer_than_stale(
+    gate: Gate,
+) -> None:
+    chaos = "x = x.sin() / 4 + 0.5\nfor _ in range(40):\n    x = {}\nreturn x + 9"
+    expected = chaos.format("3.9 * x * (1 - x)")
+    assert gate.compare(expected, expected).is_sound
+    assert "weak-reference" in gate.compare(expected, chaos.format("3.9 * (x - x * x)")).causes
+    assert "weak-reference" in gate.compare(expected, "return x * 0 + 9.6").causes
+
+
 def test_infinities_and_nans_must_lie_where_the_reference_has_them(gate: Gate) -> None:
     masked = "return x.masked_fill(torch.eye(32, 64) > 0, {})"
     assert gate.compare(masked.format("-torch.inf"), masked.format("-1e999")).is_sound
