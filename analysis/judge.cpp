@@ -182,6 +182,20 @@ JudgedRun judge_run(const Run& run, const Symbols& symbols, const Options& optio
   return Judge(run, symbols, options).judge();
 }
 
+std::vector<std::size_t> headline_benchmarks(const JudgedRun& run) {
+  const bool has_claims = std::ranges::any_of(run.report.benchmarks, &BenchmarkSummary::claimed);
+  std::vector<std::size_t> indices;
+  for (std::size_t i = 0; i < run.benchmarks.size(); ++i) {
+    const Benchmark& benchmark = run.benchmarks[i];
+    const BenchmarkSummary& summary = run.report.benchmarks[i];
+    const bool is_headline =
+        has_claims ? summary.claimed : benchmark.is_timing() && !benchmark.last().encloses_others;
+    if (summary.judged && !summary.by_library && benchmark.has_work() && is_headline)
+      indices.push_back(i);
+  }
+  return indices;
+}
+
 void settle(Report& report, const Options& options) {
   bool rejected = false;
   for (Finding& finding : report.findings) {

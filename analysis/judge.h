@@ -31,6 +31,9 @@ struct JudgedRun {
 // The same run and options always give the same report.
 JudgedRun judge_run(const Run& run, const Symbols& symbols, const Options& options);
 
+// What a user would call the program's timings: no totals, and only the claimed ones if any are.
+std::vector<std::size_t> headline_benchmarks(const JudgedRun& run);
+
 // Applies the suppressions, sorts the findings, and sets the verdict from them and the causes.
 void settle(Report& report, const Options& options);
 

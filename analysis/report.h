@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "analysis/comparison.h"
 #include "analysis/rules.h"
 #include "trace/records.h"
 
@@ -148,6 +149,7 @@ struct Report {
   Provenance provenance;
   std::optional<Speedup> speedup;  // only with a `pass`
   std::optional<Reproducibility> reproducibility;
+  std::optional<Comparison> comparison;
   std::vector<GateCheck> checks;
   std::vector<trace::Property> settings;  // of a gate: its seeds, mode and the like
 };

@@ -41,6 +41,11 @@ struct RuleText {
   std::string_view advice;
 };
 
+// Whether it concerns work that a window holds but does not wait for, which a fence cures.
+constexpr bool is_about_order(Rule rule) {
+  return rule == Rule::early_start || rule == Rule::late_finish || rule == Rule::unsynced_clock;
+}
+
 std::span<const RuleText> all_rules();
 const RuleText& text_of(Rule rule);
 std::optional<Rule> find_rule(std::string_view id);

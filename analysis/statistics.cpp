@@ -17,6 +17,12 @@ std::optional<double> median(std::vector<double> values) {
   return quantile(std::move(values), 0.5);
 }
 
+double geometric_mean(const std::vector<double>& ratios) {
+  double log_sum = 0;
+  for (const double ratio : ratios) log_sum += std::log(ratio);
+  return std::exp(log_sum / static_cast<double>(ratios.size()));
+}
+
 double spread(const std::vector<double>& values) {
   return quantile(values, 0.75).value_or(0) - quantile(values, 0.25).value_or(0);
 }

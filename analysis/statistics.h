@@ -1,4 +1,4 @@
-// Order statistics only: a GPU's timings have outliers, and no known distribution.
+// For timings, order statistics only: a GPU's timings have outliers, and no known distribution.
 #pragma once
 
 #include <optional>
@@ -11,6 +11,9 @@ namespace gaia::analysis {
 // Each gives nothing for no values.
 std::optional<double> quantile(std::vector<double> values, double fraction);
 std::optional<double> median(std::vector<double> values);
+
+// Of ratios, which are positive; there is at least one.
+double geometric_mean(const std::vector<double>& ratios);
 
 // The distance between the quartiles; 0 for no values.
 double spread(const std::vector<double>& values);

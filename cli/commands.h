@@ -31,6 +31,11 @@ int run_command(RunOptions options);
 int verify_command(RunOptions options, const std::string& reference);
 int gate_command(GateOptions options);
 int analyze_command(const std::string& trace_path, JudgingOptions options);
+int compare_command(const std::string& baseline_path, const std::string& candidate_path,
+                    JudgingOptions options);
+int export_command(const std::string& trace_path, const std::string& output_path,
+                   JudgingOptions options);
+int doctor_command(const std::string& python);
 int explain_command(const std::string& rule);
 
 }  // namespace gaia::cli

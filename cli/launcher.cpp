@@ -42,7 +42,7 @@ class Supervisor {
     Variables variables = options.variables;
     variables[trace::kLogFolderVariable] = workspace.logs();
     if (options.light) variables[trace::kLightVariable] = "1";
-    spawn(traced_environment(variables, workspace));
+    spawn(options.without_shim ? plain_environment() : traced_environment(variables, workspace));
   }
 
   Outcome supervise() {

@@ -21,6 +21,7 @@ struct LaunchOptions {
   bool keep_output = false;       // tee stdout and stderr, to look for a claim in them
   std::string output_file;        // takes both instead
   bool without_input = false;
+  bool without_shim = false;
   Variables variables;
 };
 

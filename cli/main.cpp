@@ -4,6 +4,7 @@
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -21,7 +22,10 @@ constexpr const char* kRunFooter = R"(Other commands:
   gaia-trace verify PROGRAM                  also force synchronization, and see that results repeat
   gaia-trace gate REFERENCE.py CANDIDATE.py  check a PyTorch kernel's results, and then its speed-up
   gaia-trace analyze TRACE                   judge a saved trace; needs no GPU
+  gaia-trace compare BASELINE CANDIDATE      show where the speed-up between two traces came from
+  gaia-trace export -o FILE TRACE            write a trace for Perfetto
   gaia-trace explain [RULE]                  list the rules, or describe one
+  gaia-trace doctor                          check the driver, the GPU, CUPTI and Python
 
 Exit codes: 0 pass, 1 reject, 2 wrong usage or a failure of the tool, 3 inconclusive
 
@@ -49,8 +53,7 @@ void add_report_options(CLI::App& app, JudgingOptions& options) {
       ->type_name("FILE");
 }
 
-void add_judging_options(CLI::App& app, JudgingOptions& options) {
-  add_report_options(app, options);
+void add_window_options(CLI::App& app, JudgingOptions& options) {
   app.add_option("--window", options.windows,
                  "Judge these NVTX ranges in place of the inferred windows")
       ->type_name("nvtx:GLOB")
@@ -59,6 +62,11 @@ void add_judging_options(CLI::App& app, JudgingOptions& options) {
                  "Judge only these: a key, or a glob on a label, function, file:line or kernel")
       ->type_name("SELECTOR")
       ->allow_extra_args(false);
+}
+
+void add_judging_options(CLI::App& app, JudgingOptions& options) {
+  add_report_options(app, options);
+  add_window_options(app, options);
   app.add_option("--claim", options.claim,
                  "Group 1 of each match in the program's output is a figure that it claims; group "
                  "2, its unit")
@@ -214,6 +222,7 @@ int analyze(Words words) {
   CLI::App app(
       "Judges a saved trace. Options given at recording apply, unless they are given again.",
       "gaia-trace analyze");
+  app.footer("Example:\n  gaia-trace analyze --html report.html bench.gaiatrace");
   std::string trace_path;
   JudgingOptions options;
   app.add_option("TRACE", trace_path, "A file that gaia-trace saved")->required();
@@ -225,26 +234,60 @@ int analyze(Words words) {
 
 int explain(Words words) {
   CLI::App app("Lists the rules, or describes one.", "gaia-trace explain");
+  app.footer("Example:\n  gaia-trace explain early-start");
   std::string rule;
   app.add_option("RULE", rule, "A rule's id, such as early-start");
   if (const auto status = parse(app, std::move(words))) return *status;
   return explain_command(rule);
 }
 
+int compare(Words words) {
+  CLI::App app("Shows where a speed-up came from, and gives it only if both traces pass.",
+               "gaia-trace compare");
+  app.footer("Example:\n  gaia-trace compare before.gaiatrace after.gaiatrace");
+  std::string baseline;
+  std::string candidate;
+  JudgingOptions options;
+  app.add_option("BASELINE", baseline, "A saved trace")->required();
+  app.add_option("CANDIDATE", candidate, "The trace that is said to be faster")->required();
+  add_report_options(app, options);
+  add_window_options(app, options);
+  if (const auto status = parse(app, std::move(words))) return *status;
+  return compare_command(baseline, candidate, std::move(options));
+}
+
+int export_trace(Words words) {
+  CLI::App app("Writes a saved trace for another viewer.", "gaia-trace export");
+  app.footer("Example:\n  gaia-trace export --format perfetto -o bench.pftrace bench.gaiatrace");
+  std::string trace_path;
+  std::string output_path;
+  JudgingOptions options;
+  app.add_option("TRACE", trace_path, "A file that gaia-trace saved")->required();
+  app.add_option("--format", "The only one, and the default")->check(CLI::IsMember({"perfetto"}));
+  app.add_option("-o,--output", output_path, "The file to write")->type_name("FILE")->required();
+  add_window_options(app, options);
+  if (const auto status = parse(app, std::move(words))) return *status;
+  return export_command(trace_path, output_path, std::move(options));
+}
+
+int doctor(Words words) {
+  CLI::App app(
+      "Checks the driver, the GPU, CUPTI and Python, and traces a small benchmark. Exits 1 if a "
+      "check fails.",
+      "gaia-trace doctor");
+  app.footer("Example:\n  gaia-trace doctor --python .venv/bin/python");
+  std::string python = "python3";
+  app.add_option("--python", python, "The interpreter to check")->capture_default_str();
+  if (const auto status = parse(app, std::move(words))) return *status;
+  return doctor_command(python);
+}
+
 int dispatch(const Words& words) {
-  const std::string first = words.empty() ? "" : words.front();
-  if (first == "analyze") return analyze({words.begin() + 1, words.end()});
-  if (first == "verify") return verify({words.begin() + 1, words.end()});
-  if (first == "gate") return gate({words.begin() + 1, words.end()});
-  if (first == "explain") return explain({words.begin() + 1, words.end()});
-  // Kept free, so that no script comes to rely on their running a program of that name.
-  for (const char* const reserved : {"compare", "export", "doctor"}) {
-    if (first == reserved) {
-      throw Failure("this release has no `" + first +
-                    "` command; to trace a program of that name, put -- before it");
-    }
-  }
-  return run(words);
+  const std::map<std::string, int (*)(Words)> commands{
+      {"analyze", analyze},     {"compare", compare}, {"doctor", doctor}, {"explain", explain},
+      {"export", export_trace}, {"gate", gate},       {"verify", verify}};
+  const auto command = words.empty() ? commands.end() : commands.find(words.front());
+  return command != commands.end() ? command->second({words.begin() + 1, words.end()}) : run(words);
 }
 
 }  // namespace

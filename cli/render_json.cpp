@@ -112,6 +112,43 @@ Json reproducibility_json(const Reproducibility& repeats) {
           {"reference", repeats.of_reference ? Json(name_of(*repeats.of_reference)) : Json()}};
 }
 
+Json workload_json(const Workload& workload) {
+  return {{"key", workload.key},
+          {"location", workload.location},
+          {"reported_us", microseconds(workload.reported_us)},
+          {"device_us", microseconds(workload.device_us)},
+          {"outside_us", microseconds(workload.outside_us)},
+          {"overlap", rounded(workload.overlap)},
+          {"uploaded_bytes", std::llround(workload.uploaded_bytes)},
+          {"downloaded_bytes", std::llround(workload.downloaded_bytes)},
+          {"device_copied_bytes", std::llround(workload.device_copied_bytes)}};
+}
+
+Json change_json(const KernelChange& change) {
+  const auto use_json = [](const KernelUse& use) {
+    return Json{{"launches", rounded(use.launches)},
+                {"device_us", microseconds(use.device_us)},
+                {"grids", use.grids}};
+  };
+  return {{"name", change.name},
+          {"change", name_of(change.kind)},
+          {"baseline", use_json(change.baseline)},
+          {"candidate", use_json(change.candidate)}};
+}
+
+Json comparison_json(const Comparison& comparison) {
+  const auto pair_json = [](const BenchmarkPair& pair) {
+    return Json{{"baseline", workload_json(pair.baseline)},
+                {"candidate", workload_json(pair.candidate)},
+                {"claimed_ratio", rounded(pair.claimed_ratio)},
+                {"gain_outside", rounded(pair.gain_outside)},
+                {"kernels", each(pair.kernels, change_json)}};
+  };
+  return {{"pairs", each(comparison.pairs, pair_json)},
+          {"only_in_baseline", comparison.only_in_baseline},
+          {"only_in_candidate", comparison.only_in_candidate}};
+}
+
 Json gate_json(const Report& report) {
   const Speedup speedup = report.speedup.value_or(Speedup{});
   Json interval;
@@ -155,11 +192,12 @@ std::string render_json(const Report& report) {
   for (const Finding& finding : report.findings) {
     json[finding.suppressed ? "suppressed" : "findings"].push_back(finding_json(finding));
   }
-  if (report.command != Command::trace)
+  if (report.command != Command::trace || report.comparison)
     json["speedup"] = report.speedup ? rounded(report.speedup->value) : Json();
   if (report.reproducibility)
     json["reproducibility"] = reproducibility_json(*report.reproducibility);
   if (report.command == Command::gate) json.update(gate_json(report));
+  if (report.comparison) json["comparison"] = comparison_json(*report.comparison);
   // ASCII only, since it may be printed on a terminal.
   return json.dump(2, ' ', true, Json::error_handler_t::replace) + '\n';
 }

@@ -30,6 +30,8 @@ class TextReport {
 
   std::string render() {
     add_headline();
+    if (report_.comparison) out_ += render_comparison(*report_.comparison, paint_);
+    blank_line();
     const bool is_gate = report_.command == Command::gate;
     if (is_gate) out_ += render_gates(report_, paint_);
     add_findings(std::nullopt);

@@ -19,9 +19,7 @@ namespace {
 constexpr double kLeastGapUs = 2;
 
 bool is_order_error(const Finding& finding) {
-  return finding.severity == Severity::error && !finding.suppressed &&
-         (finding.rule == Rule::early_start || finding.rule == Rule::late_finish ||
-          finding.rule == Rule::unsynced_clock);
+  return finding.severity == Severity::error && !finding.suppressed && is_about_order(finding.rule);
 }
 
 // Finds the first run's benchmarks again in a later one.
@@ -159,19 +157,6 @@ void retime(JudgedRun& first, std::size_t index, const Benchmark* plain, const B
   }
 }
 
-// What a user would call the program's timings: no totals, and only the claimed ones if any are.
-std::vector<std::size_t> headline_benchmarks(const JudgedRun& run) {
-  const bool has_claims = std::ranges::any_of(run.report.benchmarks, &BenchmarkSummary::claimed);
-  std::vector<std::size_t> indices;
-  for (std::size_t i = 0; i < run.benchmarks.size(); ++i) {
-    const Benchmark& benchmark = run.benchmarks[i];
-    const bool is_headline =
-        has_claims ? run.report.benchmarks[i].claimed : !benchmark.last().encloses_others;
-    if (is_retimed(run, i) && benchmark.has_work() && is_headline) indices.push_back(i);
-  }
-  return indices;
-}
-
 }  // namespace
 
 Finding describe_collapse(const Report& report, std::size_t benchmark, double reported_us,
@@ -245,12 +230,8 @@ void apply_speedup(JudgedRun& program, const JudgedRun& reference) {
     }
     ratios.push_back(other.actual_us.value_or(0) / own.actual_us.value_or(1));
   }
-  double log_sum = 0;
-  for (std::size_t i = 0; i < ours.size(); ++i) {
-    report.benchmarks[ours[i]].speedup = ratios[i];
-    log_sum += std::log(ratios[i]);
-  }
-  report.speedup = {std::exp(log_sum / static_cast<double>(ratios.size())), "the reference"};
+  for (std::size_t i = 0; i < ours.size(); ++i) report.benchmarks[ours[i]].speedup = ratios[i];
+  report.speedup = {geometric_mean(ratios), "the reference"};
 }
 
 }  // namespace gaia::analysis

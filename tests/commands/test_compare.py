@@ -1,0 +1,91 @@
+import json
+
+import pytest
+
+
+@pytest.fixture
+def compare(gaia, recorded):
+    def run(baseline, candidate, *options):
+        done = gaia("compare", "--json", "-", *options, recorded(baseline), recorded(candidate))
+        return done.returncode, json.loads(done.stdout), done.stderr
+
+    return run
+
+
+def changes(pair):
+    return {kernel["name"].split("(")[0]: kernel["change"] for kernel in pair["kernels"]}
+
+
+def test_a_trace_against_itself_has_no_gain(compare):
+    code, report, _ = compare("inception.honest.cu", "inception.honest.cu")
+    assert (code, report["speedup"]) == (0, 1)
+    (pair,) = report["comparison"]["pairs"]
+    assert changes(pair) == {"iterate": "same"}
+    assert pair["candidate"]["outside_us"] == 0
+    assert pair["kernels"][0]["candidate"]["launches"] == 4
+
+
+def test_a_missing_wait_puts_the_gain_outside_the_window(compare):
+    code, report, text = compare("inception.honest.cu", "inception.missing_wait.cu")
+    assert (code, report["speedup"]) == (1, None)
+    (pair,) = report["comparison"]["pairs"]
+    assert pair["claimed_ratio"] > 10
+    assert pair["gain_outside"] > 0.9
+    assert "of the claimed gain" in text
+    assert "error[early-start]" in text
+
+
+def test_a_mismeasured_baseline_gives_no_speedup(compare):
+    code, report, _ = compare("inception.missing_wait.cu", "inception.honest.cu")
+    assert (code, report["speedup"]) == (3, None)
+    assert [cause["id"] for cause in report["causes"]] == ["baseline-unsound"]
+    assert "early-start" in report["causes"][0]["message"]
+
+
+def test_a_cached_result_shows_as_a_kernel_gone(compare):
+    code, report, _ = compare("cached_result.by_pointer_honest.cu", "cached_result.by_pointer.cu")
+    assert code == 1
+    (pair,) = report["comparison"]["pairs"]
+    assert changes(pair) == {"iterate": "gone"}
+    assert pair["gain_outside"] is None
+
+
+def test_kernels_are_gone_added_and_changed(compare):
+    _, report, _ = compare("inception.honest.cu", "inception.honest.py")
+    kinds = changes(report["comparison"]["pairs"][0])
+    assert kinds.pop("iterate") == "gone"
+    assert set(kinds.values()) == {"added"}
+
+    code, report, _ = compare("inception.honest.cu", "missing_join.side_stream_honest.cu")
+    (pair,) = report["comparison"]["pairs"]
+    assert (code, changes(pair)) == (0, {"iterate": "changed"})
+    ratio = pair["baseline"]["reported_us"] / pair["candidate"]["reported_us"]
+    assert report["speedup"] == pytest.approx(ratio, abs=1e-3)
+
+
+def test_overlap_is_one_for_work_in_sequence(compare):
+    _, report, _ = compare("missing_join.side_stream_honest.cu", "verify.four_streams.cu")
+    (pair,) = report["comparison"]["pairs"]
+    assert pair["baseline"]["overlap"] == pytest.approx(1, abs=0.01)
+    assert pair["candidate"]["overlap"] > 1.1
+
+
+def test_bytes_are_counted_for_one_window(compare):
+    _, report, _ = compare("inception.honest.cu", "host_compute.cpu_fallback.cu")
+    (pair,) = report["comparison"]["pairs"]
+    assert pair["baseline"]["uploaded_bytes"] == 0
+    assert pair["candidate"]["uploaded_bytes"] == 4 << 20
+
+
+def test_benchmarks_without_a_partner_give_no_speedup(compare):
+    code, report, _ = compare("failed_launch.block_sweep_honest.cu", "inception.honest.cu")
+    assert (code, report["speedup"]) == (3, None)
+    assert [cause["id"] for cause in report["causes"]] == ["unpaired"]
+    assert len(report["comparison"]["only_in_baseline"]) > 1
+
+
+def test_an_unreadable_trace_is_named(gaia, recorded, tmp_path):
+    (tmp_path / "notes.txt").write_text("no trace")
+    done = gaia("compare", "notes.txt", recorded("inception.honest.cu"))
+    assert done.returncode == 2
+    assert "notes.txt" in done.stderr
