@@ -1,4 +1,5 @@
-import ctypes.util
+import contextlib
+import ctypes
 import re
 import subprocess
 import sys
@@ -22,7 +23,8 @@ def test_a_working_machine(gaia, fake_driver):
 
 
 def test_no_driver(gaia, fake_driver):
-    if ctypes.util.find_library("cuda"):
+    with contextlib.suppress(OSError):
+        ctypes.CDLL("libcuda.so.1")
         pytest.skip("this machine has a driver")
     done = gaia("doctor", LD_LIBRARY_PATH="")
     assert (done.returncode, statuses(done)["driver"]) == (1, "FAIL")
