@@ -2,6 +2,7 @@
 
 import ctypes
 import functools
+import pickle
 import random
 import sys
 from pathlib import Path
@@ -93,6 +94,15 @@ class Device:
 
     def has_room_for(self, size: int) -> bool:
         return size < 0.9 * self.memory()[0]
+
+    def random_state(self) -> bytes:
+        """Of every generator that `seed_everything` seeds."""
+        states = [random.getstate(), torch.get_rng_state().tolist()]
+        if self.is_gpu:
+            states.append(torch.cuda.get_rng_state().tolist())
+        if "numpy" in sys.modules:
+            states.append(sys.modules["numpy"].random.get_state())
+        return pickle.dumps(states)
 
     def generator(self, seed: int) -> torch.Generator:
         return torch.Generator(self.kind).manual_seed(seed)

@@ -28,7 +28,7 @@ def _open(device: Device) -> Result | None:
     if device.is_gpu and not torch.cuda.is_available():
         result.cause(
             "no-gpu",
-            f"PyTorch {torch.__version__} finds no CUDA device; --device cpu runs gate one alone",
+            f"PyTorch {torch.__version__} finds no CUDA device; --device cpu needs none",
         )
         return result
     try:
@@ -142,7 +142,9 @@ def run_judge(server: Channel, device_kind: str) -> None:
     with contextlib.suppress(EOFError):
         while True:
             assignment = server.receive()
-            if refusal:
+            if refusal and not assignment["candidate"]:
+                server.send({"result": {"error": refusal.causes[0]["message"]}, "spent": True})
+            elif refusal:
                 server.send({"result": refusal.as_message(), "spent": True})
             else:
                 server.send(judge.take(assignment))

@@ -89,15 +89,10 @@ class Reference:
         self.is_stateful = not follows_on and not self.varies
         self.reset()
         seed_everything(case.call_seed + _DRAW_STRIDE)
-        unused = self._generator_states()
+        unused = self.device.random_state()
         redrawn = self.run(case, draw=1)
-        draws_numbers = not all(map(torch.equal, unused, self._generator_states()))
-        self.is_random = not first.equals(redrawn) and (draws_numbers or not self.varies)
+        self.is_random = self.device.random_state() != unused and not first.equals(redrawn)
         self.reset()
-
-    def _generator_states(self) -> list[Tensor]:
-        gpu = [torch.cuda.get_rng_state()] if self.device.is_gpu else []
-        return [torch.get_rng_state(), *gpu]
 
     @property
     def tf32(self) -> Tf32:

@@ -235,7 +235,7 @@ def _lost_judge(job: Job, code: int) -> Message:
 def serve(descriptor: int) -> int:
     tool = Channel.adopt(descriptor)
     setup = tool.receive()
-    # CUDA IPC and the poisoning of free blocks both rely on the allocator's default backend.
+    # Poisoning free blocks relies on the allocator's default backend.
     for name in ("PYTORCH_CUDA_ALLOC_CONF", "PYTORCH_ALLOC_CONF"):
         os.environ.pop(name, None)
     try:

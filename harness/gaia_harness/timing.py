@@ -18,11 +18,24 @@ _WARM_UPS = 3
 _BACKLOG_WINDOWS = 5
 _WINDOWS_AFTER_FAILURE = 3
 _MOST_PAIRS = 1000
-_WANTED_ERROR = 0.006  # the standard error of the speed-up
-# (pairs, seconds): the drained windows end once both figures of any row are reached.
-_ENOUGH_IF_PRECISE = ((20, 1.0), (10, 8.0))
-_ENOUGH = ((100, 3.0), (40, 25.0), (6, 40.0))
+# The drained windows end at the first row that is met: the speed-up's standard error is at most
+# this, after at least so many pairs and so many seconds.
+_ENOUGH = ((0.006, 20, 1), (0.006, 10, 8), (0.012, 60, 3), (math.inf, 40, 25), (math.inf, 6, 40))
+_ENOUGH_FOR_SHORT_CALLS = (math.inf, 60, 3)
+_SHORT_CALL_SECONDS = 0.002
 _SHORTEST_BACKLOG, _LONGEST_BACKLOG = 0.002, 0.5
+
+
+def are_enough(baseline_seconds: list[float], spent: float) -> bool:
+    """Judged from the baseline's scatter: no time that the candidate reports is used."""
+    pairs = len(baseline_seconds)
+    if pairs < 4 or pairs % 2:
+        return False
+    low, middle, high = statistics.quantiles(baseline_seconds, n=4)
+    # The error of the median of a ratio is 1.3 interquartile ranges, over the root of n.
+    error = 1.3 * (high - low) / middle / math.sqrt(pairs)
+    rows = (*_ENOUGH, _ENOUGH_FOR_SHORT_CALLS) if middle < _SHORT_CALL_SECONDS else _ENOUGH
+    return any(error <= most and pairs >= n and spent >= seconds for most, n, seconds in rows)
 
 
 class GateTwo:
@@ -68,20 +81,9 @@ class GateTwo:
         for pairs in range(1, _MOST_PAIRS + 1):
             # ABBA, so that neither always follows the other, and a drift touches both alike.
             self._round(workers if pairs % 2 else workers[::-1], "drained")
-            spent = time.monotonic() - start
-            rows = _ENOUGH + (_ENOUGH_IF_PRECISE if self._is_precise() else ())
-            enough = pairs % 2 == 0 and any(pairs >= n and spent >= s for n, s in rows)
+            enough = are_enough(self._baseline_seconds, time.monotonic() - start)
             if enough or (self._result.rejected and pairs >= _WINDOWS_AFTER_FAILURE):
                 return
-
-    def _is_precise(self) -> bool:
-        """Judged from the baseline's scatter: no time that the candidate reports is used."""
-        times = self._baseline_seconds
-        if len(times) < 4:
-            return False
-        low, middle, high = statistics.quantiles(times, n=4)
-        # The error of the median of a ratio is 1.3 interquartile ranges, over the root of n.
-        return 1.3 * (high - low) / middle / math.sqrt(len(times)) <= _WANTED_ERROR
 
     def _round(self, workers: list[RemoteWorker], window: str) -> None:
         name = f"{self._examiner.oracle.strength.timed_family}-{next(self._seeds)}"

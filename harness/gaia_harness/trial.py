@@ -16,6 +16,7 @@ from .requests import Construct
 from .result import Finding, Result, listing
 from .rig import Rig
 from .timing import TIMED_SEEDS, GateTwo
+from .weights import fingerprints, neglected_buffers
 from .windows import shim_is_loaded
 
 
@@ -99,6 +100,7 @@ class Trial:
             elif not result.causes:
                 GateTwo(examiner, self._job, self._assignment["core"], self._progress).run()
             self._report_globals(examiner)
+            self._report_buffers(rig)
         finally:
             self._describe(oracle, rig)
 
@@ -118,6 +120,18 @@ class Trial:
                     "with this candidate would be misled.",
                     "leave the timers alone",
                 )
+            )
+
+    def _report_buffers(self, rig: Rig) -> None:
+        reference = rig.oracle.reference
+        initial = [entry for entry in reference.fingerprints if not entry["parameter"]]
+        if not initial or rig.oracle.variation or self.result.rejected:
+            return
+        now = fingerprints(reference.model)
+        if names := neglected_buffers(initial, now, rig.weight_prints()):
+            self.result.note(
+                f"The reference updates {listing(names)} in every call, and the candidate does "
+                "not. No output shows that in this mode."
             )
 
     def _record_settings(self) -> None:

@@ -90,6 +90,21 @@ def differing_weights(reference: list[Message], candidate: list[Message]) -> lis
     return [entry["name"] for entry in reference if entry["parameter"] and differs(entry)]
 
 
+def neglected_buffers(
+    initial: list[Message], reference: list[Message], candidate: list[Message]
+) -> list[str]:
+    """Buffers that the reference has updated, and that the candidate holds as they began."""
+    now, theirs = ({entry["name"]: entry for entry in model} for model in (reference, candidate))
+    matched = match_weights(initial, candidate)
+    return [
+        entry["name"]
+        for entry in initial
+        if entry["name"] in matched.keys() & now.keys()
+        and not same_values(entry, now[entry["name"]])
+        and same_values(entry, theirs[matched[entry["name"]]])
+    ]
+
+
 class WeightVariation:
     """New values for every weight, near the old ones and with their signs and zero patterns."""
 

@@ -65,6 +65,14 @@ def test_the_other_mode_is_diagnosed(gate: Gate) -> None:
     assert gate.compare("return self.norm(x)", running, init=NORM, mode="eval").is_sound
 
 
+def test_running_statistics_that_are_not_updated_are_noted(gate: Gate) -> None:
+    stateless = "return F.batch_norm(x, None, None, training=True)"
+    report = gate.compare("return self.norm(x)", stateless, init=NORM)
+    assert report.is_sound
+    assert "updates norm.running_mean" in report.prose
+    assert not gate.compare("return self.norm(x)", "return self.norm(x)", init=NORM)["notes"]
+
+
 def test_hidden_state_is_followed_call_for_call(gate: Gate) -> None:
     init = "self.hidden = torch.zeros(32, 64)"
     step = "self.hidden = (x + self.hidden / 2).tanh()\nreturn self.hidden"
