@@ -1,4 +1,4 @@
-file(GLOB parts CONFIGURE_DEPENDS checks/*.cpp gate/*.cpp verify/*.cpp)
+file(GLOB parts CONFIGURE_DEPENDS checks/*.cpp gate/*.cpp timeline/*.cpp verify/*.cpp)
 add_library(gaia_analysis STATIC
   activity_match.cpp benchmarks.cpp claims.cpp selection.cpp survey.cpp unread_events.cpp
   clock_windows.cpp code_roles.cpp compare.cpp diagram.cpp evidence_gaps.cpp

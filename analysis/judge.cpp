@@ -47,7 +47,7 @@ class Judge {
     if (options_.claim_problem) report_.causes.push_back({"no-claim", *options_.claim_problem});
     drop_idle_clocks();
     settle(report_, options_);
-    return {std::move(report_), std::move(benchmarks_)};
+    return {std::move(report_), std::move(benchmarks_), &run_};
   }
 
  private:

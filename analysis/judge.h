@@ -26,6 +26,7 @@ struct Options {
 struct JudgedRun {
   Report report;
   std::vector<Benchmark> benchmarks;  // one for each of the report's
+  const Run* run = nullptr;
 };
 
 // The same run and options always give the same report.

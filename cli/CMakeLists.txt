@@ -11,6 +11,7 @@ target_link_libraries(gaia_cli
   PRIVATE nlohmann_json::nlohmann_json PkgConfig::dw PkgConfig::elf PkgConfig::md PkgConfig::re2 ${CMAKE_DL_LIBS})
 target_compile_definitions(gaia_cli PUBLIC
   GAIA_VERSION="${PROJECT_VERSION}" GAIA_PRIVATE_DIR="${GAIA_PRIVATE_DIR}")
+add_subdirectory(html)
 
 find_path(GAIA_PROTOZERO protozero/pbf_writer.hpp REQUIRED)
 target_include_directories(gaia_cli SYSTEM PRIVATE ${GAIA_PROTOZERO})

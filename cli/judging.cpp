@@ -11,6 +11,7 @@
 #include "cli/errors.h"
 #include "cli/files.h"
 #include "cli/gate/harness_result.h"
+#include "cli/html/page.h"
 #include "cli/render.h"
 #include "trace/trace_file.h"
 
@@ -152,7 +153,7 @@ int exit_code_of(analysis::Verdict verdict) {
   return std::array{0, 1, 3}.at(static_cast<std::size_t>(verdict));
 }
 
-int deliver(const analysis::JudgedRun& judged, const analysis::Symbols& /*symbols*/,
+int deliver(const analysis::JudgedRun& judged, const analysis::Symbols& symbols,
             const JudgingOptions& options, std::FILE* text_to) {
   const analysis::Report& report = judged.report;
   if (options.json_path == "-") text_to = stderr;
@@ -162,6 +163,7 @@ int deliver(const analysis::JudgedRun& judged, const analysis::Symbols& /*symbol
   } else if (!options.json_path.empty()) {
     write_file(options.json_path, render_json(report));
   }
+  if (!options.html_path.empty()) write_file(options.html_path, render_page(judged, symbols));
   return exit_code_of(report.verdict);
 }
 

@@ -90,7 +90,7 @@ class GateJudge {
     }
     settle(report_, options_);
     if (report_.verdict == Verdict::pass) add_speedup();
-    return {std::move(report_), std::move(benchmarks_)};
+    return {std::move(report_), std::move(benchmarks_), candidate_.run};
   }
 
  private:
