@@ -2,7 +2,7 @@ cmake_minimum_required(VERSION 3.22)
 project(gaia-trace VERSION 0.1.0 LANGUAGES CXX)
 
 option(GAIA_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
-option(GAIA_WITH_CUDA "Build the shim where the CUDA toolkit is found" ON)
+option(GAIA_WITH_CUDA "Build the shim where CUDA's headers are found" ON)
 option(GAIA_WERROR "Treat warnings as errors, as CI does" OFF)
 option(BUILD_TESTING "Build the tests where Catch2 is found" ON)
 
@@ -16,7 +16,12 @@ set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
 # The build tree and the installed tree have the same layout, so the program finds its shim alike.
-set(GAIA_PRIVATE_DIR lib/gaia-trace)
+if(SKBUILD)
+  # `pip install --target` drops what a wheel puts under lib/.
+  set(GAIA_PRIVATE_DIR libexec/gaia-trace)
+else()
+  set(GAIA_PRIVATE_DIR lib/gaia-trace)
+endif()
 
 include(cmake/Dependencies.cmake)
 

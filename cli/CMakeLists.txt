@@ -13,7 +13,6 @@ target_compile_definitions(gaia_cli PUBLIC
   GAIA_VERSION="${PROJECT_VERSION}" GAIA_PRIVATE_DIR="${GAIA_PRIVATE_DIR}")
 add_subdirectory(html)
 
-find_path(GAIA_PROTOZERO protozero/pbf_writer.hpp REQUIRED)
 target_include_directories(gaia_cli SYSTEM PRIVATE ${GAIA_PROTOZERO})
 
 add_executable(gaia-trace main.cpp)

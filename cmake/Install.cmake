@@ -1,26 +1,42 @@
-# A relocatable tree that needs nothing from its host but glibc, the driver and CUPTI.
+# A relocatable tree that needs nothing from its host but glibc, the driver and CUPTI. It holds no
+# links, as a wheel cannot.
 #
 #   bin/gaia-trace
-#   lib/gaia-trace/           the shim, and the libraries that it loads into the traced program
+#   lib/gaia-trace/           the shim, the libraries that it loads, and `doctor`'s self-test
 #   lib/gaia-trace/harness/   the Python side of `gate`
 #   lib/gaia-trace/runtime/   the libraries of bin/gaia-trace
+#   lib/gaia-trace/licenses/  our licence, and those of all these libraries
 
 set_target_properties(gaia-trace PROPERTIES INSTALL_RPATH "$ORIGIN/../${GAIA_PRIVATE_DIR}/runtime")
 # DT_RPATH, unlike DT_RUNPATH, also serves the bundled libraries' own dependencies.
 target_link_options(gaia-trace PRIVATE LINKER:--disable-new-dtags)
 
-install(TARGETS gaia-trace RUNTIME_DEPENDENCY_SET runtime RUNTIME DESTINATION bin)
-install(RUNTIME_DEPENDENCY_SET runtime
-  PRE_EXCLUDE_REGEXES "^ld-linux" "^lib(c|m|dl|rt|pthread)\\.so"
-  LIBRARY DESTINATION ${GAIA_PRIVATE_DIR}/runtime)
-
-install(DIRECTORY harness DESTINATION ${GAIA_PRIVATE_DIR} PATTERN __pycache__ EXCLUDE)
-
-if(GAIA_HAVE_CUDA)
-  install(TARGETS gaia-trace-shim LIBRARY DESTINATION ${GAIA_PRIVATE_DIR})
-  foreach(library ${GAIA_LIBUNWIND} ${GAIA_LIBLZMA})
-    file(REAL_PATH ${library} target)
-    cmake_path(GET library FILENAME name)
-    install(FILES ${target} DESTINATION ${GAIA_PRIVATE_DIR} RENAME ${name})
-  endforeach()
+if(SKBUILD)
+  # The command is the program itself. A Python script in front of it would cost an interpreter's
+  # start, and pass on the signals that Python ignores and the locale that it sets.
+  set(program_folder "${SKBUILD_SCRIPTS_DIR}")
+  set(private_folder "${SKBUILD_DATA_DIR}/${GAIA_PRIVATE_DIR}")
+else()
+  set(program_folder bin)
+  set(private_folder ${GAIA_PRIVATE_DIR})
 endif()
+
+install(TARGETS gaia-trace RUNTIME DESTINATION "${program_folder}")
+install(DIRECTORY harness DESTINATION "${private_folder}" PATTERN __pycache__ EXCLUDE)
+install(FILES LICENSE NOTICE DESTINATION "${private_folder}/licenses")
+
+set(shim_libraries)
+set(header_only_packages libcli11-dev libprotozero-dev nlohmann-json3-dev)
+if(GAIA_HAVE_CUDA)
+  install(TARGETS gaia-trace-shim self-test DESTINATION "${private_folder}")
+  set(shim_libraries ${GAIA_LIBUNWIND} ${GAIA_LIBLZMA})
+  list(APPEND header_only_packages libxxhash-dev)
+endif()
+
+install(CODE "
+  set(program [[$<TARGET_FILE:gaia-trace>]])
+  set(private_folder [[${private_folder}]])
+  set(shim_libraries [[${shim_libraries}]])
+  set(header_only_packages [[${header_only_packages}]])
+  include([[${CMAKE_CURRENT_LIST_DIR}/BundleLibraries.cmake]])
+  include([[${CMAKE_CURRENT_LIST_DIR}/BundleNotices.cmake]])")

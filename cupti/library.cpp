@@ -1,5 +1,6 @@
 #include "cupti/library.h"
 
+#include <dirent.h>
 #include <dlfcn.h>
 
 #include <algorithm>
@@ -24,17 +25,47 @@ Library mapped_library() {
   return {latest.empty() ? nullptr : shim::open_library(latest.c_str(), RTLD_NOLOAD), latest};
 }
 
-// In order of preference. The empty one stands for the loader's own search.
-std::vector<std::string> candidate_folders(int major) {
-  std::vector<std::string> folders;
+using Folders = std::vector<std::string>;
+
+void add_wheel_folders(const std::string& packages, int major, Folders& folders) {
+  for (const std::string& wheel : {"cu" + std::to_string(major), std::string("cuda_cupti")}) {
+    const std::string folder = packages + "/nvidia/" + (wheel + "/lib/");
+    if (std::ranges::find(folders, folder) == folders.end()) folders.push_back(folder);
+  }
+}
+
+Folders folders_of_program(int major) {
+  Folders folders;
   for (const std::string& path : shim::loaded_paths()) {
     if (!trace::is_installed_package(path)) continue;
-    const std::string packages = path.substr(0, path.find('/', path.find("-packages/")));
-    for (const std::string& wheel : {"cu" + std::to_string(major), std::string("cuda_cupti")}) {
-      const std::string folder = packages + "/nvidia/" + (wheel + "/lib/");
-      if (std::ranges::find(folders, folder) == folders.end()) folders.push_back(folder);
-    }
+    add_wheel_folders(path.substr(0, path.find('/', path.find("-packages/"))), major, folders);
   }
+  return folders;
+}
+
+// Where pip or conda puts CUPTI in the environment that the tool is installed in.
+Folders folders_beside_tool(int major) {
+  Folders folders;
+  std::string prefix = shim::shim_folder();
+  for (int level = 0; level < 2; ++level) prefix = prefix.substr(0, prefix.rfind('/'));
+  const std::string libraries = prefix + "/lib/";
+  if (DIR* const listing = opendir(libraries.c_str())) {
+    while (const dirent* const entry = readdir(listing)) {
+      if (!std::string_view(entry->d_name).starts_with("python3")) continue;
+      for (const char* const packages : {"/site-packages", "/dist-packages"}) {
+        add_wheel_folders(libraries + entry->d_name + packages, major, folders);
+      }
+    }
+    closedir(listing);
+  }
+  add_wheel_folders(prefix, major, folders);  // pip install --target
+  folders.push_back(libraries);
+  return folders;
+}
+
+// In order of preference. The empty one stands for the loader's own search.
+Folders folders_of_machine(int major) {
+  Folders folders = folders_beside_tool(major);
   folders.emplace_back();
   for (const char* const root : std::initializer_list<const char*>{
            std::getenv("CUDA_HOME"), std::getenv("CUDA_PATH"), "/usr/local/cuda"}) {
@@ -58,10 +89,13 @@ Library load_library(int driver_version) {
   if (const char* const chosen = std::getenv(trace::kCuptiVariable)) {
     return {shim::open_library(chosen, 0), chosen};
   }
-  for (int major = driver_version / 1000; major >= kOldestMajor; --major) {
-    for (const std::string& folder : candidate_folders(major)) {
-      const std::string path = folder + "libcupti.so." + std::to_string(major);
-      if (void* const handle = shim::open_library(path.c_str(), 0)) return {handle, path};
+  // A CUDA 12 program may load its own copy later, so that beats a newer one from elsewhere.
+  for (const auto folders_of : {folders_of_program, folders_of_machine}) {
+    for (int major = driver_version / 1000; major >= kOldestMajor; --major) {
+      for (const std::string& folder : folders_of(major)) {
+        const std::string path = folder + "libcupti.so." + std::to_string(major);
+        if (void* const handle = shim::open_library(path.c_str(), 0)) return {handle, path};
+      }
     }
   }
   return {nullptr, "libcupti"};

@@ -4,4 +4,3 @@ target_link_options(self-test PRIVATE -static-libstdc++ -static-libgcc LINKER:--
 set_target_properties(self-test PROPERTIES
   RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${GAIA_PRIVATE_DIR})
 add_dependencies(gaia-trace self-test)
-install(TARGETS self-test RUNTIME DESTINATION ${GAIA_PRIVATE_DIR})

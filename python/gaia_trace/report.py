@@ -1,0 +1,199 @@
+"""The report as frozen dataclasses. Each field is the key of that name in report.schema.json."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+from ._record import Record
+
+
+@dataclass(frozen=True, kw_only=True)
+class Frame(Record):
+    function: str
+    file: str
+    line: int
+    module: str
+    offset: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class Site(Record):
+    description: str
+    stack: tuple[Frame, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Finding(Record):
+    rule: str
+    severity: Literal["error", "warning", "note"]
+    message: str
+    explanation: str
+    fix: str
+    count: int
+    benchmark: int | None
+    stack: tuple[Frame, ...]
+    sites: tuple[Site, ...]
+    stage: str | None = None
+    output: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Cause(Record):
+    id: str
+    message: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Kernel(Record):
+    name: str
+    launches: int
+    device_us: float | None
+    origin: str | None = None
+    share: float | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Benchmark(Record):
+    key: str
+    kind: str
+    label: str
+    harness: str
+    pid: int
+    windows: int
+    reported_us: float | None
+    actual_us: float | None
+    actual_reason: str | None
+    device_us: float | None
+    speedup: float | None
+    library: bool
+    judged: bool
+    claimed: bool
+    kernels: tuple[Kernel, ...]
+    stack: tuple[Frame, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class DeviceActivity(Record):
+    kernels: int
+    matched: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class Provenance(Record):
+    """Each GPU's clocks and other processes are in `extra`, as `gpu0_sm_mhz` and the like."""
+
+    command: tuple[str, ...]
+    gpus: tuple[str, ...]
+    evidence: tuple[str, ...]
+    processes: int
+    device_activity: DeviceActivity
+    sha256: Mapping[str, str]
+    tool_version: str | None = None
+    started: str | None = None
+    driver: str | None = None
+    cuda_version: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reproducibility(Record):
+    status: str
+    reason: str | None
+    runs: int
+    input_bytes: int
+    output_bytes: int
+    reference: str | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Interval(Record):
+    low: float
+    high: float
+    confidence: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class Check(Record):
+    gate: int
+    name: str
+    status: str
+    detail: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Workload(Record):
+    key: str
+    location: str
+    reported_us: float | None
+    device_us: float | None
+    outside_us: float | None
+    overlap: float | None
+    uploaded_bytes: int
+    downloaded_bytes: int
+    device_copied_bytes: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class KernelUse(Record):
+    launches: float
+    device_us: float | None
+    grids: tuple[tuple[int, ...], ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class KernelChange(Record):
+    name: str
+    change: Literal["gone", "added", "changed", "same"]
+    baseline: KernelUse
+    candidate: KernelUse
+
+
+@dataclass(frozen=True, kw_only=True)
+class BenchmarkPair(Record):
+    baseline: Workload
+    candidate: Workload
+    claimed_ratio: float | None
+    gain_outside: float | None
+    kernels: tuple[KernelChange, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Comparison(Record):
+    pairs: tuple[BenchmarkPair, ...]
+    only_in_baseline: tuple[str, ...]
+    only_in_candidate: tuple[str, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Report(Record):
+    schema: int
+    verdict: Literal["pass", "reject", "inconclusive"]
+    causes: tuple[Cause, ...]
+    notes: tuple[str, ...]
+    findings: tuple[Finding, ...]
+    suppressed: tuple[Finding, ...]
+    benchmarks: tuple[Benchmark, ...]
+    claims_us: tuple[float, ...]
+    provenance: Provenance
+
+    # From verify, gate and compare.
+    speedup: float | None = None
+    reproducibility: Reproducibility | None = None
+    comparison: Comparison | None = None
+    speedup_interval: Interval | None = None
+    device_speedup: float | None = None
+    launch_overhead: bool = False
+    retryable: bool = False
+    checks: tuple[Check, ...] = ()
+    settings: Mapping[str, str] = field(default_factory=dict)
+
+    # No keys of the JSON: what the tool and the program printed, the text report included.
+    stdout: str = field(default="", repr=False, compare=False)
+    stderr: str = field(default="", repr=False, compare=False)
+
+    @property
+    def passed(self) -> bool:
+        return self.verdict == "pass"
+
+    @property
+    def errors(self) -> tuple[Finding, ...]:
+        return tuple(finding for finding in self.findings if finding.severity == "error")
