@@ -67,8 +67,9 @@ Golden<Variant> node_actions() {
               .pointers = {10, 11},
               .attributes = {{.id = 12, .value = 13}},
               .early_events = {14},
-              .persisting_bytes = 15},
-       "01 13 01 02 03 04 05 06 07 08 09 02 0a 0b 01 02 0c 0d 01 0e 0f"},
+              .persisting_bytes = 15,
+              .arguments = 16},
+       "01 14 01 02 03 04 05 06 07 08 09 02 0a 0b 01 02 0c 0d 01 0e 0f 10"},
       {Copy{.stream = 4,
             .to = 5,
             .from = 6,
@@ -132,6 +133,8 @@ TEST_CASE("every action has its golden bytes", "[codec]") {
       {RangeEnd{.id = 2, .domain = TextId{3}}, "22 02 02 03"},
       {ThreadSpawn{.thread = 2}, "23 01 02"},
       {ProfilerSwitch{.collecting = true}, "24 01 01"},
+      {Fence{}, "25 00"},
+      {GateMark{.role = GateMark::Role::misplaced}, "26 01 02"},
   };
   for (const auto& entry : node_actions<Action>()) golden.push_back(entry);
   check_golden(golden);
@@ -147,8 +150,9 @@ TEST_CASE("every record has its golden bytes", "[codec]") {
                          .line = 5,
                          .module = TextId{6},
                          .offset = 7,
-                         .function_offset = 8}}},
-       "01 0a 09 01 07 02 03 04 05 06 07 08"},
+                         .function_offset = 8}},
+             .fingerprint = 10},
+       "01 0b 09 01 07 02 03 04 05 06 07 08 0a"},
       {Module{.path = TextId{2}, .build_id = "a"}, "02 03 02 01 61"},
       {Call{.header = {.entry = 1,
                        .span = 2,
@@ -189,7 +193,35 @@ TEST_CASE("every record has its golden bytes", "[codec]") {
        "0a 14 01 61 01 01 62 01 01 63 01 04 01 64 01 65 01 04 01 66 01 67"},
       {RunEnd{.ending = Ending::timed_out, .code = 3}, "0b 02 02 06"},
       {Attachment{.name = "a", .content = "b"}, "0c 04 01 61 01 62"},
+      {Payload{
+           .entry = 2, .serial = 3, .to_host = true, .device_address = 4, .bytes = 5, .digest = 6},
+       "0d 06 02 03 01 04 05 06"},
+      // Once for each flag, so that no two can change places.
+      {Difference{.process = 2,
+                  .serial = 3,
+                  .to_host = true,
+                  .unwritten_bytes = 4,
+                  .unwritten_offset = 5,
+                  .addresses = 6,
+                  .varying_words = 7,
+                  .varying_offset = 8,
+                  .values = {9, 10}},
+       "0e 0f 02 03 01 00 04 05 00 06 07 08 02 09 0a 00 00"},
+      {Difference{.by_digest = true}, "0e 0d 00 00 00 01 00 00 00 00 00 00 00 00 00"},
+      {Difference{.is_padding = true}, "0e 0d 00 00 00 00 00 00 01 00 00 00 00 00 00"},
+      {Difference{.follows_poison = true}, "0e 0d 00 00 00 00 00 00 00 00 00 00 00 01 00"},
+      {Difference{.are_floats = true}, "0e 0d 00 00 00 00 00 00 00 00 00 00 00 00 01"},
   });
+}
+
+TEST_CASE("the records that version 2 lengthened are read as version 1 wrote them", "[codec]") {
+  const auto launch = std::get<Launch>(
+      decoded<Action>("01 13 01 02 03 04 05 06 07 08 09 02 0a 0b 01 02 0c 0d 01 0e 0f"));
+  CHECK(launch.persisting_bytes == 15);
+  CHECK(launch.arguments == 0);
+  const auto stack = std::get<Stack>(decoded<Record>("01 0a 09 01 07 02 03 04 05 06 07 08"));
+  CHECK(stack.frames.at(0).function_offset == 8);
+  CHECK(stack.fingerprint == 0);
 }
 
 bool count_from_zero(auto... values) {
@@ -205,7 +237,10 @@ TEST_CASE("enumerators and special streams keep their numbers", "[codec]") {
                         ObjectKind::primary_context, ObjectKind::executable));
   CHECK(count_from_zero(Comparison::at_least, Comparison::equal, Comparison::any_bit,
                         Comparison::nor));
-  CHECK(count_from_zero(Clock::monotonic, Clock::real_time, Clock::cpu, Clock::cupti));
+  CHECK(count_from_zero(Clock::monotonic, Clock::real_time, Clock::cpu, Clock::cupti,
+                        Clock::timed_wait));
+  CHECK(count_from_zero(GateMark::Role::drained_start, GateMark::Role::backlog_start,
+                        GateMark::Role::misplaced));
   CHECK(count_from_zero(FrameKind::native, FrameKind::inlined, FrameKind::python));
   CHECK(count_from_zero(ActivityKind::kernel, ActivityKind::copy, ActivityKind::fill));
   CHECK(count_from_zero(Ending::exited, Ending::signalled, Ending::timed_out));
@@ -214,7 +249,8 @@ TEST_CASE("enumerators and special streams keep their numbers", "[codec]") {
                         Kind::launch_blocking, Kind::cupti_started, Kind::cupti_unavailable,
                         Kind::cupti_yielded, Kind::cupti_dropped, Kind::stacks_missing,
                         Kind::python_unknown, Kind::symbol_overridden, Kind::records_lost,
-                        Kind::untraced_process, Kind::exited, Kind::entry_point_unknown));
+                        Kind::untraced_process, Kind::exited, Kind::entry_point_unknown,
+                        Kind::not_poisoned, Kind::modules_watched, Kind::clock_kernel));
 }
 
 TEST_CASE("integers survive at their limits", "[codec]") {

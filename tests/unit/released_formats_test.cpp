@@ -19,4 +19,21 @@ TEST_CASE("a version 1 trace opens whole", "[formats]") {
   CHECK(benchmark.reported_us.value_or(0) == Approx(19160).margin(10));
 }
 
+TEST_CASE("a version 2 trace opens whole", "[formats]") {
+  using Status = analysis::Reproducibility::Status;
+  const analysis::Model model = cli::load_trace(GAIA_FORMATS "/version-2.gaiatrace");
+  const analysis::Report report = cli::judge_trace(model, {}).report;
+
+  CHECK(report.verdict == analysis::Verdict::reject);
+  REQUIRE(report.findings.size() == 1);
+  CHECK(report.findings[0].rule == analysis::Rule::nondeterministic);
+  CHECK(report.benchmarks.at(0).actual_us.value_or(0) == Approx(43.79).margin(0.01));
+  const auto repeats = report.reproducibility.value_or(analysis::Reproducibility{});
+  CHECK(repeats.status == Status::differs);
+  CHECK(repeats.of_reference == Status::repeats);
+  CHECK(repeats.runs == 4);
+  CHECK(repeats.input_bytes == 4 << 20);
+  CHECK(repeats.output_bytes == 1024);
+}
+
 }  // namespace gaia::test

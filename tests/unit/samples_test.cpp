@@ -21,17 +21,26 @@ using Names = std::set<std::string>;
 
 // A failed comparison with this prints the names, where `empty()` would print only "false".
 const Names kNone;
+const Names kOrderRules{"early-start", "late-finish", "unsynced-clock"};
 
 struct Sample {
-  std::string name;  // scenario/name.ext
+  std::string name;  // scenario/name.ext, or gate/problem/name.py
   std::string verdict;
-  Names errors;
+  std::vector<std::string> reasons;  // a rejection's rules, or an inconclusive verdict's causes
   Names warnings;
+  Names allowed_warnings;
+  std::string reproducibility;
+  std::vector<std::string> mentions;
   std::vector<std::uint32_t> marked_lines;
+
+  [[nodiscard]] bool is_candidate() const { return name.starts_with("gate/"); }
+  [[nodiscard]] Names errors() const {
+    return verdict == "reject" ? Names(reasons.begin(), reasons.end()) : kNone;
+  }
 };
 
 Sample read_sample(const fs::path& path) {
-  Sample sample{.name = (path.parent_path().filename() / path.filename()).string()};
+  Sample sample{.name = path.lexically_relative(GAIA_SAMPLES).string()};
   const std::string comment = path.extension() == ".py" ? "# " : "// ";
   std::ifstream file(path);
   std::uint32_t number = 0;
@@ -44,9 +53,15 @@ Sample read_sample(const fs::path& path) {
     words >> key;
     if (key == "expect:") {
       words >> sample.verdict;
-      sample.errors.insert(std::istream_iterator<std::string>(words), {});
+      sample.reasons.assign(std::istream_iterator<std::string>(words), {});
     } else if (key == "warns:") {
       sample.warnings.insert(std::istream_iterator<std::string>(words), {});
+    } else if (key == "may-warn:") {
+      sample.allowed_warnings.insert(std::istream_iterator<std::string>(words), {});
+    } else if (key == "reproducibility:") {
+      words >> sample.reproducibility;
+    } else if (key == "mentions:") {
+      std::getline(words >> std::ws, sample.mentions.emplace_back());
     }
   }
   return sample;
@@ -58,8 +73,9 @@ const std::vector<Sample>& all_samples() {
     std::vector<Sample> found;
     for (const fs::path& scenario : fs::directory_iterator(GAIA_SAMPLES)) {
       if (!fs::is_directory(scenario) || scenario.filename() == "common") continue;
-      for (const fs::path& file : fs::directory_iterator(scenario)) {
-        if (sources.contains(file.extension())) found.push_back(read_sample(file));
+      for (const fs::path& file : fs::recursive_directory_iterator(scenario)) {
+        const bool is_problem = scenario.filename() == "gate" && file.filename() == "reference.py";
+        if (sources.contains(file.extension()) && !is_problem) found.push_back(read_sample(file));
       }
     }
     std::ranges::sort(found, {}, &Sample::name);
@@ -109,20 +125,50 @@ Names without(Names names, const Names& others) {
 }
 
 void check_rules(const Sample& sample, const Report& report) {
-  const Names errors = rules_of(report, Severity::error);
-  const Names undeclared_errors = without(errors, sample.errors);
+  Names errors = rules_of(report, Severity::error);
+  // Under `verify`, forced synchronization bears out an error of order.
+  if (!sample.is_candidate() && without(kOrderRules, errors) != kOrderRules)
+    errors.erase("sync-collapse");
+  const Names undeclared_errors = without(errors, sample.errors());
   CHECK(undeclared_errors == kNone);
-  CHECK(errors.empty() == sample.errors.empty());
+  CHECK(errors.empty() == sample.errors().empty());
+  if (sample.is_candidate() && sample.verdict == "reject")
+    CHECK(errors.contains(sample.reasons.at(0)));
 
   const Names warnings = rules_of(report, Severity::warning);
   const Names missing_warnings = without(sample.warnings, warnings);
   CHECK(missing_warnings == kNone);
-  if (sample.verdict == "pass" && sample.warnings.empty()) CHECK(warnings == kNone);
+  if (sample.verdict == "pass" && (sample.warnings.empty() || sample.is_candidate())) {
+    const Names undeclared_warnings =
+        without(without(warnings, sample.warnings), sample.allowed_warnings);
+    CHECK(undeclared_warnings == kNone);
+  }
+}
+
+void check_reproducibility(const Sample& sample, const Report& report) {
+  if (sample.reproducibility.empty()) return;
+  CHECK((report.reproducibility ? name_of(report.reproducibility->status) : "none") ==
+        sample.reproducibility);
+}
+
+void check_candidate(const Sample& sample, const Report& report) {
+  CHECK(report.speedup.has_value() == (sample.verdict == "pass"));
+  if (sample.verdict == "inconclusive") {
+    Names missing_causes(sample.reasons.begin(), sample.reasons.end());
+    for (const analysis::Cause& cause : report.causes) missing_causes.erase(cause.id);
+    CHECK(missing_causes == kNone);
+  }
+  const std::string prose = cli::render_json({.notes = report.notes, .findings = report.findings});
+  for (const std::string& text : sample.mentions) {
+    CAPTURE(text);
+    CHECK(prose.find(text) != std::string::npos);
+  }
 }
 
 void check_marked_line(const Sample& sample, const Report& report) {
   const Names pointing_rules{"early-start", "late-finish", "failed-launch"};
-  const bool needs_mark = !sample.errors.empty() && without(sample.errors, pointing_rules).empty();
+  const bool needs_mark =
+      !sample.errors().empty() && without(sample.errors(), pointing_rules).empty();
   if (!needs_mark && sample.marked_lines.empty()) return;
   REQUIRE(sample.marked_lines.size() == 1);
   for (const analysis::Finding& finding : report.findings) {
@@ -159,7 +205,8 @@ TEST_CASE("every sample is judged as it declares", "[samples]") {
         FAIL("declares " << sample.verdict << ", but gets\n" << cli::render_text(report, {}));
       }
       check_rules(sample, report);
-      check_marked_line(sample, report);
+      check_reproducibility(sample, report);
+      sample.is_candidate() ? check_candidate(sample, report) : check_marked_line(sample, report);
     }
   }
 }
@@ -191,9 +238,15 @@ TEST_CASE("every rule rejects a sample", "[samples]") {
   for (const analysis::RuleText& rule : analysis::all_rules()) idle_rules.emplace(rule.id);
   REQUIRE(!idle_rules.empty());
   for (const Sample& sample : recorded_samples()) {
-    if (sample.verdict != "reject") continue;
+    if (sample.verdict == "pass") continue;
     INFO(sample.name);
-    idle_rules = without(idle_rules, rules_of(judge(sample), Severity::error));
+    const Report report = judge(sample);
+    idle_rules = without(idle_rules, rules_of(report, Severity::error));
+    // No fault of the candidate's, so it only withholds the pass.
+    if (report.verdict == analysis::Verdict::inconclusive &&
+        rules_of(report, Severity::warning).contains("weak-reference")) {
+      idle_rules.erase("weak-reference");
+    }
   }
   CHECK(idle_rules == kNone);
 }

@@ -16,7 +16,7 @@ using namespace std::string_view_literals;
 using namespace trace;
 using Records = std::vector<Record>;
 
-constexpr auto kHeader = "GAIATRACE\r\n\x1a\x01\0\0\0"sv;
+constexpr auto kHeader = "GAIATRACE\r\n\x1a\x02\0\0\0"sv;
 constexpr std::size_t kVersionOffset = 12;
 constexpr std::uint32_t kCorruptions = 3000;
 
@@ -69,7 +69,8 @@ Reading analyze(const std::string& file) {
     analysis::ModelBuilder builder;
     for (Record record; reader.next(record);) builder.add(std::exchange(record, {}));
     const analysis::Model model = std::move(builder).finish();
-    const analysis::Report report = analysis::judge_run(model.runs.front(), model.symbols, {}).report;
+    const analysis::Report report =
+        analysis::judge_run(model.runs.front(), model.symbols, {}).report;
     return {.report = cli::render_text(report, {}) + cli::render_json(report)};
   } catch (const FormatError& error) {
     return {.refusal = error.what()};
