@@ -13,11 +13,21 @@ constexpr std::uint64_t kBufferBytes = 1 << 20;
 
 TraceBuilder::TraceBuilder(const std::string& file) {
   add(trace::RunBegin{.role = "trace", .command = {"bench"}});
+  frames_.push_back(frame("main", file));
+  files_.push_back(file);
+  begin_process();
+}
+
+void TraceBuilder::next_run(const std::string& role) {
+  records_ = records();
+  add(trace::RunBegin{.role = role, .command = {"bench"}});
+  begin_process();
+}
+
+void TraceBuilder::begin_process() {
   add(trace::ProcessBegin{.pid = 2, .parent_pid = 1, .command = {"bench"}});
   add(trace::Notice{trace::NoticeKind::driver_started, 13000});
   add(trace::Thread{.id = thread_});
-  frames_.push_back(frame("main", file));
-  files_.push_back(file);
   call(trace::ContextCreate{kPrimaryContext});
 }
 

@@ -31,6 +31,9 @@ class TraceBuilder {
   // Frames in a file that ends in .py are Python's.
   explicit TraceBuilder(const std::string& file = "bench.cu");
 
+  // Ends this run, and starts another of the same program.
+  void next_run(const std::string& role);
+
   trace::TextId text(const std::string& value);
   Handle new_handle() { return ++last_handle_; }
   void add(trace::Record record) { records_.push_back(std::move(record)); }
@@ -68,6 +71,7 @@ class TraceBuilder {
   [[nodiscard]] analysis::Report judge(const analysis::Options& options = {}) const;
 
  private:
+  void begin_process();
   [[nodiscard]] std::int64_t now_ns() const { return static_cast<std::int64_t>(next_) * 10'000; }
   trace::Frame frame(const std::string& function, const std::string& file);
 
