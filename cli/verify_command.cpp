@@ -124,6 +124,8 @@ class Verifier {
         attachments.emplace_back(
             trace::Attachment{analysis::kLastWordsAttachment, words.substr(words.rfind('\n') + 1)});
       }
+      if (ended.interrupted)
+        attachments.emplace_back(trace::Attachment{analysis::kInterruptedAttachment});
       return attachments;
     });
     if (outcome.interrupted ||

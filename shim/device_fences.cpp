@@ -50,7 +50,7 @@ struct Tail {
 
 struct OpenWindow {
   const trace::WindowPlan* plan;  // null for gate's
-  Place stream;
+  Place stream;                   // none once it is destroyed
   Handle context;
   std::uint32_t thread;
   CUevent start;
@@ -80,7 +80,7 @@ State& state() { return process_local<State>(); }
 bool is_ordered_implicitly(Place one, Place other, bool same_context) {
   if (other.handle == trace::kLegacyStream) std::swap(one, other);
   unsigned flags = 0;
-  return same_context && one.handle == trace::kLegacyStream &&
+  return same_context && one.handle == trace::kLegacyStream && other.handle != 0 &&
          stream_flags(object_of<CUstream>(other.handle), &flags) == CUDA_SUCCESS &&
          (flags & CU_STREAM_NON_BLOCKING) == 0;
 }
@@ -182,6 +182,7 @@ void before_stream_destroy(Recorder& recorder, Handle stream) {
     for (Tail& tail : window.tails) {
       if (tail.stream == Place{stream}) tail.stream = {};
     }
+    if (window.stream == Place{stream}) window.stream = {};
   }
 }
 

@@ -120,13 +120,17 @@ class RepeatJudge {
     if (difference.is_padding)
       leave_out(output, "unwritten bytes that lie like a struct's padding");
     if (difference.addresses > 0) leave_out(output, "addresses");
-    if ((!is_unwritten && difference.varying_words == 0) || judged_sites_.size() == kMostSites ||
-        !judged_sites_.insert(symbols_.place(output.origin().stack)).second) {
-      return;
-    }
+    if (!is_unwritten && difference.varying_words == 0) return;
+    // One line may copy several buffers back, and an excuse for one must not cover the next.
+    const PlaceId place = symbols_.place(output.origin().stack);
+    const bool follows_poison =
+        difference.follows_poison && series_.runs.size() >= kRunsToShowPoison;
+    std::set<PlaceId>& judged = is_unwritten || follows_poison ? poisoned_sites_ : varying_sites_;
+    if (judged.size() == kMostSites || judged.contains(place)) return;
+    if (!is_unwritten && !follows_poison) return judge_variation(output, difference, place);
+    judged.insert(place);
     if (is_unwritten && series_.traced != nullptr &&
-        bandwidth_tests(*series_.traced, symbols_)
-            .contains(symbols_.place(output.origin().stack))) {
+        bandwidth_tests(*series_.traced, symbols_).contains(place)) {
       return leave_out(output, "the unwritten bytes of a bandwidth test");
     }
     if (is_unwritten) {
@@ -137,17 +141,23 @@ class RepeatJudge {
                       difference.unwritten_offset),
           "In each run they hold the pattern with which fresh memory was filled.");
     }
-    if (difference.follows_poison && series_.runs.size() >= kRunsToShowPoison) {
-      return add_uninitialized(
-          output,
-          fmt::format("a {} output depends on memory that was never written",
-                      size_text(output.payload().bytes)),
-          fmt::format("Over {} runs it follows the pattern with which fresh memory was filled.{}",
-                      series_.runs.size(), two_values(difference)));
-    }
+    add_uninitialized(
+        output,
+        fmt::format("a {} output depends on memory that was never written",
+                    size_text(output.payload().bytes)),
+        fmt::format("Over {} runs it follows the pattern with which fresh memory was filled.{}",
+                    series_.runs.size(), two_values(difference)));
+  }
+
+  void judge_variation(const Transfer& output, const Difference& difference, PlaceId place) {
+    const std::pair buffer(place, output.payload().device_address);
+    if (timing_buffers_.contains(buffer)) return;
     const Timings timings = are_timings(output, difference, symbols_);
-    if (timings == Timings::yes)
+    if (timings == Timings::yes) {
+      timing_buffers_.insert(buffer);
       return leave_out(output, "values from a kernel that reads the device's clock");
+    }
+    varying_sites_.insert(place);
     result_.outputs_differ = true;
     if (auto reason = find_unequal_history(output, varying_inputs_, symbols_)) {
       if (obstacle_.empty()) obstacle_ = std::move(*reason);
@@ -276,7 +286,9 @@ class RepeatJudge {
   std::vector<Transfer> transfers_;
   std::map<std::pair<std::uint32_t, std::uint64_t>, const Difference*> differences_;
   std::vector<const Transfer*> varying_inputs_;
-  std::set<PlaceId> judged_sites_;
+  std::set<PlaceId> poisoned_sites_;
+  std::set<PlaceId> varying_sites_;
+  std::set<std::pair<PlaceId, trace::Address>> timing_buffers_;
   std::set<std::pair<PlaceId, std::string_view>> left_out_;
   std::string obstacle_;
   Repeats result_;

@@ -25,5 +25,7 @@ inline constexpr const char* kCachingOption = "caching-allocator";  // PyTorch's
 
 // The end of what a later run printed, where it failed.
 inline constexpr const char* kLastWordsAttachment = "last-words";
+// On a later run that a signal cut short. The program may have caught it, and ended well.
+inline constexpr const char* kInterruptedAttachment = "interrupted";
 
 }  // namespace gaia::analysis

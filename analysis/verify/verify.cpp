@@ -62,6 +62,12 @@ void apply_reproducibility(Report& report, const Model& model, const Options& op
     report.causes.push_back({"not-reproduced", "--determinism bitwise asks for equal bits, but " +
                                                    repeats.summary.detail});
   }
+  if (options.bitwise && repeats.summary.status == Status::differs &&
+      std::ranges::count(repeats.findings, Severity::error, &Finding::severity) == 0) {
+    report.causes.push_back({"not-reproduced",
+                             "--determinism bitwise asks for equal bits, but an output differs "
+                             "that may hold readings of the device's clock"});
+  }
   for (Finding& finding : repeats.findings) weigh_variation(finding, reference, options.bitwise);
   append(report.findings, std::move(repeats.findings));
   append(report.notes, std::move(repeats.notes));
@@ -97,7 +103,7 @@ JudgedRun judge_verified(const Model& model, const Options& options) {
   const bool lacks_reference =
       model.runs.front().option(kReferenceOption) != nullptr && reference_fenced == nullptr;
   if (fenced == nullptr || model.run(kProgramRoles.comparison) == nullptr || lacks_reference ||
-      ends_in_series) {
+      ends_in_series || last.attachment(kInterruptedAttachment) != nullptr) {
     report.causes.push_back(
         {"runs-missing", "verify ended before it had made the runs that this verdict needs"});
     settle(report, options);

@@ -34,6 +34,8 @@ endif()
 target_sources(end_to_end_tests PRIVATE
   judging_options_test.cpp live_run_test.cpp ordering_test.cpp python_test.cpp tracing_test.cpp
   windows_test.cpp)
+target_sources(end_to_end_tests PRIVATE
+  fences_test.cpp gate_test.cpp later_runs_test.cpp reproducibility_test.cpp)
 add_dependencies(end_to_end_tests test_programs fake_cupti)
 
 set(candidates ${GAIA_TEST_PYTHONS})

@@ -74,9 +74,18 @@ Outcome Workspace::gaia(const Command& arguments) const { return run(joined({{to
 
 Outcome Workspace::trace(const Command& program, const Command& options,
                          const std::string& redirections) const {
+  return report_of(joined({{tool, "--json", kReportName}, options, {"--"}, program}), redirections);
+}
+
+Outcome Workspace::verify(const Command& program, const Command& options,
+                          const std::string& redirections) const {
+  return report_of(joined({{tool, "verify", "--json", kReportName}, options, {"--"}, program}),
+                   redirections);
+}
+
+Outcome Workspace::report_of(const Command& command, const std::string& redirections) const {
   fs::remove(folder / kReportName);
-  Outcome outcome =
-      run(joined({{tool, "--json", kReportName}, options, {"--"}, program}), redirections);
+  Outcome outcome = run(command, redirections);
   if (const std::string report = read(kReportName); !report.empty()) {
     outcome.report = nlohmann::json::parse(report);
   }

@@ -40,6 +40,14 @@ class Workspace {
   [[nodiscard]] Outcome trace(const Command& program, const Command& options = {},
                               const std::string& redirections = "") const;
 
+  // The same for `gaia-trace verify`.
+  [[nodiscard]] Outcome verify(const Command& program, const Command& options = {},
+                               const std::string& redirections = "") const;
+
+  // Runs a command that writes report.json, and reads that.
+  [[nodiscard]] Outcome report_of(const Command& command,
+                                  const std::string& redirections = "") const;
+
   [[nodiscard]] std::string read(const std::filesystem::path& name) const;
   void write(const std::filesystem::path& name, const std::string& content) const;
 

@@ -20,6 +20,7 @@ add_library(fake_cuda SHARED
   memory.cpp
   modules.cpp
   streams.cpp
+  tally.cpp
   values.cpp)
 # With this, cuda.h declares every ABI under its exported name and so checks our signatures.
 target_compile_definitions(fake_cuda PRIVATE __CUDA_API_VERSION_INTERNAL)

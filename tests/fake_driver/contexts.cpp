@@ -49,6 +49,7 @@ CUctx_st& given_or_current(CUcontext context) {
 }
 
 void synchronise(const CUctx_st& context) {
+  ++tally.host_syncs;
   for (const CUstream_st* stream : handles<CUstream_st>().live()) {
     if (stream->context == &context) require_not_capturing(*stream);
   }

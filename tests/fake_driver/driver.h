@@ -8,6 +8,8 @@
 
 #include <mutex>
 
+#include "tests/fake_driver/tally.h"
+
 namespace fake {
 
 // Ends the current entry point with `code` unless the condition holds.
@@ -27,6 +29,8 @@ CUresult entry_point(const Body& body) {
   try {
     body();
   } catch (const Refusal& refusal) {
+    // Asking until an answer is refused is the way to count a kernel's parameters.
+    if (refusal.code != CUDA_ERROR_INVALID_VALUE) ++tally.refusals;
     return refusal.code;
   }
   return CUDA_SUCCESS;

@@ -32,6 +32,7 @@ CUresult cuEventDestroy_v2(CUevent event) { return destroy(event); }
 
 CUresult cuEventRecordWithFlags(CUevent event, CUstream stream, unsigned flags) {
   return entry_point([&] {
+    ++tally.records;
     const CUstream_st& source = resolve(stream);
     require(checked(event).context == source.context, CUDA_ERROR_INVALID_HANDLE);
     const bool capturing = source.capture.graph != nullptr;
@@ -52,6 +53,7 @@ CUresult cuEventRecord(CUevent event, CUstream stream) {
 
 CUresult cuStreamWaitEvent(CUstream stream, CUevent event, unsigned flags) {
   return entry_point([&] {
+    ++tally.waits;
     const CapturePoint& point = checked(event).capture;
     if ((flags & CU_EVENT_WAIT_EXTERNAL) != 0) {
       submit(stream, EventWait{event});
@@ -79,7 +81,10 @@ CUresult cuCtxWaitEvent(CUcontext context, CUevent event) {
 }
 
 CUresult cuEventSynchronize(CUevent event) {
-  return entry_point([&] { require_not_captured(event); });
+  return entry_point([&] {
+    ++tally.host_syncs;
+    require_not_captured(event);
+  });
 }
 
 CUresult cuEventQuery(CUevent event) {

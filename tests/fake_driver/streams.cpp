@@ -98,7 +98,10 @@ CUresult cuStreamGetCtx_v2(CUstream stream, CUcontext* context, CUgreenCtx* gree
 }
 
 CUresult cuStreamSynchronize(CUstream stream) {
-  return entry_point([&] { require_not_capturing(resolve(stream)); });
+  return entry_point([&] {
+    ++tally.host_syncs;
+    require_not_capturing(resolve(stream));
+  });
 }
 
 CUresult cuStreamQuery(CUstream stream) {

@@ -1,0 +1,102 @@
+// Stands in for the Python that runs `gate`'s harness. It answers one job, whose values are always
+// right, and times its workers with the shim's functions. GATE_SCENARIO says what goes wrong.
+#include <dlfcn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <filesystem>
+#include <string>
+
+#include "tests/programs/gpu.h"
+
+namespace {
+
+constexpr int kDrained = 0;
+constexpr int kBacklog = 1;
+
+template <typename... Arguments>
+int call_shim(const char* name, Arguments... arguments) {
+  void* const function = dlsym(RTLD_DEFAULT, name);
+  expect(function != nullptr, name);
+  return reinterpret_cast<int (*)(Arguments...)>(function)(arguments...);
+}
+
+int begin_window(int kind) { return call_shim("gaia_trace_window_begin", CUstream{}, kind); }
+
+int end_window() { return call_shim("gaia_trace_window_end"); }
+
+void forward(Bench& bench, CUstream side, const std::string& scenario, int kind) {
+  const bool orders = scenario != "unordered_when_drained" || kind != kDrained;
+  if (orders && scenario != "missing_wait") order(CU_STREAM_LEGACY, side);
+  if (scenario == "stops_timer") end_window();
+  bench.work.launch(side);  // [launch]
+  if (orders && scenario != "missing_join") order(side, CU_STREAM_LEGACY);
+  if (scenario == "restarts_timer") {
+    end_window();
+    begin_window(kind);
+  }
+}
+
+void make_windows(Bench& bench, const std::string& scenario, int kind) {
+  CUstream side = make_stream();
+  for (int i = scenario == "too_few_windows" ? 1 : 0; i < kWindows; ++i) {
+    bench.backlog.launch(CU_STREAM_LEGACY);
+    if (kind == kDrained) check(cuCtxSynchronize());
+    begin_window(kind);
+    forward(bench, side, scenario, kind);
+    end_window();
+    check(cuCtxSynchronize());
+    call_shim("gaia_trace_window_read");
+  }
+}
+
+// Gives its entry in the result's "timing".
+std::string run_worker(const std::string& name, const std::string& scenario) {
+  const std::string logs = std::filesystem::absolute(name + "-logs");
+  std::filesystem::create_directory(logs);
+  const pid_t worker = fork();
+  if (worker == 0) {
+    expect(call_shim("gaia_trace_log_to", logs.c_str()) == 0, "the worker is recorded");
+    Bench bench;
+    make_windows(bench, scenario, kDrained);
+    call_shim("gaia_trace_collect_activity");
+    make_windows(bench, scenario, kBacklog);
+    _exit(0);
+  }
+  int status = 0;
+  expect(waitpid(worker, &status, 0) == worker && status == 0, "the worker ends well");
+  const std::string windows = std::to_string(kWindows);
+  return '"' + name + R"(": {"logs": ")" + logs + R"(", "pid": )" + std::to_string(worker) +
+         R"(, "drained": )" + windows + R"(, "backlog": )" + windows + '}';
+}
+
+std::string answer(const std::string& scenario) {
+  if (scenario.starts_with('{') || scenario.starts_with('[')) return scenario;
+  const std::string candidate = run_worker("candidate", scenario);
+  return R"({"job": 1, "result": {"checks": [], "findings": [], "causes": [], "timing": {)" +
+         candidate + ", " + run_worker("baseline", "honest") + "}}}";
+}
+
+void skip_line(int socket) {
+  for (char character = 0; read(socket, &character, 1) == 1 && character != '\n';) {
+  }
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  const char* const scenario = std::getenv("GATE_SCENARIO");
+  expect(argc == 3 && scenario != nullptr, "usage: GATE_SCENARIO=NAME|LINE PROGRAM SERVER FD");
+  const int socket = std::stoi(argv[2]);
+  skip_line(socket);  // the settings
+  skip_line(socket);  // the job
+  if (scenario == std::string_view("dies")) {
+    // A child outlives it, with the socket and the tool's other descriptors.
+    if (fork() == 0) pause();
+    std::fputs("MemoryError\n", stderr);
+    return 1;
+  }
+  dprintf(socket, "%s\n", answer(scenario).c_str());
+  skip_line(socket);
+  return 0;
+}
