@@ -4,6 +4,7 @@
 
 #include <array>
 #include <limits>
+#include <set>
 
 #include "analysis/checks/escapes.h"
 #include "analysis/timeline/layout.h"
@@ -203,7 +204,7 @@ class Drawing {
     }
   }
 
-  // Neighbours in the order of submission may be seconds away.
+  // Neighbours in the order of submission may be seconds away, or need lanes that look empty.
   void drop_distant_work() {
     if (!is_measured()) return;
     double first = 0;
@@ -213,9 +214,22 @@ class Drawing {
       first = std::min(first, piece.bar.begin);
       last = std::max(last, piece.bar.end);
     }
-    const double reach = 2 * (last - first);
+    std::set<StreamId> streams;
+    std::set<ThreadId> threads{window_.start.thread};
+    const auto is_within = [&](const Piece& piece, double reach) {
+      return piece.bar.end >= first - reach && piece.bar.begin <= last + reach;
+    };
+    for (const Piece& piece : pieces_) {
+      if (piece.process != &process_ || !is_within(piece, 0)) continue;
+      streams.insert(process_.ops[piece.op].stream);
+      threads.insert(process_.ops[piece.op].origin.thread);
+    }
+    if (window_.kind == WindowKind::event) streams.insert(process_.ops[window_.start_op].stream);
     std::erase_if(pieces_, [&](const Piece& piece) {
-      return piece.bar.end < first - reach || piece.bar.begin > last + reach;
+      const Op& op = piece.process->ops[piece.op];
+      return piece.bar.standing == Standing::other &&
+             !(is_within(piece, 2 * (last - first)) && streams.contains(op.stream) &&
+               threads.contains(op.origin.thread));
     });
   }
 
@@ -273,8 +287,14 @@ class Drawing {
     return {stream_lane(process_, process_.ops[placed.op].stream), shifted(time)};
   }
 
-  // The waits between streams that the window does have, less those that others imply.
+  // The waits between streams that the window does have, less those that others imply. They are
+  // left out of a lane that lacks one, where they would only draw the eye from it.
   void add_waits() {
+    std::set<std::size_t> lacking;
+    for (const Timeline::Arrow& arrow : timeline_.arrows)
+      lacking.insert({arrow.from.lane, arrow.to.lane});
+    lacking.erase(timeline_.start.at.lane);
+    lacking.erase(timeline_.stop.at.lane);
     const Order& order = process_.order;
     std::map<LaneId, OpId> previous;
     std::size_t waits = 0;
@@ -290,9 +310,11 @@ class Drawing {
             (!is_first && order.before(op, before)) ||
             std::ranges::any_of(frontier, [&](OpId other) { return order.before(op, other); }))
           continue;
+        const Point from = point_of(*source, source->end);
+        const Point to = point_of(placed, placed.begin);
+        if (lacking.contains(from.lane) || lacking.contains(to.lane)) continue;
         if (++waits > kMostWaits) return;
-        timeline_.arrows.push_back(
-            {ArrowKind::wait, point_of(*source, source->end), point_of(placed, placed.begin)});
+        timeline_.arrows.push_back({ArrowKind::wait, from, to});
       }
     }
   }

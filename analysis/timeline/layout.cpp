@@ -33,9 +33,10 @@ Layout::Layout(const Process& process, const Window& window, std::span<const OpI
     place_measured(kUnbounded, kUnbounded);
     fit_marks_to_report();
   } else {
+    const double backlog_part = keep_one_of_backlog() ? kOvertakenBacklog : kHarmlessBacklog;
     gather(further, 0);
     place_by_order(0, 0);
-    stretch_order();
+    stretch_order(backlog_part);
   }
 }
 
@@ -156,17 +157,23 @@ void Layout::place_by_order(double call_length, double backlog_length) {
   copy_event_marks();
 }
 
+// One piece tells the story: the last that the window's work can overtake, or else the last.
+bool Layout::keep_one_of_backlog() {
+  const auto overtaken = std::find_if(backlog_.rbegin(), backlog_.rend(), [&](OpId earlier) {
+    return std::ranges::any_of(window_.work,
+                               [&](OpId op) { return !process_.order.before(earlier, op); });
+  });
+  const bool is_overtaken = overtaken != backlog_.rend();
+  if (!backlog_.empty()) backlog_ = {is_overtaken ? *overtaken : backlog_.back()};
+  return is_overtaken;
+}
+
 // Neither the calls' lengths nor the backlog's matter to the order, so they are made to suit.
-void Layout::stretch_order() {
+void Layout::stretch_order(double backlog_part) {
   double length = 0;
   for (const Placed& placed : ops_) length = std::max(length, placed.end);
   if (length == 0) length = kUnknownLengthNs;
-  const bool overtakes = std::ranges::any_of(window_.work, [&](OpId op) {
-    return std::ranges::any_of(backlog_,
-                               [&](OpId earlier) { return !process_.order.before(earlier, op); });
-  });
-  place_by_order(kAllCalls * length / static_cast<double>(ops_.size() + 2),
-                 (overtakes ? kOvertakenBacklog : kHarmlessBacklog) * length);
+  place_by_order(kAllCalls * length / static_cast<double>(ops_.size() + 2), backlog_part * length);
 }
 
 }  // namespace gaia::analysis

@@ -42,7 +42,8 @@ class Layout {
   void place_measured(double earliest_start, double earliest_stop);
   void fit_marks_to_report();
   void place_by_order(double call_length, double backlog_length);
-  void stretch_order();
+  bool keep_one_of_backlog();  // gives whether it is overtaken
+  void stretch_order(double backlog_part);
   void copy_event_marks();
 
   const Process& process_;

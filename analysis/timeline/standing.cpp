@@ -77,7 +77,7 @@ void Strays::collect(const Finding& finding, const Process& process, const Bench
     if (!named->second) continue;
     const std::size_t begun = windows_begun(benchmark, process, origin);
     if (begun == 0) {
-      last_before = op;
+      if (process.runs_kernel(op)) last_before = op;
     } else if (points_after_windows(finding.rule) && of(begun - 1).size() < kMostStraysOfWindow &&
                (&process != benchmark.process ||
                 !std::ranges::binary_search(benchmark.windows[begun - 1].work, op))) {

@@ -21,6 +21,8 @@ struct Measures {
   std::optional<double> reported_us;
   std::optional<double> device_us;
   bool has_escape = false;
+  bool has_stray = false;  // drawn with this window, though it need not be this one's
+  double host_us = 0;      // between the calls that make its marks
 };
 
 struct Choice {
@@ -32,13 +34,13 @@ std::vector<Measures> measure(const Benchmark& benchmark, const Strays& strays) 
   const Process& process = *benchmark.process;
   std::vector<Measures> all;
   for (const Window& window : benchmark.windows) {
-    const bool has_escape =
-        !strays.of(all.size()).empty() || std::ranges::any_of(window.work, [&](OpId op) {
-          return escapes(standing_in(process, window, op));
-        });
+    const auto is_escaping = [&](OpId op) { return escapes(standing_in(process, window, op)); };
     const bool is_number = std::isfinite(window.reported_us.value_or(0));
-    all.push_back(
-        {is_number ? window.reported_us : std::nullopt, busy_us(process, window.work), has_escape});
+    all.push_back({.reported_us = is_number ? window.reported_us : std::nullopt,
+                   .device_us = busy_us(process, window.work),
+                   .has_escape = std::ranges::any_of(window.work, is_escaping),
+                   .has_stray = !strays.of(all.size()).empty(),
+                   .host_us = microseconds_between(window.start, window.stop)});
   }
   return all;
 }
@@ -67,6 +69,14 @@ std::vector<WindowGroup> group(std::span<const Measures> all, std::size_t most_g
   return groups;
 }
 
+// Of the middle half by reported time, the median by the host's: neither side stalled in it.
+std::size_t typical_of(std::span<const std::size_t> by_time, std::span<const Measures> all) {
+  const auto quarter = static_cast<std::ptrdiff_t>(by_time.size() / 4);
+  std::vector<std::size_t> middle(by_time.begin() + quarter, by_time.end() - quarter);
+  std::ranges::stable_sort(middle, {}, [&](std::size_t i) { return all[i].host_us; });
+  return middle[(middle.size() - 1) / 2];
+}
+
 // The most telling first. That is a typical one, as a first window also pays for loading code.
 std::vector<Choice> choose(std::span<const Measures> all) {
   std::vector<Choice> choices;
@@ -79,11 +89,11 @@ std::vector<Choice> choose(std::span<const Measures> all) {
   std::iota(by_time.begin(), by_time.end(), 0);
   std::ranges::stable_sort(by_time, {}, [&](std::size_t i) { return all[i].reported_us; });
   std::vector<std::size_t> escaping = by_time;
-  std::erase_if(escaping, [&](std::size_t i) { return !all[i].has_escape; });
+  std::erase_if(escaping, [&](std::size_t i) { return !all[i].has_escape && !all[i].has_stray; });
 
   if (!escaping.empty() && escaping.size() < all.size())
-    add(escaping[(escaping.size() - 1) / 2], "a typical escape");
-  add(by_time[(by_time.size() - 1) / 2], "typical");
+    add(typical_of(escaping, all), "shows an escape");
+  add(typical_of(by_time, all), "typical");
   add(0, "first");
   if (!escaping.empty()) add(std::ranges::min(escaping), "first escape");
   add(by_time.front(), "shortest");

@@ -92,7 +92,7 @@ struct WindowGroup {
   };
   std::size_t first = 0;
   std::size_t count = 0;
-  std::size_t escaping = 0;  // windows from which work escapes
+  std::size_t escaping = 0;  // windows whose own work escapes
   std::optional<Times> reported;
   std::optional<Times> device;
 };

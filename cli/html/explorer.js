@@ -1,9 +1,8 @@
 // Chooses the benchmark, window and layout on show, and holds their timeline, chart and kernels.
 
 function chooser(label, options, chosen, choose) {
-  const select = html("select", { "aria-label": label, onchange: () => choose(options[select.selectedIndex][0]) },
+  return html("select", { "aria-label": label, onchange: ({ target }) => choose(options[target.selectedIndex][0]) },
     options.map(([value, text]) => html("option", { selected: value === chosen }, text)));
-  return select;
 }
 
 class Explorer {

@@ -172,6 +172,8 @@ class PageData {
         {"provenance", provenance_json(report.provenance)},
         {"findings", each(report.findings, [&](auto& finding) { return finding_json(finding); })},
         {"calls", each(pictures.calls, [&](const Call& call) { return call_json(call); })}};
+    data["comparison"] =
+        lines(report.comparison ? render_comparison(*report.comparison, Painter()) : "");
     data["benchmarks"] = std::move(benchmarks);
     data["frames"] = std::move(frames_);
     return data;

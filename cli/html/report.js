@@ -76,6 +76,12 @@ function findingsView(data, showBenchmark) {
     aside(data.findings.filter((finding) => finding.isSuppressed), "suppressed"));
 }
 
+function comparisonView(data) {
+  return data.comparison.length > 0 && html("section", { id: "comparison" },
+    html("h2", {}, "Against the baseline"),
+    html("pre", { class: "card", tabindex: 0 }, data.comparison.join("\n").trimEnd()));
+}
+
 function gateView(title, checks) {
   return html("section", { class: "card gate" }, html("h3", {}, title),
     checks.length === 0 && html("p", { class: "quiet" }, "Not run."),
@@ -96,7 +102,7 @@ function kernelsView(benchmark) {
   if (kernels.length === 0) return null;
   const withOrigin = kernels.some((kernel) => kernel.origin);
   const kernelTable = (some) => table(
-    ["kernel", ...(withOrigin ? ["whose"] : []), "#launches", "#mean on the device"],
+    ["kernel", ...(withOrigin ? ["whose"] : []), "#launches", "#mean time"],
     some.map((kernel) => [
       html("code", { title: kernel.signature }, kernel.name),
       ...(withOrigin ? [kernel.origin] : []),
@@ -108,7 +114,7 @@ function kernelsView(benchmark) {
     kernelTable(kernels.slice(0, 8)),
     rest.length > 0 && disclosure({ class: "more" }, counted(rest.length, "more kernel"), () => kernelTable(rest)),
     kernelCount > kernels.length &&
-      html("p", { class: "quiet" }, `${counted(kernelCount - kernels.length, "lighter kernel")} are in the JSON report.`));
+      html("p", { class: "quiet" }, `The JSON report has ${counted(kernelCount - kernels.length, "lighter kernel")} besides.`));
 }
 
 function benchmarksView(data, showBenchmark) {

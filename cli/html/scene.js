@@ -23,8 +23,14 @@ function assignRows(items) {
   return ends.length;
 }
 
-function extentOf(times) {
-  return times.reduce(([low, high], time) => [Math.min(low, time), Math.max(high, time)], [0, 1]);
+// From the first beginning to the last end; with `calls`, the calls that submit the items too.
+function extentOf(items, { calls }) {
+  let [low, high] = [Infinity, -Infinity];
+  for (const { begin, end, submitted } of items) {
+    low = Math.min(low, begin, calls ? submitted : low);
+    high = Math.max(high, end, calls ? submitted : high);
+  }
+  return [low, Math.max(high, low + 1)];
 }
 
 function widened([low, high], before, after) {
@@ -32,35 +38,43 @@ function widened([low, high], before, after) {
 }
 
 // The window's work and marks; its calls too, unless the host ran far ahead of the device.
-function homeOf({ isMeasured, start, stop }, bars) {
-  const own = bars.filter((bar) => !isMeasured || bar.look !== "other");
-  const work = extentOf([stop.at.time, ...own.flatMap((bar) => [bar.begin, bar.end])]);
-  const all = extentOf([...work, start.submitted.time, stop.submitted.time, ...own.map((bar) => bar.submitted)]);
+function homeOf(isMeasured, items) {
+  const own = items.filter((item) => !isMeasured || item.look !== "other");
+  const [work, all] = [extentOf(own, { calls: false }), extentOf(own, { calls: true })];
   return widened(all[1] - all[0] <= 2.5 * (work[1] - work[0]) ? all : work, 0.05, 0.06);
 }
 
 function sceneOf(timeline) {
   const byBegin = (a, b) => a.begin - b.begin || b.end - a.end;
-  const bars = timeline.bars.map(([lane, begin, end, thread, submitted, submitting, standing, call, count]) =>
-    ({ lane, begin, end, thread, submitted, submitting, call, count, ...STANDINGS[standing] }));
+  const bars = timeline.bars.map(([lane, begin, end, thread, submitted, submitting, standing, call, count]) => {
+    const { look, meaning } = STANDINGS[standing];
+    return { lane, begin, end, thread, submitted, submitting, call, count, look, meaning, row: 0 };
+  });
   const labels = timeline.labels.map((label) => ({ ...label, look: "label", meaning: "an NVTX range" }));
   const marks = [timeline.start, timeline.stop].map(({ at, submitted, call }) => ({
     lane: at.lane, begin: at.time, end: at.time, row: 0,
     thread: submitted.lane, submitted: submitted.time, call, look: "mark", meaning: "a mark of the window",
   }));
+  const called = bars.concat(marks);
+  const items = bars.concat(labels, marks).sort(byBegin);
   const lanes = timeline.lanes.map((lane) => ({ ...lane, items: [], calls: [] }));
-  for (const item of [...bars, ...labels].sort(byBegin)) lanes[item.lane].items.push(item);
-  for (const item of [...bars, ...marks]) lanes[item.thread].calls.push(item);
+  for (const item of items) {
+    if (item.look !== "mark") lanes[item.lane].items.push(item);
+  }
+  for (const item of called) lanes[item.thread].calls.push(item);
   for (const lane of lanes) lane.rows = assignRows(lane.items);
-  const home = homeOf(timeline, bars);
-  const everything = [...bars, ...marks].flatMap((item) => [item.begin, item.end, item.submitted]);
+  const escaping = bars.filter((bar) => bar.look === "escaping");
   return {
     isMeasured: timeline.isMeasured,
     arrows: timeline.arrows,
     lanes,
     marks,
-    items: [...bars, ...labels, ...marks].sort(byBegin),
-    home,
-    bounds: widened(extentOf([...home, ...everything]), 0.25, 0.25),
+    items,
+    escaping: {
+      count: escaping.reduce((sum, bar) => sum + bar.count, 0),
+      extent: extentOf(escaping, { calls: false }),
+    },
+    home: homeOf(timeline.isMeasured, called),
+    bounds: widened(extentOf(called, { calls: true }), 0.25, 0.25),
   };
 }

@@ -5,11 +5,15 @@ const SHORTEST_VIEW_NS = 20;
 function basisText(scene, benchmark, drawn) {
   if (scene.isMeasured) {
     return benchmark.kind === "event"
-      ? "Times are those measured on the device. Events have no timestamps, so the marks are placed from the order and the reported time."
-      : "Times are those measured on the host and on the device.";
+      ? "Times are measured, and count from the start mark. Events have no timestamps, so the marks are placed from the order and the reported time."
+      : "Times are measured, and count from the start mark.";
   }
   const why = drawn.timelines.length === 1 ? "The trace has no device times for this window, as under --light. " : "";
   return `${why}This is not to scale: each operation is drawn as early as the order allows.`;
+}
+
+function hidesItsEscape({ isMeasured, escaping: { count, extent }, marks: [start, stop] }) {
+  return isMeasured && count > 0 && start.begin <= extent[0] && extent[1] <= stop.begin;
 }
 
 class TimelineView {
@@ -45,8 +49,11 @@ class TimelineView {
         has("label") && ["label", "NVTX range"],
         missing.size > 0 && ["line missing", [...missing].join(", ")],
         hasWaits && ["line wait", "wait"],
+        ["calls", "a thread's call"],
       ]),
       html("p", { class: "quiet basis" }, basisText(this.scene, benchmark, drawn),
+        hidesItsEscape(this.scene) &&
+          " This time the escaping work happened to run inside the window, but nothing guarantees that.",
         this.scene.items.some((item) => item.count > 1) &&
           " This window is very large: its two ends are drawn in full, and its middle in summary."),
       this.details);

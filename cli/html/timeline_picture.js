@@ -4,7 +4,7 @@
 const AXIS_HEIGHT = 46;
 const ROW_HEIGHT = 22;
 const CALLS_HEIGHT = 16;
-const LANE_PADDING = 7;
+const LANE_PADDING = 9;
 const GROUP_HEIGHT = 20;
 const CHARACTER_WIDTH = 6.7;
 
@@ -46,7 +46,7 @@ function drawLanes(scene, geometry) {
 }
 
 function drawAxis({ from, to, left, width, height, x }) {
-  const { step, values } = roundValues(from / 1000, to / 1000, Math.max(2, (width - left) / 110));
+  const { step, values } = roundValues(from / 1000, to / 1000, Math.max(3.5, (width - left) / 110));
   return values.map((us) => {
     const at = Math.round(x(us * 1000)) + 0.5;
     return [
@@ -57,17 +57,35 @@ function drawAxis({ from, to, left, width, height, x }) {
   });
 }
 
+// A caption above the pixels from `begin` to `end`, kept in the picture and clear of another.
+function drawCaption(look, words, [begin, end], { left, width }, other) {
+  const text = end < left ? `← ${words}` : begin > width ? `${words} →` : words;
+  const half = (text.length * CHARACTER_WIDTH) / 2 + 6;
+  const inPicture = (x) => Math.max(left + half, Math.min(width - half, x));
+  let middle = inPicture((Math.max(begin, left) + Math.min(end, width)) / 2);
+  const gap = other ? half + other.half + 6 : 0;
+  if (other && Math.abs(middle - other.middle) < gap) {
+    const side = middle < other.middle ? -gap : gap;
+    middle = [other.middle + side, other.middle - side].find((x) => x === inPicture(x));
+  }
+  const nodes = middle !== undefined && [
+    svg("rect", { class: `caption ${look}`, x: middle - half, y: 1, width: 2 * half, height: 20, rx: 4 }),
+    svg("text", { class: `caption on-${look}`, x: middle, y: 15, "text-anchor": "middle" }, text),
+  ];
+  return { nodes, middle, half };
+}
+
 function drawWindow(scene, geometry, caption) {
-  const { left, width, height, x } = geometry;
+  const { height, x } = geometry;
   const [start, stop] = scene.marks.map((mark) => x(mark.begin)).sort((a, b) => a - b);
   const [begin, end] = [Math.min(start, (start + stop) / 2 - 2), Math.max(stop, (start + stop) / 2 + 2)];
-  const text = end < left ? `← ${caption}` : begin > width ? `${caption} →` : caption;
-  const half = (text.length * CHARACTER_WIDTH) / 2 + 8;
-  const middle = Math.max(left + half, Math.min(width - half, (Math.max(begin, left) + Math.min(end, width)) / 2));
+  const timed = drawCaption("mark", caption, [begin, end], geometry);
+  const { count, extent } = scene.escaping;
+  const escapes = `${counted(count, "operation")} ${count === 1 ? "escapes" : "escape"}`;
   return [
     svg("rect", { class: "window", x: begin, y: 20, width: end - begin, height: height - 20 }),
-    svg("rect", { class: "caption", x: middle - half, y: 1, width: 2 * half, height: 20, rx: 4 }),
-    svg("text", { class: "caption", x: middle, y: 15, "text-anchor": "middle" }, text),
+    timed.nodes,
+    count > 0 && drawCaption("escaping", escapes, extent.map(x), geometry, timed).nodes,
   ];
 }
 
@@ -136,9 +154,9 @@ function drawArrow({ kind, from, to }, geometry) {
   const isMissing = kind !== "wait";
   const y1 = source.anchor + (down * ROW_HEIGHT) / 2;
   const y2 = target.anchor - (down * ROW_HEIGHT) / 2;
-  const head = isMissing ? 5 : 3;
+  const head = isMissing ? 4.5 : 3;
   const neck = y2 - down * 1.5 * head;
-  const level = isMissing ? y2 - down * (LANE_PADDING + 4) : (y1 + neck) / 2;
+  const level = isMissing ? y2 - down * (LANE_PADDING + 2) : (y1 + neck) / 2;
   const bend = Math.min(6, Math.abs(x2 - x1) / 2) * Math.sign(x2 - x1);
   const d = isMissing
     ? `M${x1} ${source.anchor}V${level - down * 6}q0 ${down * 6} ${bend} ${down * 6}H${x2 - bend}q${bend} 0 ${bend} ${down * 4}`
@@ -152,11 +170,11 @@ function drawArrow({ kind, from, to }, geometry) {
   };
 }
 
-// One caption is enough: it goes on the arrow that has the most room for it.
+// One caption is enough: it goes on the middle one of the missing arrows.
 function drawArrows(scene, geometry) {
   const arrows = scene.arrows.map((arrow) => drawArrow(arrow, geometry));
-  const [caption] = arrows.map((arrow) => arrow.caption).filter(Boolean)
-    .sort((a, b) => b.end - b.begin - (a.end - a.begin));
+  const captions = arrows.map((arrow) => arrow.caption).filter(Boolean).sort((a, b) => a.level - b.level);
+  const caption = captions[Math.floor(captions.length / 2)];
   const nodes = arrows.map((arrow) => arrow.node).reverse();
   if (!caption) return nodes;
   const half = (caption.kind.length * CHARACTER_WIDTH) / 2 + 7;
