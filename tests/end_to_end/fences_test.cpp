@@ -38,7 +38,7 @@ void check_fenced_times(const Outcome& outcome) {
   INFO(outcome.summary);
   REQUIRE_FALSE(outcome.report.at("benchmarks").empty());
   for (const json& benchmark : outcome.report.at("benchmarks")) {
-    CHECK(benchmark.at("actual_reason") == json());
+    CHECK(benchmark.at("actual_reason").dump() == "null");
     CHECK(benchmark.at("actual_us").is_number());
   }
 }
