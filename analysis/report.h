@@ -81,6 +81,7 @@ struct BenchmarkSummary {
   std::optional<double> reported_us;  // medians over the windows
   std::optional<double> actual_us;
   std::string actual_problem;       // why `verify` has no fenced time
+  bool needs_no_fence = false;      // so its two times differ by noise alone
   std::optional<double> device_us;  // for which the device was busy with a window's work
   std::optional<double> speedup;
   std::vector<KernelSummary> kernels;

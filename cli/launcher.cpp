@@ -93,7 +93,7 @@ class Supervisor {
       posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
     posix_spawnattr_t attributes;
     posix_spawnattr_init(&attributes);
-    posix_spawnattr_setsigmask(&attributes, &signals_.original_mask());
+    posix_spawnattr_setsigmask(&attributes, &SignalInbox::original_mask());
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
 
     std::vector<std::string> command = options_.command;

@@ -99,8 +99,10 @@ class TextReport {
       times += joint + "not fenced: " + benchmark.actual_problem;
     }
     const double reported = benchmark.reported_us.value_or(0);
-    if (const double actual = benchmark.actual_us.value_or(0);
-        reported > 0 && actual >= kRatioWorthShowing * reported) {
+    if (benchmark.needs_no_fence) {
+      times += " (no fence was needed)";
+    } else if (const double actual = benchmark.actual_us.value_or(0);
+               reported > 0 && actual >= kRatioWorthShowing * reported) {
       times += fmt::format(" ({:.{}f}×)", actual / reported, actual < 10 * reported ? 1 : 0);
     }
     if (benchmark.speedup) times += fmt::format(", speed-up {:.2f}×", *benchmark.speedup);

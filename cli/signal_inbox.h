@@ -19,13 +19,14 @@ class SignalInbox {
     }
     // Where it is inherited as ignored, no exit status could be collected.
     std::signal(SIGCHLD, SIG_DFL);
-    pthread_sigmask(SIG_BLOCK, &handled, &original_mask_);
+    original_mask();
+    pthread_sigmask(SIG_BLOCK, &handled, &outer_mask_);
     descriptor_ = Descriptor(signalfd(-1, &handled, SFD_CLOEXEC | SFD_NONBLOCK), "signalfd");
   }
   ~SignalInbox() {
     for (signalfd_siginfo signal{}; next(signal);) {
     }
-    pthread_sigmask(SIG_SETMASK, &original_mask_, nullptr);
+    pthread_sigmask(SIG_SETMASK, &outer_mask_, nullptr);
   }
   SignalInbox(const SignalInbox&) = delete;
   SignalInbox& operator=(const SignalInbox&) = delete;
@@ -34,10 +35,19 @@ class SignalInbox {
     return read(descriptor_.get(), &signal, sizeof signal) > 0;
   }
   [[nodiscard]] int descriptor() const { return descriptor_.get(); }
-  [[nodiscard]] const sigset_t& original_mask() const { return original_mask_; }
+
+  // From before the first inbox, for a child to start with.
+  static const sigset_t& original_mask() {
+    static const sigset_t mask = [] {
+      sigset_t current{};
+      pthread_sigmask(SIG_BLOCK, nullptr, &current);
+      return current;
+    }();
+    return mask;
+  }
 
  private:
-  sigset_t original_mask_{};
+  sigset_t outer_mask_{};
   Descriptor descriptor_;
 };
 

@@ -13,6 +13,7 @@
 #include "cli/commands.h"
 #include "cli/files.h"
 #include "cli/first_run.h"
+#include "cli/signal_inbox.h"
 #include "cli/terminal.h"
 
 namespace gaia::cli {
@@ -24,8 +25,10 @@ using analysis::Run;
 using Clock = std::chrono::steady_clock;
 using Status = analysis::Reproducibility::Status;
 
+// Runs that agree over both poisons need no more, unless a race that shows later could reject.
+constexpr std::size_t kRunsToAgree = 2;
 // Two with one poison and one with the other tell variation from a dependence on the poison.
-constexpr std::size_t kLeastUntimedRuns = 3;
+constexpr std::size_t kRunsToTellWhy = 3;
 // A reference that only seemed to repeat would reject a candidate that is no worse.
 constexpr std::size_t kLeastReferenceRuns = 5;
 // Without --timeout, a fence or a poison that makes the program hang must not hang `verify`.
@@ -52,6 +55,14 @@ bool uses_pytorch(const Run& run, const analysis::Symbols& symbols) {
   });
 }
 
+std::size_t runs_to_explain(const trace::Difference& difference) {
+  if (!difference.to_host) return 0;
+  if (difference.follows_poison) return analysis::kRunsToShowPoison;
+  // One more looks for kernels that read the clock.
+  if (difference.varying_words > 0) return kRunsToTellWhy + 1;
+  return difference.unwritten_bytes > 0 ? kRunsToTellWhy : 0;
+}
+
 class Verifier {
  public:
   Verifier(RunOptions& options, Recording& recording) : options_(options), recording_(recording) {}
@@ -68,9 +79,11 @@ class Verifier {
                           patience_since(began)};
     try {
       const trace::Plan fences = plan_fences(traced, options_for(traced, options_.judging));
-      rerun(program, {analysis::kPlainRole}, {}, "timing without fences");
+      if (!options_.launch.light)
+        rerun(program, {analysis::kPlainRole}, {}, "timing without fences");
       rerun(program, {program.roles.fenced}, fences, "timing with fences");
-      const Status status = compare_results(program, kLeastUntimedRuns);
+      const bool must_repeat = !reference.empty() || options_.judging.determinism == "bitwise";
+      const Status status = compare_results(program, must_repeat ? kRunsToTellWhy : kRunsToAgree);
       if (!reference.empty()) run_reference(reference, status == Status::differs);
     } catch (const Stopped&) {
       progress_.show("");
@@ -171,23 +184,18 @@ class Verifier {
   bool run_series(const Subject& subject, std::size_t least_runs) {
     std::vector<const Run*> runs;
     std::vector<trace::Difference> differences;
-    bool outputs_vary = false;
-    bool may_follow_poison = false;
-    while (runs.size() < least_runs || (outputs_vary && runs.size() == kLeastUntimedRuns) ||
-           (may_follow_poison && runs.size() < analysis::kRunsToShowPoison)) {
+    for (std::size_t wanted = least_runs; runs.size() < wanted;) {
       const std::uint8_t poison =
           runs.size() % 2 == 0 ? analysis::kNanPoison : analysis::kFinitePoison;
       runs.push_back(
-          &run_untimed(subject, subject.roles.untimed, poison, runs.size() == kLeastUntimedRuns));
+          &run_untimed(subject, subject.roles.untimed, poison, runs.size() == kRunsToTellWhy));
       if (runs.size() < least_runs) continue;
-      const std::vector<analysis::Transfer> transfers = analysis::line_up(runs, model().symbols);
       differences = analysis::find_differences(
-          transfers, [this](const trace::Payload& payload) { return read_payload(payload); });
-      outputs_vary = may_follow_poison = false;
-      for (const trace::Difference& difference : differences) {
-        outputs_vary = outputs_vary || (difference.to_host && difference.varying_words > 0);
-        may_follow_poison = may_follow_poison || (difference.to_host && difference.follows_poison);
-      }
+          analysis::line_up(runs, model().symbols),
+          [this](const trace::Payload& payload) { return read_payload(payload); });
+      wanted = std::ranges::all_of(runs, &Run::succeeded) ? least_runs : kRunsToTellWhy;
+      for (const trace::Difference& difference : differences)
+        wanted = std::max(wanted, runs_to_explain(difference));
     }
     recording_.add_run({subject.roles.comparison}, {}, {differences.begin(), differences.end()},
                        {});
@@ -222,6 +230,8 @@ class Verifier {
   Recording& recording_;
   fs::path payloads_ = recording_.folder() / "payloads";
   std::optional<off_t> input_ = input_position();
+  // A signal between two runs waits for the next, and then ends `verify` with a report.
+  SignalInbox signals_;
   Progress progress_;
   int runs_ = 1;
 };

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <mutex>
+#include <optional>
 #include <set>
 
 #include "shim/own_calls.h"
@@ -18,11 +19,11 @@ struct State {
 
 State& state() { return process_local<State>(); }
 
-// Waiting for a context would break a capture in it.
-std::set<trace::Handle> take_busy_contexts() {
+// Nothing during a capture, which waiting for its context would break.
+std::optional<std::set<trace::Handle>> take_busy_contexts() {
   const std::lock_guard lock(state().mutex);
-  return state().capturing.empty() ? std::exchange(state().busy_contexts, {})
-                                   : std::set<trace::Handle>();
+  if (!state().capturing.empty()) return std::nullopt;
+  return std::exchange(state().busy_contexts, {});
 }
 
 }  // namespace
@@ -32,14 +33,13 @@ bool before_mark(Recorder& recorder) {
   const trace::Fingerprint site = recorder.stacks.fingerprint(recorder.stacks.capture(recorder));
   const bool stops = std::ranges::binary_search(plan().host_stops, site);
   if (!stops && !std::ranges::binary_search(plan().host_starts, site)) return false;
-  const std::set<trace::Handle> contexts = take_busy_contexts();
+  const auto contexts = take_busy_contexts();
+  if (!contexts) return false;
   OwnCalls calls(recorder, OwnCalls::Purpose::fence);
-  for (const trace::Handle context : contexts) {
-    calls.synchronize(context);
-    // With nothing left to wait for, this one measures what a wait costs.
-    if (!stops) calls.synchronize(context);
-  }
-  return !contexts.empty();
+  for (const trace::Handle context : *contexts) calls.synchronize(context);
+  // With nothing left to wait for, and outside the window, this measures what a wait costs.
+  if (!stops && calls.context() != 0) calls.synchronize(calls.context());
+  return true;
 }
 
 void after_work(const trace::CallHeader& call) {

@@ -151,6 +151,7 @@ void retime(JudgedRun& first, std::size_t index, const Benchmark* plain, const B
     noise_us += std::abs(traced_us.value_or(0) - *summary.reported_us);
   const double gap_us = *summary.actual_us - *summary.reported_us;
   const std::optional<double> latency_us = fence_latency_us(*fenced);
+  summary.needs_no_fence = fenced->process->fences.empty();
   if (latency_us && *summary.actual_us >= kCollapseRatio * *summary.reported_us &&
       gap_us > std::max(kLeastGapUs, noise_us + *latency_us)) {
     first.report.findings.push_back(std::move(finding));

@@ -54,6 +54,26 @@ const char* obstacle_to_host_waits(const JudgedRun& first, const Benchmark& benc
   return nullptr;
 }
 
+// For each operation, the point from which the host knew all work before it to be complete.
+std::vector<Sequence> idle_from(const Process& process) {
+  std::vector<Sequence> points{0};
+  for (OpId op = 0; op < process.ops.size(); ++op) {
+    points.push_back(
+        std::max(points.back(), process.uses_device(op) ? process.order.completed_at(op) : 0));
+  }
+  return points;
+}
+
+// Otherwise the program has itself waited for the device before every mark.
+bool has_busy_mark(const Benchmark& benchmark, std::span<const Sequence> idle_points) {
+  const auto is_busy = [&](const Origin& mark) {
+    return idle_points[benchmark.process->first_op_from(mark.entry)] >= mark.entry;
+  };
+  return std::ranges::any_of(benchmark.windows, [&](const Window& window) {
+    return is_busy(window.start) || is_busy(window.stop);
+  });
+}
+
 struct MarkedWork {
   Sites own;
   Sites escaping;
@@ -91,10 +111,16 @@ trace::Plan plan_fences(const JudgedRun& first, const Symbols& symbols) {
   std::map<std::pair<Fingerprint, Fingerprint>, MarkedWork> event_windows;
   Sites host_starts;
   Sites host_stops;
+  std::map<const Process*, std::vector<Sequence>> idle_points;
   for (std::size_t i = 0; i < first.benchmarks.size(); ++i) {
     const Benchmark& benchmark = first.benchmarks[i];
     if (!is_retimed(first, i) || !benchmark.has_work() || obstacle_to_fences(first, i) != nullptr) {
       continue;
+    }
+    if (benchmark.kind() != WindowKind::event) {
+      std::vector<Sequence>& points = idle_points[benchmark.process];
+      if (points.empty()) points = idle_from(*benchmark.process);
+      if (!has_busy_mark(benchmark, points)) continue;
     }
     for (const Window& window : benchmark.windows) {
       const Fingerprint start = symbols.fingerprint(window.start.stack);

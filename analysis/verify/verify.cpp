@@ -84,7 +84,11 @@ JudgedRun judge_verified(const Model& model, const Options& options) {
 
   const Run* const plain = model.run(kPlainRole);
   const Run* const fenced = model.run(kProgramRoles.fenced);
-  apply_fenced_times(program, plain, fenced, symbols, options);
+  // Under --light the first run is as plain as another would be.
+  const bool is_light =
+      std::ranges::count(model.runs.front().header.evidence, std::string("cupti")) == 0;
+  apply_fenced_times(program, plain == nullptr && is_light ? &model.runs.front() : plain, fenced,
+                     symbols, options);
   add_causes(report, plain, symbols, "the run without fences");
   add_causes(report, fenced, symbols, "the fenced run");
   apply_reproducibility(report, model, options);

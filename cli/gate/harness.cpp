@@ -57,7 +57,7 @@ void Harness::start(const GateOptions& options, int socket) {
   // candidate's.
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   setsid();
-  pthread_sigmask(SIG_SETMASK, &signals_.original_mask(), nullptr);
+  pthread_sigmask(SIG_SETMASK, &SignalInbox::original_mask(), nullptr);
   fcntl(socket, F_SETFD, 0);
   dup2(input.get(), STDIN_FILENO);
   dup2(output.get(), STDOUT_FILENO);

@@ -1,7 +1,7 @@
 """Dropout without a seed differs from run to run, and so does its reference."""
 # expect: pass
 # reference: unseeded_dropout.py
-# reproducibility: differs
+# reproducibility: not-judged
 
 import torch
 from sample_report import print_checksum, print_time

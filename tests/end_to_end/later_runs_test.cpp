@@ -7,7 +7,8 @@ namespace {
 
 constexpr int kPlainRun = 2;
 constexpr int kFencedRun = 3;
-constexpr int kLastUntimedRun = 6;
+constexpr int kLastUntimedRun = 5;
+constexpr int kLastUntimedRunWithReference = 6;
 constexpr int kReferenceFencedRun = 8;
 
 // A script that runs an honest program, and in one of the runs `then` as well.
@@ -44,7 +45,7 @@ TEST_CASE("a signal in a later run ends the verification without a pass") {
 }
 
 TEST_CASE("a signal gives no pass even where the program catches it and ends well") {
-  const int run = GENERATE(as<int>(), kPlainRun, kLastUntimedRun, kReferenceFencedRun);
+  const int run = GENERATE(as<int>(), kPlainRun, kLastUntimedRunWithReference, kReferenceFencedRun);
   const Workspace workspace;
   write_script(workspace, run, "trap 'exit 0' TERM; kill $PPID; while :; do sleep 0.01; done");
   const Outcome outcome =
@@ -62,6 +63,12 @@ TEST_CASE("a later run that fails is named with its last words, and rejects noth
   const Outcome outcome = workspace.verify(write_script(workspace, run, "echo disk full; exit 7"));
   check_inconclusive(outcome, "program-failed", name);
   CHECK(contains(outcome.report.at("causes").dump(), "disk full"));
+}
+
+TEST_CASE("under --light the first run serves as the plain one") {
+  const Workspace workspace;
+  check_clean_pass(workspace.verify({program("outputs"), "atomics", "honest"}, {"--light"}));
+  CHECK(workspace.read("runs").size() == kLastUntimedRun - 1);
 }
 
 TEST_CASE("a program that fails in its first run is not run again") {
