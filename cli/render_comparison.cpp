@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "analysis/wording.h"
 #include "cli/render.h"
@@ -48,7 +49,7 @@ std::string amounts(const BenchmarkPair& pair) {
         std::pair("downloaded", &Workload::downloaded_bytes),
         std::pair("copied on device", &Workload::device_copied_bytes)}) {
     const auto size = [](double amount) {
-      return size_text(static_cast<std::uint64_t>(amount + 0.5));
+      return size_text(static_cast<std::uint64_t>(std::llround(amount)));
     };
     if (before.*bytes > 0 || after.*bytes > 0)
       text += row(name, size(before.*bytes), size(after.*bytes));
