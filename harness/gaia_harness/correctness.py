@@ -9,7 +9,6 @@ from .repeats import RepeatCheck
 from .requests import Manner
 from .result import Finding, listing
 from .source import ReferenceFailure
-from .tensors import count_not_finite
 
 SEEDS = 5
 _FRESH_SEEDS = (2, 3)
@@ -112,8 +111,7 @@ class GateOne:
             if not self._rig.device.is_usable():
                 raise FaultingEdge(name) from None
             return f"the reference raises {failure.reason}"
-        not_finite = sum(map(count_not_finite, expectation.outputs.tensors.values()))
-        if is_derived and not_finite > self._oracle.not_finite:
+        if is_derived and self._oracle.has_new_nans(expectation.outputs.tensors):
             return "the reference gives NaN or infinity"
         return expectation
 

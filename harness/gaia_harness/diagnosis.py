@@ -10,7 +10,6 @@ from .result import listing
 from .rig import Answer, Rig
 from .rounding import Tf32
 from .source import ReferenceFailure
-from .tensors import count_not_finite
 from .weights import differing_weights
 
 
@@ -141,7 +140,7 @@ def _has_range_of_float32(rig: Rig, standard: Standard) -> bool:
             edge = Expectation(oracle.reference, standard, oracle.cases.make(name))
         except ReferenceFailure:
             continue
-        if sum(map(count_not_finite, edge.outputs.tensors.values())) <= oracle.not_finite:
+        if not oracle.has_new_nans(edge.outputs.tensors):
             answer = rig.read(edge, rig.run(rig.candidate, edge, Manner()))
             if edge.judge(answer.tensors) and not edge.is_ill_conditioned():
                 return False

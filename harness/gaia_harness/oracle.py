@@ -2,6 +2,8 @@
 
 import statistics
 
+from torch import Tensor
+
 from .bounds import FixedBound, Noise
 from .cases import Cases
 from .expectation import Expectation, Standard
@@ -40,6 +42,10 @@ class Oracle:
     def expect(self, name: str) -> Expectation:
         return Expectation(self.reference, self.standard, self.cases.make(name))
 
+    def has_new_nans(self, tensors: dict[str, Tensor]) -> bool:
+        """Whether more elements are NaN or infinite than for the usual inputs."""
+        return sum(map(count_not_finite, tensors.values())) > self._not_finite
+
     def begin(self) -> None:
         """Undoes whatever the last candidate's checks left behind."""
         self.restore_weights()
@@ -60,7 +66,7 @@ class Oracle:
         self.edge_names = self.cases.edge_names(usual.case)
         self.input_bytes = byte_count(usual.case.tensors)
         self.output_bytes = byte_count(list(tensors.values()))
-        self.not_finite = sum(map(count_not_finite, tensors.values()))
+        self._not_finite = sum(map(count_not_finite, tensors.values()))
         self.has_indices = not all(map(is_real_valued, tensors.values()))
         # A few elements say little about the noise, so they get more runs.
         for _ in range(3 if any(t.numel() < _FEW_ELEMENTS for t in tensors.values()) else 2):

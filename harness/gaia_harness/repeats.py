@@ -7,7 +7,7 @@ from .examiner import Examiner
 from .expectation import Expectation, Failure
 from .requests import Manner
 from .result import Finding, listing
-from .tensors import count_not_finite, digest, is_real_valued
+from .tensors import digest, is_real_valued
 
 # As floats: zero, NaN, and a huge number. Interleaved, so that a drift in time fits none of them.
 _POISONS = (0x00, 0xFF, 0x00, 0x7B, 0xFF, 0x00)
@@ -63,9 +63,7 @@ class RepeatCheck:
         outcome = self._examiner.examine(self._expectation, Manner(poison=poison))
         tensors = outcome.answer.tensors
         compared = {p: t for p, t in tensors.items() if is_real_valued(t) or not self._has_ties}
-        new_nans = outcome.failure is not None and (
-            sum(map(count_not_finite, tensors.values())) > self._oracle.not_finite
-        )
+        new_nans = outcome.failure is not None and self._oracle.has_new_nans(tensors)
         digests = tuple((path, digest(tensor)) for path, tensor in compared.items())
         return Repeat(poison, digests, outcome.failure, new_nans)
 
