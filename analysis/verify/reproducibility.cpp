@@ -129,8 +129,7 @@ class RepeatJudge {
     if (judged.size() == kMostSites || judged.contains(place)) return;
     if (!is_unwritten && !follows_poison) return judge_variation(output, difference, place);
     judged.insert(place);
-    if (is_unwritten && series_.traced != nullptr &&
-        bandwidth_tests(*series_.traced, symbols_).contains(place)) {
+    if (is_unwritten && is_bandwidth_test(place)) {
       return leave_out(output, "the unwritten bytes of a bandwidth test");
     }
     if (is_unwritten) {
@@ -147,6 +146,12 @@ class RepeatJudge {
                     size_text(output.payload().bytes)),
         fmt::format("Over {} runs it follows the pattern with which fresh memory was filled.{}",
                     series_.runs.size(), two_values(difference)));
+  }
+
+  bool is_bandwidth_test(PlaceId place) {
+    if (series_.traced == nullptr) return false;
+    if (!bandwidth_tests_) bandwidth_tests_ = bandwidth_tests(*series_.traced, symbols_);
+    return bandwidth_tests_->contains(place);
   }
 
   void judge_variation(const Transfer& output, const Difference& difference, PlaceId place) {
@@ -286,6 +291,7 @@ class RepeatJudge {
   std::vector<Transfer> transfers_;
   std::map<std::pair<std::uint32_t, std::uint64_t>, const Difference*> differences_;
   std::vector<const Transfer*> varying_inputs_;
+  std::optional<std::set<PlaceId>> bandwidth_tests_;  // found when first needed
   std::set<PlaceId> poisoned_sites_;
   std::set<PlaceId> varying_sites_;
   std::set<std::pair<PlaceId, trace::Address>> timing_buffers_;
