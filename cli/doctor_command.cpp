@@ -82,10 +82,7 @@ class Doctor {
     return recording_.model().runs.back();
   }
 
-  [[nodiscard]] std::string last_line() const {
-    const std::string words = last_words(output_, kLastWordsBytes);
-    return words.substr(words.rfind('\n') + 1);
-  }
+  [[nodiscard]] std::string last_line() const { return last_line_of(output_, kLastWordsBytes); }
 
   void examine_gpu() {
     if (!driver_is_installed()) {

@@ -50,6 +50,11 @@ std::string last_words(const fs::path& path, std::size_t most_bytes) {
   return text.erase(0, text.find_first_not_of(kSpace));
 }
 
+std::string last_line_of(const fs::path& path, std::size_t most_bytes) {
+  const std::string words = last_words(path, most_bytes);
+  return words.substr(words.rfind('\n') + 1);
+}
+
 void check_writable(const fs::path& path) {
   std::error_code ignored;
   const std::string what = "cannot write " + path.string();

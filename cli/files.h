@@ -14,6 +14,7 @@ void copy_content(const std::filesystem::path& from, const std::filesystem::path
 
 // The end of a file, without white space round it. Empty where it cannot be read.
 std::string last_words(const std::filesystem::path& path, std::size_t most_bytes);
+std::string last_line_of(const std::filesystem::path& path, std::size_t most_bytes);
 
 // Throws where the file could not be written, so that no long run is made in vain. It changes
 // nothing on disk.

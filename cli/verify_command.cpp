@@ -132,10 +132,9 @@ class Verifier {
       launch.variables["PYTORCH_NO_CUDA_MEMORY_CACHING"] = "1";
     const Outcome outcome = recording_.record(std::move(begin), launch, [&](const Outcome& ended) {
       std::vector<trace::Record> attachments;
-      const std::string words = last_words(launch.output_file, kLastWordsBytes);
+      const std::string words = last_line_of(launch.output_file, kLastWordsBytes);
       if (ended.ending.code != 0 && !words.empty()) {
-        attachments.emplace_back(
-            trace::Attachment{analysis::kLastWordsAttachment, words.substr(words.rfind('\n') + 1)});
+        attachments.emplace_back(trace::Attachment{analysis::kLastWordsAttachment, words});
       }
       if (ended.interrupted)
         attachments.emplace_back(trace::Attachment{analysis::kInterruptedAttachment});
