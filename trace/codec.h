@@ -142,40 +142,38 @@ class Encoder {
   std::size_t size_ = 0;
 };
 
+// It decodes in place, so that a record's vectors serve the next record of that type.
 class Decoder {
  public:
-  explicit Decoder(Bytes bytes) : rest_(bytes) {}
+  explicit Decoder(Bytes bytes) : next_(bytes.data()), end_(bytes.data() + bytes.size()) {}
 
-  [[nodiscard]] bool done() const { return rest_.empty(); }
-  [[nodiscard]] Bytes rest() const { return rest_; }
+  [[nodiscard]] bool done() const { return next_ == end_; }
+  [[nodiscard]] Bytes rest() const { return {next_, end_}; }
 
-  std::uint64_t number() {
+  [[gnu::always_inline]] std::uint64_t number() {
     std::uint64_t value = 0;
-    const std::size_t limit = std::min<std::size_t>(rest_.size(), 10);
-    for (std::size_t i = 0; i < limit; ++i) {
-      value |= std::uint64_t{rest_[i] & 0x7fU} << (7 * i);
-      if (rest_[i] < 0x80) {
-        rest_ = rest_.subspan(i + 1);
-        return value;
-      }
+    for (int shift = 0; shift < 64 && next_ != end_; shift += 7) {
+      const std::uint64_t byte = *next_++;
+      value |= (byte & 0x7f) << shift;
+      if (byte < 0x80) return value;
     }
-    throw FormatError("a number runs past the end of its record");
+    fail("a number runs past the end of its record");
   }
 
   template <std::unsigned_integral T>
-  void get(T& value) {
+  [[gnu::always_inline]] void get(T& value) {
     const std::uint64_t wide = number();
-    if (wide > std::numeric_limits<T>::max()) throw FormatError("a number is out of range");
+    if (wide > std::numeric_limits<T>::max()) fail("a number is out of range");
     value = static_cast<T>(wide);
   }
   template <std::signed_integral T>
-  void get(T& value) {
+  [[gnu::always_inline]] void get(T& value) {
     const std::uint64_t zigzag = number();
     value = static_cast<T>((zigzag >> 1) ^ (0 - (zigzag & 1)));
   }
   template <class T>
   requires std::is_enum_v<T>
-  void get(T& value) {
+  [[gnu::always_inline]] void get(T& value) {
     std::underlying_type_t<T> raw{};
     get(raw);
     value = static_cast<T>(raw);
@@ -196,14 +194,19 @@ class Decoder {
   template <class T>
   void get(std::vector<T>& items) {
     items.clear();
+    std::uint64_t count = number();
+    if (count > kLargestList / sizeof(T)) fail("a list is too long");
     // Grows item by item: a damaged count must not size an allocation.
-    for (std::uint64_t count = number(); count > 0; --count) get(items.emplace_back());
+    for (; count > 0; --count) get(items.emplace_back());
   }
   template <class... Ts>
   void get(std::variant<Ts...>& value) {
     using Variant = std::variant<Ts...>;
     static constexpr std::array<void (*)(Decoder&, Variant&), sizeof...(Ts)> kReaders{
-        [](Decoder& from, Variant& to) { from.get(to.template emplace<Ts>()); }...};
+        [](Decoder& from, Variant& to) {
+          Ts* const held = std::get_if<Ts>(&to);
+          from.get(held != nullptr ? *held : to.template emplace<Ts>());
+        }...};
     const std::uint64_t tag = number();
     if (tag >= kReaders.size()) throw FormatError("unknown record tag " + std::to_string(tag));
     kReaders[tag](*this, value);
@@ -211,19 +214,23 @@ class Decoder {
   template <Struct T>
   void get(T& value) {
     Decoder body(take(number()));
-    std::apply([&](auto&... field) { ((body.done() ? void() : body.get(field)), ...); },
+    std::apply([&](auto&... field) { ((body.done() ? void(field = {}) : body.get(field)), ...); },
                T::fields(value));
   }
 
  private:
+  // In memory, where an item can take a hundred times its bytes in the file.
+  static constexpr std::size_t kLargestList = std::size_t{1} << 30;
+
+  [[noreturn, gnu::noinline]] static void fail(const char* why) { throw FormatError(why); }
+
   Bytes take(std::uint64_t count) {
-    if (count > rest_.size()) throw FormatError("a length runs past the end of its record");
-    const Bytes taken = rest_.first(count);
-    rest_ = rest_.subspan(count);
-    return taken;
+    if (count > rest().size()) fail("a length runs past the end of its record");
+    return {std::exchange(next_, next_ + count), count};
   }
 
-  Bytes rest_;
+  const std::uint8_t* next_;
+  const std::uint8_t* end_;
 };
 
 // Calls `visit` on every field of type Id, however deep it lies in `value`.

@@ -92,6 +92,24 @@ TraceReader::TraceReader(std::istream& in)
                       ", and this release reads up to " + std::to_string(kFormatVersion) +
                       ": use a newer gaia-trace");
   }
+  check_frame();
+}
+
+// The checksum comes last. Reading through to it first refuses a damaged file before its records
+// have taken time and memory, and before they can give a misleading reason. A pipe is read once.
+void TraceReader::check_frame() {
+  const std::istream::pos_type start = in_.tellg();
+  if (start == std::istream::pos_type(-1)) return;
+  while (!frame_ended_) {
+    position_ = plain_.size();
+    decompress_until(1);
+  }
+  in_.clear();
+  in_.seekg(start);
+  ZSTD_DCtx_reset(zstd_.get(), ZSTD_reset_session_only);
+  input_ = {};
+  frame_ended_ = false;
+  position_ = plain_.size();
 }
 
 bool TraceReader::next(Record& record) {

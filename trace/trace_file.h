@@ -59,6 +59,7 @@ class TraceReader {
 
  private:
   [[nodiscard]] Bytes unread() const { return Bytes(plain_).subspan(position_); }
+  void check_frame();
   void decompress_until(std::size_t bytes);
   void check_ids(const Record& record);
 

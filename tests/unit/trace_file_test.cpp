@@ -179,6 +179,35 @@ TEST_CASE("a file that cannot be read says why", "[trace file]") {
   }
 }
 
+TEST_CASE("a damaged file is refused before its first record is read", "[trace file]") {
+  std::string file = saved(Records(100'000, Call{}));
+  SECTION("cut short") { file.pop_back(); }
+  SECTION("with a wrong checksum") { file.back() ^= 1; }
+  std::istringstream in(file);
+  CHECK_THROWS_AS(TraceReader(in), FormatError);
+}
+
+TEST_CASE("a trace is read from a pipe, which cannot be rewound", "[trace file]") {
+  struct Pipe : std::streambuf {
+    explicit Pipe(std::string& bytes) {
+      setg(bytes.data(), bytes.data(), bytes.data() + bytes.size());
+    }
+  };
+  std::string file = saved(small_trace());
+  Pipe pipe(file);
+  std::istream in(&pipe);
+  TraceReader reader(in);
+  std::size_t records = 0;
+  for (Record record; reader.next(record);) ++records;
+  CHECK(records == small_trace().size());
+}
+
+TEST_CASE("a list that would take gigabytes is refused by its count", "[trace file]") {
+  // A stack with a hundred million frames, which need only a byte each in the file.
+  const std::string stack("\x01\x06\x01\x80\xc2\xd7\x2f\x00"sv);
+  CHECK(analyze(file_of(stack)).refusal == "it is damaged: a list is too long");
+}
+
 TEST_CASE("every truncation of a file is refused", "[trace file]") {
   const std::string file = saved(small_trace());
   REQUIRE(analyze(file).refusal.empty());
