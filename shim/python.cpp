@@ -148,16 +148,21 @@ void PythonStack::append_to(std::vector<trace::Frame>& frames) const {
 
 const PythonStack::Code& PythonStack::code_of(const void* object, Recorder& recorder) {
   const PythonLayout& layout = *interpreter.load(std::memory_order_relaxed)->layout;
+  const std::uint32_t version = layout.code_version == PythonLayout::kAbsent
+                                    ? 0
+                                    : peek<std::uint32_t>(object, layout.code_version);
+  Code& code = codes_[object];
+  if (version != 0 && version == code.version) return code;
+
   const Unicode file = read_unicode(peek<const void*>(object, layout.code_file), layout);
   const Unicode name = read_unicode(peek<const void*>(object, layout.code_name), layout);
   const auto first_line = peek<std::int32_t>(object, layout.code_first_line);
   const auto* const table = peek<const char*>(object, layout.code_line_table);
   const std::string_view line_table(table + kBytesData, peek<std::size_t>(table, kObjectLength));
-
-  Code& code = codes_[object];
   if (code.serial == 0 || code.first_line != first_line || code.raw_name != name.raw ||
       code.raw_file != file.raw || code.line_table != line_table) {
     code = {++serials_,
+            version,
             first_line,
             std::string(file.raw),
             std::string(name.raw),
@@ -165,6 +170,7 @@ const PythonStack::Code& PythonStack::code_of(const void* object, Recorder& reco
             recorder.text(to_utf8(file)),
             recorder.text(to_utf8(name))};
   }
+  code.version = version;
   return code;
 }
 

@@ -34,6 +34,7 @@ class PythonStack {
   // Copies, because a freed code object's address is soon reused for another.
   struct Code {
     std::uint64_t serial = 0;
+    std::uint32_t version = 0;
     std::int32_t first_line = 0;
     std::string raw_file;
     std::string raw_name;

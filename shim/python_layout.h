@@ -23,15 +23,16 @@ struct PythonLayout {
   std::ptrdiff_t code_first_line;
   std::ptrdiff_t code_line_table;
   std::ptrdiff_t code_bytecode;
+  std::ptrdiff_t code_version;  // a number that no other code object gets, or 0
   std::ptrdiff_t ascii_data;
   std::ptrdiff_t unicode_data;
 };
 
 inline constexpr std::array kPythonLayouts{
-    PythonLayout{"3.10.", 24, -1, 24, 32, 96, -1, 104, 112, 40, 120, -1, 48, 72},
-    PythonLayout{"3.11.", 56, 8, 48, 32, 56, -1, 112, 120, 72, 136, 184, 48, 72},
-    PythonLayout{"3.12.", 56, 0, 8, 0, 56, 70, 112, 120, 68, 136, 192, 40, 56},
-    PythonLayout{"3.13.", 72, -1, 8, 0, 56, 70, 112, 120, 68, 136, 200, 40, 56},
+    PythonLayout{"3.10.", 24, -1, 24, 32, 96, -1, 104, 112, 40, 120, -1, -1, 48, 72},
+    PythonLayout{"3.11.", 56, 8, 48, 32, 56, -1, 112, 120, 72, 136, 184, -1, 48, 72},
+    PythonLayout{"3.12.", 56, 0, 8, 0, 56, 70, 112, 120, 68, 136, 192, 92, 40, 56},
+    PythonLayout{"3.13.", 72, -1, 8, 0, 56, 70, 112, 120, 68, 136, 200, 92, 40, 56},
 };
 
 // The same in all of them.
