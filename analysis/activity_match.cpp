@@ -2,7 +2,10 @@
 
 #include <deque>
 #include <map>
+#include <numeric>
 #include <tuple>
+
+#include "analysis/sorting.h"
 
 namespace gaia::analysis {
 namespace {
@@ -30,11 +33,14 @@ class Matcher {
   explicit Matcher(Process& process) : process_(process) {
     const trace::Notice* const started = process.notice(trace::NoticeKind::cupti_started);
     const OpId first = process.first_op_from(started != nullptr ? started->value : 0);
+    std::vector<std::deque<OpId>*> queues(process.tasks.size());
     for (OpId op = first; op < process.ops.size(); ++op) {
       const Task& task = process.task_of(op);
       const auto kind = activity_kind(task);
       if (!kind || process.ops[op].in_graph) continue;
-      calls_[{*kind, task.kernel, task.grid, task.bytes}].push_back(op);
+      std::deque<OpId>*& queue = queues[process.ops[op].task];
+      if (queue == nullptr) queue = &calls_[{*kind, task.kernel, task.grid, task.bytes}];
+      queue->push_back(op);
     }
     for (const GraphLaunch& launch : process.graph_launches) {
       if (launch.first >= first && reaches_device(launch))
@@ -83,7 +89,7 @@ class Matcher {
     if (found == calls_.end() || found->second.empty()) return kNoOp;
     std::deque<OpId>& queue = found->second;
     // Calls that overlap may have reached the driver in either order: the stream tells them apart.
-    const Sequence exit = process_.ops[queue.front()].origin.exit;
+    const Sequence exit = process_.ops[queue.front()].origin.exit();
     auto chosen = queue.begin();
     for (auto next = chosen; next != queue.end() && process_.ops[*next].origin.entry < exit;
          ++next) {
@@ -105,7 +111,7 @@ class Matcher {
     } else if (activity.timed) {
       const auto end = static_cast<std::uint64_t>(activity.start_ns) + activity.duration_ns;
       process_.spans.push_back(
-          {op, activity.start_ns, static_cast<std::int64_t>(end), activity.kernel});
+          {op, activity.kernel, activity.start_ns, static_cast<std::int64_t>(end)});
     }
   }
 
@@ -114,26 +120,31 @@ class Matcher {
   std::map<std::uint32_t, std::deque<const GraphLaunch*>> graph_launches_;
 };
 
-}  // namespace
-
-void match_activities(std::vector<Activity> activities, Process& process) {
-  if (activities.empty()) return;
-  std::ranges::stable_sort(activities, {}, [](const Activity& activity) {
-    return std::pair(activity.correlation, activity.start_ns);
-  });
+void match_in_order(std::span<Activity> activities, Process& process) {
+  keep_sorted(activities, &Activity::correlation);
   Matcher matcher(process);
   for (auto first = activities.begin(); first != activities.end();) {
-    if (first->graph_id == 0) {
-      matcher.match_call(*first++);
-      continue;
-    }
     const auto last = std::find_if(first, activities.end(), [&](const Activity& activity) {
       return activity.correlation != first->correlation;
     });
-    matcher.match_graph({first, last});
+    keep_sorted(std::span(first, last), &Activity::start_ns);
+    for (; first != last && first->graph_id == 0; ++first) matcher.match_call(*first);
+    if (first != last) matcher.match_graph({first, last});
     first = last;
   }
-  std::ranges::stable_sort(process.spans, {}, &DeviceSpan::op);
+}
+
+}  // namespace
+
+void match_activities(BigVector<Activity> activities, Process& process) {
+  if (activities.empty()) return;
+  match_in_order(activities, process);
+  activities = {};
+  keep_sorted(process.spans, &DeviceSpan::op);
+  process.first_spans.resize(process.ops.size() + 1);
+  for (const DeviceSpan& span : process.spans) ++process.first_spans[span.op + 1];
+  std::partial_sum(process.first_spans.begin(), process.first_spans.end(),
+                   process.first_spans.begin());
 }
 
 }  // namespace gaia::analysis

@@ -12,6 +12,6 @@
 namespace gaia::analysis {
 
 // Sets the process's spans, device_kernels and unmatched_kernels.
-void match_activities(std::vector<trace::Activity> activities, Process& process);
+void match_activities(BigVector<trace::Activity> activities, Process& process);
 
 }  // namespace gaia::analysis

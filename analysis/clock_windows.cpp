@@ -1,7 +1,8 @@
 #include "analysis/clock_windows.h"
 
 #include <map>
-#include <set>
+
+#include "analysis/sorting.h"
 
 namespace gaia::analysis {
 namespace {
@@ -30,10 +31,9 @@ std::map<Site, std::size_t> rank_in_pass(const std::vector<Site>& sites) {
 // these.
 std::vector<bool> timing_threads(const Process& process) {
   std::vector<bool> may_time(process.threads.size());
-  for (const Op& op : process.ops) may_time[op.origin.thread] = true;
   for (auto id = static_cast<ThreadId>(may_time.size()); id-- > 0;) {
     const Thread& thread = process.threads[id];
-    if (thread.is_main) may_time[id] = true;
+    if (thread.is_main || thread.last_op != kNoOp) may_time[id] = true;
     if (may_time[id] && thread.spawned) may_time[thread.spawned->thread] = true;
   }
   return may_time;
@@ -60,13 +60,18 @@ void rule_out_timed_waits(const Process& process, const CodeRoles& roles,
 class Pairing {
  public:
   Pairing(const Process& process, const Symbols& symbols, std::span<const Window> others)
-      : process_(process), symbols_(symbols), timed_otherwise_(process.ops.size()) {
+      : process_(process),
+        symbols_(symbols),
+        timed_otherwise_(process.ops.size()),
+        used_(process.clock_reads.size()) {
     const CodeRoles roles(symbols);
     for (const Window& window : others) {
       for (const OpId op : window.work) timed_otherwise_[op] = true;
       if (!roles.is_librarys_own(window.start.stack)) other_starts_.push_back(&window);
     }
-    std::ranges::sort(other_starts_, {}, [](const Window* window) { return window->start.entry; });
+    keep_sorted(other_starts_, [](const Window* window) { return window->start.entry; });
+    windows_.reserve(process.clock_reads.size());  // unused room takes no memory
+    work_before_.reserve(process.ops.size() + 1);
     work_before_.push_back(0);
     for (OpId op = 0; op < process.ops.size(); ++op) {
       work_before_.push_back(work_before_.back() + (process.does_work(op) ? 1 : 0));
@@ -94,21 +99,25 @@ class Pairing {
       const Reads passed_up = descend(callee.second, depth + 1);
       pool.insert(pool.end(), passed_up.begin(), passed_up.end());
     }
-    std::ranges::sort(pool, {}, [](const ClockRead* read) { return read->origin.entry; });
+    keep_sorted(pool, [](const ClockRead* read) { return read->origin.entry; });
     return pair_up(pool, depth == 0) ? Reads() : pool;
   }
 
   std::vector<Window> finish() && {
-    // Between two timings lies no window, however empty.
-    std::erase_if(empty_, [&](const auto& entry) {
-      return used_.contains(entry.second.start.entry) || used_.contains(entry.second.stop.entry);
-    });
     excuse_reads_inside_timed_code();
-    for (auto& entry : empty_) windows_.push_back(std::move(entry.second));
+    for (const auto& [start, stop] : empty_) {
+      // Between two timings lies no window, however empty.
+      if (!used_[index_of(start)] && !used_[index_of(stop)])
+        windows_.push_back(make_window(start, stop));
+    }
     return std::move(windows_);
   }
 
  private:
+  [[nodiscard]] std::size_t index_of(const ClockRead* read) const {
+    return static_cast<std::size_t>(read - process_.clock_reads.begin());
+  }
+
   [[nodiscard]] bool has_work(const ClockRead* from, const ClockRead* to) const {
     return work_before_[process_.first_op_from(to->origin.entry)] >
            work_before_[process_.first_op_from(from->origin.entry)];
@@ -141,7 +150,7 @@ class Pairing {
       if (has_work(pool[i], pool[i + 1])) {
         owns = owns || forward || outermost;
       } else if (forward) {
-        empty_.try_emplace(pool[i]->origin.entry, make_window(pool[i], pool[i + 1]));
+        empty_.try_emplace(pool[i], pool[i + 1]);
       }
     }
     for (std::size_t i = 0; owns && i + 1 < pool.size(); ++i) {
@@ -153,8 +162,8 @@ class Pairing {
 
   void add_window(const Reads& pool, const std::vector<Position>& positions, std::size_t first) {
     Window window = make_window(pool[first], pool[first + 1]);
-    const bool follows_window = used_.contains(window.start.entry);
-    used_.insert({window.start.entry, window.stop.entry});
+    const bool follows_window = used_[index_of(pool[first])];
+    used_[index_of(pool[first])] = used_[index_of(pool[first + 1])] = true;
     const Sequence done = completion_of(window, false);
     if (window.kind == WindowKind::cupti || done < window.stop.entry) {
       return windows_.push_back(std::move(window));
@@ -208,7 +217,7 @@ class Pairing {
   void add_excused(const ClockRead* start, const ClockRead* stop, Excuse excuse) {
     windows_.push_back(make_window(start, stop));
     windows_.back().excuse = excuse;
-    used_.insert(stop->origin.entry);
+    used_[index_of(stop)] = true;
   }
 
   [[nodiscard]] Window make_window(const ClockRead* start, const ClockRead* stop) const {
@@ -260,7 +269,7 @@ class Pairing {
   // by a sound window round them that times warm code, and so is no mere total of the program's
   // run.
   void excuse_reads_inside_timed_code() {
-    std::ranges::stable_sort(windows_, {}, [](const Window& window) { return window.start.entry; });
+    keep_sorted(windows_, [](const Window& window) { return window.start.entry; });
     Sequence covered_until = 0;
     for (Window& window : windows_) {
       if (completion_of(window, false) < window.stop.entry) {
@@ -283,8 +292,8 @@ class Pairing {
   std::vector<const Window*> other_starts_;
   std::vector<OpId> work_before_;  // for each operation, how much work precedes it
   std::vector<Window> windows_;
-  std::map<Sequence, Window> empty_;
-  std::set<Sequence> used_;  // reads that mark a stretch with work in it
+  std::map<const ClockRead*, const ClockRead*> empty_;  // from start to stop
+  std::vector<bool> used_;                              // reads that mark a stretch with work in it
 };
 
 }  // namespace

@@ -69,6 +69,11 @@ bool is_framework_file(std::string_view file) {
 
 bool is_python(const Frame& frame) { return frame.kind == FrameKind::python; }
 
+bool remembered(std::optional<bool>& answer, auto&& find) {
+  if (!answer) answer = find();
+  return *answer;
+}
+
 }  // namespace
 
 // How many frames belong to the CUDA runtime, which may be linked into the user's own binary. Its
@@ -94,6 +99,12 @@ bool CodeRoles::is_user(const Frame& frame) const {
 }
 
 std::span<const Frame> CodeRoles::from_user(trace::StackId stack, trace::TextId kernel) const {
+  const auto [depth, is_new] = symbols_.known_roles(stack).user_depths.try_emplace(kernel);
+  if (is_new) depth->second = find_user(stack, kernel).size();
+  return symbols_.frames(stack).last(depth->second);
+}
+
+std::span<const Frame> CodeRoles::find_user(trace::StackId stack, trace::TextId kernel) const {
   const std::span<const Frame> all = symbols_.frames(stack);
   const std::span<const Frame> frames = all.subspan(runtime_depth(all));
   const bool under_python = !frames.empty() && is_python(frames.back());
@@ -176,24 +187,28 @@ bool CodeRoles::may_be_timer(trace::StackId stack) const {
 }
 
 bool CodeRoles::is_under_autotuner(trace::StackId stack) const {
-  return std::ranges::any_of(symbols_.frames(stack), [&](const Frame& frame) {
-    return is_python(frame) && mentions(symbols_.text(frame.file), kAutotuners);
+  return remembered(symbols_.known_roles(stack).is_under_autotuner, [&] {
+    return std::ranges::any_of(symbols_.frames(stack), [&](const Frame& frame) {
+      return is_python(frame) && mentions(symbols_.text(frame.file), kAutotuners);
+    });
   });
 }
 
 bool CodeRoles::is_librarys_own(trace::StackId stack) const {
-  if (is_under_autotuner(stack)) return true;
-  const std::span<const Frame> frames = symbols_.frames(stack);
-  const Frame* const caller = native_caller(frames);
-  if (caller == nullptr ||
-      trace::module_role(symbols_.text(caller->module)) != ModuleRole::library) {
-    return false;
-  }
-  // A framework also records events for the user, from its Event and profiler classes.
-  return std::ranges::none_of(frames, [&](const Frame& frame) {
-    const std::string& name = symbols_.text(is_python(frame) ? frame.file : frame.function);
-    return mentions(name, names("/torch/cuda/streams.py", "/profiler", "CUDAEvent", "c10::Event",
-                                "CUDAGuardImpl", "THPEvent", "THCPEvent"));
+  return remembered(symbols_.known_roles(stack).is_librarys_own, [&] {
+    if (is_under_autotuner(stack)) return true;
+    const std::span<const Frame> frames = symbols_.frames(stack);
+    const Frame* const caller = native_caller(frames);
+    if (caller == nullptr ||
+        trace::module_role(symbols_.text(caller->module)) != ModuleRole::library) {
+      return false;
+    }
+    // A framework also records events for the user, from its Event and profiler classes.
+    return std::ranges::none_of(frames, [&](const Frame& frame) {
+      const std::string& name = symbols_.text(is_python(frame) ? frame.file : frame.function);
+      return mentions(name, names("/torch/cuda/streams.py", "/profiler", "CUDAEvent", "c10::Event",
+                                  "CUDAGuardImpl", "THPEvent", "THCPEvent"));
+    });
   });
 }
 
@@ -214,24 +229,28 @@ KernelOrigin CodeRoles::kernel_origin(trace::StackId stack) const {
 }
 
 bool CodeRoles::is_autograd(trace::StackId stack) const {
-  return std::ranges::any_of(symbols_.frames(stack), [&](const Frame& frame) {
-    return mentions(symbols_.text(is_python(frame) ? frame.file : frame.function),
-                    names("/torch/autograd/graph.py", "torch::autograd::Engine"));
+  return remembered(symbols_.known_roles(stack).is_autograd, [&] {
+    return std::ranges::any_of(symbols_.frames(stack), [&](const Frame& frame) {
+      return mentions(symbols_.text(is_python(frame) ? frame.file : frame.function),
+                      names("/torch/autograd/graph.py", "torch::autograd::Engine"));
+    });
   });
 }
 
 bool CodeRoles::is_in_value_hook(trace::StackId stack) const {
-  constexpr auto kHooks =
-      names("__torch_function__", "__torch_dispatch__", "__array__", "__getattr__", "__eq__");
-  const std::span<const Frame> frames = symbols_.frames(stack);
-  for (std::size_t i = 0; i < frames.size(); ++i) {
-    if (!is_python(frames[i]) || !is_user(frames[i])) continue;
-    const bool is_cached_property =
-        i + 1 < frames.size() && symbols_.text(frames[i + 1].function) == "__get__";
-    if (is_cached_property || starts_with_any(symbols_.text(frames[i].function), kHooks))
-      return true;
-  }
-  return false;
+  return remembered(symbols_.known_roles(stack).is_in_value_hook, [&] {
+    constexpr auto kHooks =
+        names("__torch_function__", "__torch_dispatch__", "__array__", "__getattr__", "__eq__");
+    const std::span<const Frame> frames = symbols_.frames(stack);
+    for (std::size_t i = 0; i < frames.size(); ++i) {
+      if (!is_python(frames[i]) || !is_user(frames[i])) continue;
+      const bool is_cached_property =
+          i + 1 < frames.size() && symbols_.text(frames[i + 1].function) == "__get__";
+      if (is_cached_property || starts_with_any(symbols_.text(frames[i].function), kHooks))
+        return true;
+    }
+    return false;
+  });
 }
 
 }  // namespace gaia::analysis

@@ -46,6 +46,8 @@ class CodeRoles {
   [[nodiscard]] bool is_in_value_hook(trace::StackId stack) const;
 
  private:
+  [[nodiscard]] std::span<const trace::Frame> find_user(trace::StackId stack,
+                                                        trace::TextId kernel) const;
   [[nodiscard]] std::size_t runtime_depth(std::span<const trace::Frame> frames) const;
   [[nodiscard]] const trace::Frame* native_caller(std::span<const trace::Frame> frames) const;
 

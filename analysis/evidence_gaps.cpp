@@ -111,7 +111,7 @@ bool runs_during(const trace::Activity& kernel, const Benchmark& benchmark) {
   }
   // Work behind a backlog runs long after the host has recorded the stop event.
   for (const Elapsed& elapsed : benchmark.process->elapsed) {
-    if (elapsed.stop == benchmark.last().stop_op) end = std::max(end, elapsed.query.time_ns);
+    if (elapsed.stop == benchmark.last().stop_op) end = std::max(end, elapsed.query_time_ns);
   }
   return kernel.start_ns <= end &&
          static_cast<double>(kernel.start_ns) + static_cast<double>(kernel.duration_ns) >=

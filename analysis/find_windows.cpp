@@ -3,7 +3,9 @@
 #include <fnmatch.h>
 
 #include <cmath>
-#include <set>
+#include <numeric>
+
+#include "analysis/sorting.h"
 
 namespace gaia::analysis {
 namespace {
@@ -15,9 +17,9 @@ bool lies_between(const Process& process, OpId start, OpId stop, OpId op) {
   const Origin& first = process.ops[start].origin;
   const Origin& last = process.ops[stop].origin;
   const bool after_start =
-      origin.entry == first.entry ? !process.order.before(op, start) : origin.entry > first.exit;
+      origin.entry == first.entry ? !process.order.before(op, start) : origin.entry > first.exit();
   const bool before_stop =
-      origin.entry == last.entry ? !process.order.before(stop, op) : origin.exit < last.entry;
+      origin.entry == last.entry ? !process.order.before(stop, op) : origin.exit() < last.entry;
   return after_start && before_stop;
 }
 
@@ -28,14 +30,31 @@ Window range_window(const Process& process, WindowKind kind, const Range& range)
           .work = work_between(process, range.begin, range.end)};
 }
 
+// For each query, whether an earlier one asked about the same two records.
+std::vector<bool> find_repeated(std::span<const Elapsed> queries) {
+  const auto marks_of = [&](std::uint32_t i) -> std::pair<OpId, OpId> {
+    return std::minmax(queries[i].start, queries[i].stop);
+  };
+  std::vector<std::uint32_t> sorted(queries.size());
+  std::iota(sorted.begin(), sorted.end(), 0);
+  keep_sorted(sorted, marks_of);
+  std::vector<bool> repeated(queries.size());
+  for (std::size_t i = 1; i < sorted.size(); ++i)
+    repeated[sorted[i]] = marks_of(sorted[i]) == marks_of(sorted[i - 1]);
+  return repeated;
+}
+
 }  // namespace
 
 std::vector<Window> find_event_windows(const Process& process) {
   std::vector<Window> windows;
-  std::set<std::pair<OpId, OpId>> seen;
-  for (const Elapsed& elapsed : process.elapsed) {
+  // With room for the clock windows that follow: unused room takes no memory.
+  windows.reserve(process.elapsed.size() + process.clock_reads.size());
+  const std::vector<bool> repeated = find_repeated(process.elapsed);
+  for (std::size_t i = 0; i < repeated.size(); ++i) {
+    if (repeated[i]) continue;
+    const Elapsed& elapsed = process.elapsed[i];
     const auto [start, stop] = std::minmax(elapsed.start, elapsed.stop);
-    if (!seen.emplace(start, stop).second) continue;
     Window window{.kind = WindowKind::event,
                   .start = process.ops[start].origin,
                   .stop = process.ops[stop].origin,
@@ -47,6 +66,7 @@ std::vector<Window> find_event_windows(const Process& process) {
     // A branch of the stop mark's graph may be sorted after the mark without following it.
     const OpId end =
         process.ops[stop].in_graph ? process.first_op_from(window.stop.entry + 1) : stop;
+    window.work.reserve(end - start);
     for (OpId op = start + 1; op < end && start != stop; ++op) {
       if (process.does_work(op) && lies_between(process, start, stop, op))
         window.work.push_back(op);

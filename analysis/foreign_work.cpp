@@ -2,8 +2,10 @@
 
 #include <map>
 
+#include "analysis/append.h"
 #include "analysis/buffers.h"
 #include "analysis/helper_threads.h"
+#include "analysis/sorting.h"
 
 namespace gaia::analysis {
 namespace {
@@ -14,7 +16,9 @@ constexpr std::size_t kWindowsAhead = 16;
 // Windows of one thread that share both marks' places.
 using Family = std::vector<Window*>;
 
-void excuse_other_threads(const Process& process, const Family& family) {
+// `peers` are the threads that run this same harness. Each works for its own windows.
+void excuse_other_threads(const Process& process, const Family& family,
+                          const std::set<ThreadId>& peers) {
   const ThreadId timing = family.front()->start.thread;
   const auto is_foreign = [&](OpId op) { return process.ops[op].origin.thread != timing; };
   if (std::ranges::none_of(family, [&](const Window* window) {
@@ -22,7 +26,8 @@ void excuse_other_threads(const Process& process, const Family& family) {
       })) {
     return;
   }
-  const std::set<ThreadId> helpers = find_helper_threads(process, family);
+  std::set<ThreadId> helpers = find_helper_threads(process, family);
+  std::erase_if(helpers, [&](ThreadId thread) { return peers.contains(thread); });
   for (Window* const window : family) {
     // What shares the timed stream is timed, whoever submits it.
     std::erase_if(window->work, [&](OpId op) {
@@ -45,9 +50,9 @@ std::map<StreamId, UploadChain> escaping_uploads(const Process& process, const W
   for (const OpId op : window.work) {
     const StreamId stream = process.ops[op].stream;
     const auto own = chains.find(stream);
-    if (!encloses(process, window, op) &&
-        (process.task_of(op).is_upload() ||
-         (own != chains.end() && own->second.buffers.touched_by(process, op)))) {
+    if ((process.task_of(op).is_upload() ||
+         (own != chains.end() && own->second.buffers.touched_by(process, op))) &&
+        !encloses(process, window, op)) {
       chains[stream].buffers.add(process, op);
       chains[stream].ops.push_back(op);
       continue;
@@ -70,12 +75,12 @@ bool consumes(const Process& process, const Window& window, const UploadChain& c
 void excuse_prefetches(const Process& process, const Symbols& symbols, const Family& family) {
   const auto place_of = [&](OpId op) { return symbols.place(process.ops[op].origin.stack); };
   std::set<PlaceId> prefetching;
-  std::vector<std::vector<OpId>> unconsumed(family.size());
+  std::map<Window*, std::vector<OpId>> unconsumed;
   for (std::size_t i = 0; i < family.size(); ++i) {
     for (const auto& entry : escaping_uploads(process, *family[i])) {
       const UploadChain& chain = entry.second;
       if (chain.consumed) continue;
-      unconsumed[i].insert(unconsumed[i].end(), chain.ops.begin(), chain.ops.end());
+      append(unconsumed[family[i]], chain.ops);
       const auto later =
           std::span(family).subspan(i + 1).first(std::min(kWindowsAhead, family.size() - i - 1));
       if (std::ranges::any_of(
@@ -84,12 +89,25 @@ void excuse_prefetches(const Process& process, const Symbols& symbols, const Fam
       }
     }
   }
-  for (std::size_t i = 0; i < family.size() && !prefetching.empty(); ++i) {
-    std::ranges::sort(unconsumed[i]);
-    std::erase_if(family[i]->work, [&](OpId op) {
-      return std::ranges::binary_search(unconsumed[i], op) && prefetching.contains(place_of(op));
+  for (auto& entry : unconsumed) {
+    std::ranges::sort(entry.second);
+    std::erase_if(entry.first->work, [&](OpId op) {
+      return std::ranges::binary_search(entry.second, op) && prefetching.contains(place_of(op));
     });
   }
+}
+
+// Whether each window overlaps another of its kind. They are in order of their start.
+std::vector<bool> find_overlapping(std::span<const Window> windows) {
+  std::vector<bool> overlaps(windows.size());
+  std::map<WindowKind, std::size_t> last_to_stop;
+  for (std::size_t i = 0; i < windows.size(); ++i) {
+    std::size_t& open = last_to_stop.try_emplace(windows[i].kind, i).first->second;
+    if (open != i && windows[i].start.entry <= windows[open].stop.exit())
+      overlaps[open] = overlaps[i] = true;
+    if (windows[i].stop.exit() > windows[open].stop.exit()) open = i;
+  }
+  return overlaps;
 }
 
 // Threads that each time their own stream run the same harness function, so they count too.
@@ -101,12 +119,14 @@ void excuse_siblings_work(const Process& process, const Symbols& symbols,
   std::vector<const Window*> open;
   std::size_t next = 0;
   std::vector<std::pair<OpId, Window*>> escaping;
-  for (Window& window : windows) {
-    for (const OpId op : window.work) {
-      if (!encloses(process, window, op)) escaping.emplace_back(op, &window);
+  const std::vector<bool> overlaps = find_overlapping(windows);
+  for (std::size_t i = 0; i < windows.size(); ++i) {
+    if (!overlaps[i]) continue;
+    for (const OpId op : windows[i].work) {
+      if (!encloses(process, windows[i], op)) escaping.emplace_back(op, &windows[i]);
     }
   }
-  std::ranges::stable_sort(escaping, {}, &std::pair<OpId, Window*>::first);
+  keep_sorted(escaping, &std::pair<OpId, Window*>::first);
 
   std::map<Window*, std::vector<OpId>> excused;
   for (const auto& entry : escaping) {
@@ -116,7 +136,7 @@ void excuse_siblings_work(const Process& process, const Symbols& symbols,
     for (; next < windows.size() && windows[next].start.entry <= origin.entry; ++next) {
       open.push_back(&windows[next]);
     }
-    std::erase_if(open, [&](const Window* other) { return other->stop.exit < origin.entry; });
+    std::erase_if(open, [&](const Window* other) { return other->stop.exit() < origin.entry; });
     if (std::ranges::any_of(open, [&](const Window* other) {
           // A total round many windows is no sibling of theirs: it would hide every escape.
           const bool sibling =
@@ -141,15 +161,19 @@ void excuse_siblings_work(const Process& process, const Symbols& symbols,
 void excuse_foreign_work(const Process& process, const Symbols& symbols,
                          std::vector<Window>& windows) {
   excuse_siblings_work(process, symbols, windows);
-  std::map<std::tuple<ThreadId, PlaceId, PlaceId>, Family> families;
+  std::map<std::pair<PlaceId, PlaceId>, std::map<ThreadId, Family>> by_marks;
   for (Window& window : windows) {
-    families[{window.start.thread, symbols.place(window.start.stack),
-              symbols.place(window.stop.stack)}]
+    const ThreadId thread = window.start.thread;
+    by_marks[{symbols.place(window.start.stack), symbols.place(window.stop.stack)}][thread]
         .push_back(&window);
   }
-  for (const auto& entry : families) {
-    excuse_other_threads(process, entry.second);
-    excuse_prefetches(process, symbols, entry.second);
+  for (const auto& [marks, families] : by_marks) {
+    std::set<ThreadId> peers;
+    for (const auto& entry : families) peers.insert(entry.first);
+    for (const auto& entry : families) {
+      excuse_other_threads(process, entry.second, peers);
+      excuse_prefetches(process, symbols, entry.second);
+    }
   }
 }
 

@@ -135,7 +135,8 @@ OpId Graphs::expand(const Executable& executable, OpId opening, StreamId stream,
   std::vector<OpId> ops(executable.nodes.size());
   for (const std::uint32_t i : executable.sorted) {
     const Node& node = executable.nodes[i];
-    Op op{call, OpKind::step, true, stream, 0};
+    Op op(call, OpKind::step, stream);
+    op.in_graph = true;
     if (node.enabled) {
       op.kind = node.event != 0 && node.kind != OpKind::record ? events_[node.event].wait_kind()
                                                                : node.kind;

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "analysis/model.h"
+#include "trace/codec.h"
 
 namespace gaia::analysis {
 
@@ -24,6 +25,8 @@ class HostMarks {
         threads_.try_emplace(header.thread, static_cast<ThreadId>(process_.threads.size()));
     const ThreadId thread = slot->second;
     if (is_new) {
+      if (thread > Origin::kLastThread)
+        throw trace::FormatError("a process has more threads than can be analysed");
       const trace::Thread& identity = identities_[header.thread];
       const auto spawn = spawns_.find(identity.handle);
       process_.threads.push_back(
@@ -35,8 +38,13 @@ class HostMarks {
     if (std::exchange(last_entry_[thread], header.entry) != header.entry) {
       cpu_ns_[thread] += header.cpu_ns;
     }
-    return {header.entry, header.exit(), header.time_ns, cpu_ns_[thread],
-            thread,       header.stack,  header.api};
+    return {.entry = header.entry,
+            .time_ns = header.time_ns,
+            .thread_cpu_ns = cpu_ns_[thread],
+            .span = std::min(header.span, Origin::kLongestSpan) & Origin::kLongestSpan,
+            .thread = thread & Origin::kLastThread,
+            .stack = header.stack,
+            .api = header.api};
   }
 
   void on(const trace::ClockRead& read, const Origin& call) {
@@ -69,7 +77,7 @@ class HostMarks {
   }
 
   Process& process_;
-  std::unordered_map<std::uint32_t, ThreadId> threads_;
+  std::map<std::uint32_t, ThreadId> threads_;
   std::unordered_map<std::uint32_t, trace::Thread> identities_;
   std::unordered_map<trace::Handle, Origin> spawns_;
   std::vector<std::uint64_t> cpu_ns_;

@@ -11,7 +11,9 @@
 #include <string>
 #include <vector>
 
+#include "analysis/big_vector.h"
 #include "analysis/order.h"
+#include "analysis/sorting.h"
 #include "analysis/symbols.h"
 #include "trace/records.h"
 
@@ -21,15 +23,20 @@ using TaskId = std::uint32_t;
 using StreamId = std::uint32_t;
 using ThreadId = std::uint32_t;
 
-// The call from which something came.
+// The call from which something came. Every operation holds one, so it is packed.
 struct Origin {
+  static constexpr Sequence kLongestSpan = (Sequence{1} << 40) - 1;
+  static constexpr ThreadId kLastThread = (1U << 24) - 1;
+
   Sequence entry = 0;
-  Sequence exit = 0;
   std::int64_t time_ns = 0;
   std::uint64_t thread_cpu_ns = 0;  // all that its thread had spent outside CUDA by then
-  ThreadId thread = 0;
+  Sequence span : 40 = 0;
+  ThreadId thread : 24 = 0;
   trace::StackId stack{};
   trace::TextId api{};
+
+  [[nodiscard]] Sequence exit() const { return entry + span; }
 };
 
 inline double microseconds_between(const Origin& earlier, const Origin& later) {
@@ -80,12 +87,19 @@ enum class OpKind : std::uint8_t {
 };
 
 struct Op {
+  static constexpr StreamId kLastStream = (1U << 24) - 1;
+
+  Op(const Origin& call, OpKind its_kind, StreamId on, TaskId its_task = 0)
+      : origin(call), task(its_task), stream(on & kLastStream), kind(its_kind) {}
+
   Origin origin;
-  OpKind kind{};
-  bool in_graph = false;  // one node of a graph that holds event nodes
-  StreamId stream = 0;
-  TaskId task = 0;
+  TaskId task;
+  StreamId stream : 24;
+  OpKind kind : 7;
+  bool in_graph : 1 = false;  // one node of a graph that holds event nodes
 };
+
+static_assert(sizeof(Op) == 48);
 
 enum class StreamKind : std::uint8_t { legacy, per_thread, blocking, non_blocking };
 
@@ -103,14 +117,15 @@ struct Elapsed {
   OpId start = kNoOp;
   OpId stop = kNoOp;
   float milliseconds = 0;
-  Origin query;
+  trace::StackId query_stack{};
+  std::int64_t query_time_ns = 0;
 };
 
 struct DeviceSpan {
   OpId op = kNoOp;
+  trace::TextId kernel{};
   std::int64_t start_ns = 0;
   std::int64_t end_ns = 0;
-  trace::TextId kernel{};
 };
 
 struct ClockRead {
@@ -166,6 +181,7 @@ struct FenceCall {
 struct Thread {
   std::optional<Origin> spawned;
   bool is_main = false;
+  OpId last_op = kNoOp;
 };
 
 struct Process {
@@ -174,21 +190,22 @@ struct Process {
   std::vector<trace::Device> devices;
   std::vector<Thread> threads;  // by id
 
-  std::vector<Op> ops;  // in order of submission
+  BigVector<Op> ops;  // in order of submission
+  NearSearch op_search;
   std::vector<Task> tasks{Task{}};
   std::vector<Stream> streams;
   std::map<std::pair<trace::TextId, trace::Dimensions>, OpId> first_launches;
   Order order;
   bool has_blind_waits = false;
 
-  std::vector<HostWait> host_waits;  // in order of exit
-  std::vector<Elapsed> elapsed;
-  std::vector<OpId> timing_records;  // of events that can be timed
-  std::vector<ClockRead> clock_reads;
-  std::vector<Range> ranges;
+  BigVector<HostWait> host_waits;  // in order of exit
+  BigVector<Elapsed> elapsed;
+  BigVector<OpId> timing_records;  // of events that can be timed
+  BigVector<ClockRead> clock_reads;
+  BigVector<Range> ranges;
   std::vector<Range> profiles;
   std::vector<Capture> captures;
-  std::vector<GraphLaunch> graph_launches;
+  BigVector<GraphLaunch> graph_launches;
   std::vector<Origin> cache_policies;  // calls that made a stream's accesses persist
   std::vector<Origin> cache_resets;
   std::vector<FailedCall> failures;
@@ -201,7 +218,8 @@ struct Process {
   std::vector<LaunchArguments> arguments;
   std::vector<trace::Allocate> allocations;  // freed or not
 
-  std::vector<DeviceSpan> spans;  // sorted by operation
+  BigVector<DeviceSpan> spans;             // sorted by operation
+  std::vector<std::uint32_t> first_spans;  // by operation, and one more; empty without spans
   std::size_t device_kernels = 0;
   std::vector<trace::Activity> unmatched_kernels;
 
@@ -248,13 +266,12 @@ struct Process {
   // The first operation submitted at or after this sequence number.
   [[nodiscard]] OpId first_op_from(Sequence sequence) const {
     return static_cast<OpId>(
-        std::ranges::lower_bound(ops, sequence, {}, [](const Op& op) { return op.origin.entry; }) -
-        ops.begin());
+        op_search.lower_bound(ops, sequence, [](const Op& op) { return op.origin.entry; }));
   }
 
   [[nodiscard]] std::span<const DeviceSpan> spans_of(OpId op) const {
-    return {std::ranges::lower_bound(spans, op, {}, &DeviceSpan::op),
-            std::ranges::upper_bound(spans, op, {}, &DeviceSpan::op)};
+    if (spans.empty()) return {};
+    return {spans.begin() + first_spans[op], spans.begin() + first_spans[op + 1]};
   }
 
   [[nodiscard]] const trace::Notice* notice(trace::NoticeKind kind) const {

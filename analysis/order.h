@@ -5,28 +5,35 @@
 // lead from A to B, or if the host knew A to be complete before it submitted B.
 //
 // Host waits stay out of the vector clocks. Each operation instead has the sequence number from
-// which the host knew it complete, so a clock lists only lanes with work outstanding.
+// which the host knew it complete, so a clock needs only lanes with work outstanding.
+//
+// A clock is a short list of operations in front of a map of lanes, and shares both with the clocks
+// that it came from. So a fork or a join costs as little among a thousand streams as among two.
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <limits>
 #include <span>
-#include <utility>
 #include <vector>
+
+#include "analysis/big_vector.h"
+#include "analysis/lane_maps.h"
+#include "analysis/sorting.h"
 
 namespace gaia::analysis {
 
-using OpId = std::uint32_t;
-using LaneId = std::uint32_t;
 using Sequence = std::uint64_t;
 
-inline constexpr OpId kNoOp = std::numeric_limits<OpId>::max();
 inline constexpr Sequence kNever = std::numeric_limits<Sequence>::max();
 
 class Order {
  public:
+  Order();
+
   LaneId add_lane();
-  OpId add(LaneId lane, Sequence submitted);
+  // In order of submission.
+  OpId add(LaneId lane);
   // `from` may have been added after `to`: a stream can wait for a value that is written later.
   void add_edge(OpId from, OpId to);
   void complete(OpId op, Sequence known_from);
@@ -35,38 +42,70 @@ class Order {
   [[nodiscard]] OpId previous_in_lane(OpId op) const { return nodes_[op].previous; }
   [[nodiscard]] LaneId lane_of(OpId op) const { return nodes_[op].lane; }
   // Before `solve`, this knows only of waits for the operation itself.
-  [[nodiscard]] Sequence completed_at(OpId op) const { return nodes_[op].completed; }
+  [[nodiscard]] Sequence completed_at(OpId op) const { return waits_[nodes_[op].wait]; }
 
-  // Once, after the last addition and before the queries below.
-  void solve();
+  // Once, after the last addition and before the queries below. `first_op_from` gives the first
+  // operation submitted at or after a sequence number.
+  void solve(const std::function<OpId(Sequence)>& first_op_from);
 
   [[nodiscard]] bool before(OpId earlier, OpId later) const;
 
-  // For each other lane, its last operation that edges order before `op`. Those that the host knew
-  // complete may be left out.
-  [[nodiscard]] std::span<const OpId> frontier(OpId op) const;
+  // Tests, for each other lane, its last operation that edges order before `op`. It leaves out
+  // those that the host knew complete when it submitted `since`, and may leave out others that it
+  // knew complete when it submitted `op`.
+  bool any_in_frontier(OpId op, OpId since, const std::function<bool(OpId)>& test) const;
+  // Those that are still outstanding at `op`, by lane.
+  [[nodiscard]] std::vector<OpId> frontier(OpId op) const;
 
  private:
+  using Clock = std::uint32_t;  // a map's id, or kLinked and a link's index
+  static constexpr Clock kLinked = 1U << 31;
+  static constexpr std::size_t kLongestList = 8;
+
   struct Node {
-    Sequence not_before;  // the latest submission among itself and all that is before it
-    Sequence completed;
+    OpId not_before;  // the last submitted among itself and all that is before it
+    std::uint32_t wait;
     LaneId lane;
     OpId previous;
-    std::uint32_t clock;
+    Clock clock;
   };
-  using Edge = std::pair<OpId, OpId>;  // to, from
+  struct Link {
+    OpId op;
+    Clock rest;
+  };
+  struct Edge {
+    OpId to;
+    OpId from;
+  };
 
+  [[nodiscard]] OpId expiry_of(OpId op) const { return expiries_[nodes_[op].wait]; }
+  [[nodiscard]] LaneMaps::Entry entry_of(OpId op) const { return {lane_of(op), op, expiry_of(op)}; }
   [[nodiscard]] std::span<const Edge> edges_into(OpId op) const;
   [[nodiscard]] std::vector<OpId> topological_order() const;
-  void compute_clock(OpId op, std::vector<OpId>& scratch);
+  void complete_what_precedes(OpId op);
+  void compute_clock(OpId op);
 
-  std::vector<Node> nodes_;
+  // The latest operation of that lane in the clock, or kNoOp.
+  [[nodiscard]] OpId latest(Clock clock, LaneId lane) const;
+  [[nodiscard]] bool is_past_of_its_head(Clock clock) const;
+  [[nodiscard]] bool knows_less(OpId op, OpId other) const;
+  void gather_news(OpId op, OpId from);
+  Clock with_news(Clock clock, OpId now);
+  Clock linked(OpId op, Clock rest);
+  LaneMaps::Id flattened(Clock clock);
+
+  BigVector<Node> nodes_;
   std::vector<OpId> lane_ends_;
-  std::vector<Edge> edges_;
-  std::vector<std::uint32_t> first_edge_;
-  // Clock i is entries clock_starts_[i] to [i + 1], sorted by lane. Operations share clocks.
-  std::vector<OpId> clock_entries_;
-  std::vector<std::size_t> clock_starts_{0, 0};
+  BigVector<Edge> edges_;
+  NearSearch edge_search_;
+  std::vector<bool> has_edges_;
+  BigVector<Sequence> waits_;   // from when the host knew; the first is never
+  std::vector<OpId> expiries_;  // by wait
+  BigVector<Link> links_;
+  LaneMaps maps_;
+  // What one operation learns by its edges.
+  std::vector<LaneMaps::Entry> new_ops_;
+  std::vector<LaneMaps::Id> new_maps_;
 };
 
 }  // namespace gaia::analysis

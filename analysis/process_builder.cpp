@@ -1,6 +1,7 @@
 #include "analysis/process_builder.h"
 
 #include "analysis/activity_match.h"
+#include "analysis/sorting.h"
 #include "trace/codec.h"
 
 namespace gaia::analysis {
@@ -47,11 +48,12 @@ void ProcessBuilder::add(const trace::Notice& notice) {
 }
 
 void ProcessBuilder::finish() {
-  process_.order.solve();
-  std::ranges::stable_sort(process_.host_waits, {}, &HostWait::exit);
+  process_.order.solve([this](Sequence sequence) { return process_.first_op_from(sequence); });
+  keep_sorted(process_.host_waits, &HostWait::exit);
   std::ranges::stable_sort(process_.payloads, {}, &trace::Payload::serial);
   std::vector<bool> seen(process_.tasks.size());
   for (OpId op = 0; op < process_.ops.size(); ++op) {
+    if (process_.ops[op].kind == OpKind::blind_wait) process_.has_blind_waits = true;
     if (seen[process_.ops[op].task]) continue;
     seen[process_.ops[op].task] = true;
     for (const TaskId leaf : process_.leaves_of(op)) {
@@ -60,8 +62,6 @@ void ProcessBuilder::finish() {
         process_.first_launches.try_emplace({task.kernel, task.grid}, op);
     }
   }
-  process_.has_blind_waits =
-      std::ranges::find(process_.ops, OpKind::blind_wait, &Op::kind) != process_.ops.end();
   match_activities(std::move(activities_), process_);
 }
 
@@ -75,7 +75,7 @@ void ProcessBuilder::on_failure(const trace::Call& call) {
 }
 
 void ProcessBuilder::wait_through(OpId op) {
-  process_.order.complete(op, call_.exit);
+  process_.order.complete(op, call_.exit());
   note_host_wait();
 }
 
@@ -161,7 +161,7 @@ void ProcessBuilder::on(const trace::ElapsedTime& query) {
   note_host_wait();
   streams_.wait_for_op(start, call_);
   streams_.wait_for_op(stop, call_);
-  process_.elapsed.push_back({start, stop, query.milliseconds, call_});
+  process_.elapsed.push_back({start, stop, query.milliseconds, call_.stack, call_.time_ns});
 }
 
 void ProcessBuilder::on(const trace::ContextRecord& record) {

@@ -72,7 +72,7 @@ class ProcessBuilder {
   // Gives kNoOp where the stream is being captured, since nothing runs then.
   OpId submit(trace::Handle handle, OpKind kind, TaskId task = 0);
   void wait_through(OpId op);
-  void note_host_wait() { process_.host_waits.push_back({call_.exit, call_end_ns_}); }
+  void note_host_wait() { process_.host_waits.push_back({call_.exit(), call_end_ns_}); }
 
   Process& process_;
   HostMarks host_{process_};
@@ -90,7 +90,7 @@ class ProcessBuilder {
   std::unordered_map<StreamId, std::size_t> capturing_;
   std::unordered_map<StreamId, std::uint64_t> persisting_;
   std::unordered_map<std::uint64_t, OpId> host_functions_;
-  std::vector<trace::Activity> activities_;
+  BigVector<trace::Activity> activities_;
 };
 
 }  // namespace gaia::analysis

@@ -46,6 +46,11 @@ constexpr bool is_about_order(Rule rule) {
   return rule == Rule::early_start || rule == Rule::late_finish || rule == Rule::unsynced_clock;
 }
 
+// Whether it concerns work that is submitted after the stop mark, where no fence reaches.
+constexpr bool is_about_late_submission(Rule rule) {
+  return rule == Rule::thread_escape || rule == Rule::process_escape || rule == Rule::deferred_work;
+}
+
 std::span<const RuleText> all_rules();
 const RuleText& text_of(Rule rule);
 std::optional<Rule> find_rule(std::string_view id);

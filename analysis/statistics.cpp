@@ -7,10 +7,11 @@ namespace gaia::analysis {
 
 std::optional<double> quantile(std::vector<double> values, double fraction) {
   if (values.empty()) return std::nullopt;
-  std::ranges::sort(values);
   const double rank = fraction * static_cast<double>(values.size() - 1);
-  return std::lerp(values[static_cast<std::size_t>(std::floor(rank))],
-                   values[static_cast<std::size_t>(std::ceil(rank))], rank - std::floor(rank));
+  const auto above = values.begin() + static_cast<std::ptrdiff_t>(std::ceil(rank));
+  std::ranges::nth_element(values, above);
+  if (rank == std::floor(rank)) return *above;
+  return std::lerp(*std::max_element(values.begin(), above), *above, rank - std::floor(rank));
 }
 
 std::optional<double> median(std::vector<double> values) {

@@ -1,5 +1,7 @@
 #include "analysis/stream_order.h"
 
+#include "trace/codec.h"
+
 namespace gaia::analysis {
 
 void StreamOrder::create_context(const trace::ContextCreate& action) {
@@ -62,13 +64,13 @@ StreamId StreamOrder::stream(trace::Handle handle, ContextId current, const Orig
 
 OpId StreamOrder::add_op(LaneId lane, const Op& op) {
   process_.ops.push_back(op);
-  return process_.order.add(lane, op.origin.entry);
+  return process_.threads[op.origin.thread].last_op = process_.order.add(lane);
 }
 
 OpId StreamOrder::submit(StreamId stream, OpKind kind, TaskId task, const Origin& call) {
   StreamState& state = streams_[stream];
   Context& owner = contexts_[state.context];
-  const OpId op = add_op(state.lane, {call, kind, false, stream, task});
+  const OpId op = add_op(state.lane, {call, kind, stream, task});
   const auto follow = [&](OpId other, OpId& followed) {
     if (std::exchange(followed, other) != other) process_.order.add_edge(other, op);
   };
@@ -90,7 +92,7 @@ OpId StreamOrder::submit(StreamId stream, OpKind kind, TaskId task, const Origin
 
 OpId StreamOrder::record_context(ContextId context, const Origin& call) {
   const OpId op =
-      add_op(contexts_[context].lane, {call, OpKind::record, false, contexts_[context].legacy});
+      add_op(contexts_[context].lane, {call, OpKind::record, contexts_[context].legacy});
   for (const ContextId member : family_of(context)) {
     for (const StreamId stream : contexts_[member].maybe_busy) {
       process_.order.add_edge(last_op(stream), op);
@@ -103,17 +105,17 @@ void StreamOrder::context_waits_for(ContextId context, OpId op, OpKind kind, con
   for (const ContextId id : family_of(context)) {
     // A lane of its own: later work follows the event, not what an earlier record gathered.
     Context& member = contexts_[id];
-    const OpId barrier = add_op(process_.order.add_lane(), {call, kind, false, member.legacy});
+    const OpId barrier = add_op(process_.order.add_lane(), {call, kind, member.legacy});
     process_.order.add_edge(op, barrier);
     process_.order.add_edge(std::exchange(member.barrier, barrier), barrier);
   }
 }
 
 void StreamOrder::wait_for_op(OpId op, const Origin& call) {
-  while (op != kNoOp && process_.ops[op].origin.exit > call.entry) {
+  while (op != kNoOp && process_.ops[op].origin.exit() > call.entry) {
     op = process_.order.previous_in_lane(op);
   }
-  process_.order.complete(op, call.exit);
+  process_.order.complete(op, call.exit());
 }
 
 void StreamOrder::wait_for_stream(StreamId stream, const Origin& call) {
@@ -146,6 +148,8 @@ ContextId StreamOrder::add_context(trace::ContextKind kind, std::int32_t device)
 }
 
 StreamId StreamOrder::add_stream(Stream stream, ContextId owner) {
+  if (streams_.size() > Op::kLastStream)
+    throw trace::FormatError("a process has more streams than can be analysed");
   stream.device = contexts_[owner].device;
   process_.streams.push_back(stream);
   streams_.push_back({.context = owner, .lane = process_.order.add_lane()});

@@ -71,7 +71,7 @@ class StreamOrder {
   Process& process_;
   std::vector<Context> contexts_;
   std::vector<StreamState> streams_;
-  std::unordered_map<trace::Handle, ContextId> context_handles_;
+  std::map<trace::Handle, ContextId> context_handles_;
   std::unordered_map<trace::Handle, StreamId> stream_handles_;
   std::uint32_t created_streams_ = 0;
 };

@@ -1,5 +1,7 @@
 #include "analysis/survey.h"
 
+#include <unordered_set>
+
 namespace gaia::analysis {
 
 Survey::Survey(const Process& process, const Symbols& symbols, std::span<const Benchmark> all)
@@ -44,12 +46,16 @@ TimedWork Survey::survey(const Benchmark& benchmark) const {
   std::set<TaskId> tasks;
   std::map<trace::StackId, trace::TextId> stacks;
   std::set<std::size_t> captures;
+  std::unordered_set<std::uint64_t> seen;  // stacks with their tasks
   for (const Window& window : std::span(benchmark.windows).subspan(first_does_more ? 1 : 0)) {
     for (const OpId op : window.work) {
       work.ops.push_back(op);
-      tasks.insert(process_.leaves_of(op).begin(), process_.leaves_of(op).end());
-      stacks.emplace(process_.ops[op].origin.stack, process_.task_of(op).kernel);
-      if (process_.runs_kernel(op)) work.lines.insert(line_of(op));
+      const trace::StackId stack = process_.ops[op].origin.stack;
+      if (seen.insert(static_cast<std::uint64_t>(stack) << 32 | process_.ops[op].task).second) {
+        tasks.insert(process_.leaves_of(op).begin(), process_.leaves_of(op).end());
+        stacks.emplace(stack, process_.task_of(op).kernel);
+        if (process_.runs_kernel(op)) work.lines.insert(line_of(op));
+      }
       if (const GraphLaunch* const launch = process_.graph_launch_of(op);
           launch != nullptr && launch->capture) {
         captures.insert(*launch->capture);

@@ -15,7 +15,7 @@ namespace gaia::analysis {
 // What a benchmark's windows do as a rule, so not what a first window does besides. Graphs count as
 // the work that was captured into them.
 struct TimedWork {
-  std::vector<OpId> ops;
+  BigVector<OpId> ops;
   std::set<Symbols::FrameKey> lines;  // the user's, that launch its kernels
   std::set<std::pair<trace::TextId, trace::Dimensions>> kernels;
   std::vector<trace::Frame> functions;  // the user's, between the harness and the work
@@ -34,7 +34,7 @@ class Survey {
   // Whether it lies in a window that is more than a total round others.
   [[nodiscard]] bool is_timed(OpId op) const { return timed_[op]; }
 
-  [[nodiscard]] const std::map<trace::StackId, std::vector<OpId>>& kernels_by_stack() const {
+  [[nodiscard]] const std::map<trace::StackId, BigVector<OpId>>& kernels_by_stack() const {
     return kernels_by_stack_;
   }
   // The user's line that submits it.
@@ -53,7 +53,7 @@ class Survey {
   std::vector<const Benchmark*> benchmarks_;
   std::map<const Benchmark*, TimedWork> timed_work_;
   std::vector<bool> timed_;
-  std::map<trace::StackId, std::vector<OpId>> kernels_by_stack_;
+  std::map<trace::StackId, BigVector<OpId>> kernels_by_stack_;
   mutable std::map<trace::StackId, Symbols::FrameKey> lines_;
 };
 

@@ -3,10 +3,12 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
 #include <tuple>
+#include <unordered_map>
 #include <vector>
 
 #include "trace/records.h"
@@ -42,7 +44,18 @@ class Symbols {
     return {frame.module, frame.file, frame.function, frame.line != 0 ? frame.line : frame.offset};
   }
 
+  // CodeRoles' answers about a stack. Each takes searches through its names, and loops ask often.
+  struct KnownRoles {
+    std::map<trace::TextId, std::size_t> user_depths;  // by kernel
+    std::optional<bool> is_librarys_own;
+    std::optional<bool> is_under_autotuner;
+    std::optional<bool> is_autograd;
+    std::optional<bool> is_in_value_hook;
+  };
+  [[nodiscard]] KnownRoles& known_roles(trace::StackId id) const { return known_roles_[id]; }
+
  private:
+  mutable std::unordered_map<trace::StackId, KnownRoles> known_roles_;
   std::vector<std::string> texts_{""};
   std::vector<std::vector<trace::Frame>> stacks_{{}};
   std::vector<PlaceId> places_{PlaceId{}};

@@ -29,7 +29,7 @@ class Search {
   std::optional<UnreadEvents> run() {
     std::optional<UnreadEvents> found;
     std::set<std::pair<trace::StackId, trace::StackId>> seen;
-    const std::vector<OpId>& records = process_.timing_records;
+    const std::span<const OpId> records = process_.timing_records;
     // From the end, since a harness may leave its warm-up's events unread.
     for (std::size_t i = records.size(); i-- > 1;) {
       const Op& start = process_.ops[records[i - 1]];

@@ -1,5 +1,7 @@
 #include "analysis/windows.h"
 
+#include "analysis/sorting.h"
+
 namespace gaia::analysis {
 namespace {
 
@@ -59,8 +61,10 @@ Frames Harness::beneath(Frames stack) const {
 std::vector<OpId> work_between(const Process& process, const Origin& start, const Origin& stop) {
   std::vector<OpId> work;
   const OpId end = process.first_op_from(stop.entry);
-  for (OpId op = process.first_op_from(start.exit + 1); op < end; ++op) {
-    if (process.does_work(op) && process.ops[op].origin.exit < stop.entry) work.push_back(op);
+  const OpId first = std::min(end, process.first_op_from(start.exit() + 1));
+  work.reserve(end - first);
+  for (OpId op = first; op < end; ++op) {
+    if (process.does_work(op) && process.ops[op].origin.exit() < stop.entry) work.push_back(op);
   }
   return work;
 }
@@ -77,14 +81,16 @@ bool encloses(const Process& process, const Window& window, OpId op) {
 }
 
 std::optional<double> busy_us(const Process& process, std::span<const OpId> work) {
+  if (process.spans.empty()) return std::nullopt;
   std::vector<std::pair<double, double>> spans;
+  spans.reserve(work.size());
   for (const OpId op : work) {
     const std::span<const DeviceSpan> own = process.spans_of(op);
     if (own.empty() && process.runs_kernel(op)) return std::nullopt;
     for (const DeviceSpan& span : own) spans.emplace_back(span.start_ns, span.end_ns);
   }
   if (spans.empty()) return std::nullopt;
-  std::ranges::sort(spans);
+  keep_sorted(spans);
   double busy_ns = 0;
   double covered_until = spans.front().first;
   for (const auto& [start, end] : spans) {

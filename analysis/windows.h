@@ -1,6 +1,7 @@
 // Timed windows, and the benchmarks that they form.
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -33,14 +34,21 @@ struct Window {
   bool encloses_others = false;  // a total round other windows, such as a time budget
 
   [[nodiscard]] bool contains(Sequence sequence) const {
-    return start.entry <= sequence && sequence <= stop.exit;
+    return start.entry <= sequence && sequence <= stop.exit();
   }
 };
 
 struct Benchmark {
   const Process* process = nullptr;
-  std::vector<Window> windows;  // in order of their start, and never none
+  // A process's benchmarks share one list, so that no window is held twice while they are formed.
+  std::shared_ptr<const std::vector<Window>> list;
+  std::span<const Window> windows;  // in order of their start, and never none
   bool by_library = false;
+
+  static Benchmark of(const Process& process, std::vector<Window> windows) {
+    const auto list = std::make_shared<const std::vector<Window>>(std::move(windows));
+    return {&process, list, *list};
+  }
 
   [[nodiscard]] const Window& first() const { return windows.front(); }
   [[nodiscard]] const Window& last() const { return windows.back(); }

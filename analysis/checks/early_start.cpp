@@ -61,11 +61,10 @@ void check_early_start(const Evidence& evidence, Judgement& judgement) {
   Escapes errors(evidence);
   Escapes races(evidence);
   for (const Window& window : evidence.benchmark.windows) {
-    const std::vector<OpId> backlog = outstanding_work_before(process, window.start_op);
     for (const OpId op : window.work) {
       if (order.before(window.start_op, op) || is_explained(evidence, judgement, op)) continue;
-      const bool overtakes =
-          std::ranges::any_of(backlog, [&](OpId earlier) { return !order.before(earlier, op); });
+      const bool overtakes = any_outstanding_before(
+          process, window.start_op, [&](OpId earlier) { return !order.before(earlier, op); });
       // Work that is not joined either is late-finish's to report.
       if (!overtakes && !order.before(op, window.stop_op)) continue;
       const OpId blind = blind_wait_before(process, window, op);

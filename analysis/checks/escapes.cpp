@@ -7,11 +7,10 @@
 namespace gaia::analysis {
 namespace {
 
-// The ends of the chains that lead to `op`, its own lane's among them.
-std::vector<OpId> lanes_before(const Order& order, OpId op) {
-  std::vector<OpId> ends(order.frontier(op).begin(), order.frontier(op).end());
-  ends.push_back(order.previous_in_lane(op));
-  return ends;
+// Tests the ends of the chains that lead to `op`, its own lane's first.
+bool any_lane_before(const Order& order, OpId op, OpId since,
+                     const std::function<bool(OpId)>& test) {
+  return test(order.previous_in_lane(op)) || order.any_in_frontier(op, since, test);
 }
 
 }  // namespace
@@ -51,16 +50,25 @@ bool is_explained(const Evidence& evidence, const Judgement& judgement, OpId op)
          judgement.has_error(Rule::thread_escape);
 }
 
-std::vector<OpId> outstanding_work_before(const Process& process, OpId op) {
+bool any_outstanding_before(const Process& process, OpId op,
+                            const std::function<bool(OpId)>& test) {
   const Order& order = process.order;
   const auto outstanding = [&](OpId other) {
     return other != kNoOp && order.completed_at(other) >= process.ops[op].origin.entry;
   };
-  std::vector<OpId> work;
-  for (OpId end : lanes_before(order, op)) {
+  const auto test_its_work = [&](OpId end) {
     while (outstanding(end) && !process.does_work(end)) end = order.previous_in_lane(end);
-    if (outstanding(end)) work.push_back(end);
-  }
+    return outstanding(end) && test(end);
+  };
+  return any_lane_before(order, op, op, std::ref(test_its_work));
+}
+
+std::vector<OpId> outstanding_work_before(const Process& process, OpId op) {
+  std::vector<OpId> work;
+  any_outstanding_before(process, op, [&](OpId earlier) {
+    work.push_back(earlier);
+    return false;
+  });
   std::ranges::sort(work);
   return work;
 }
@@ -68,12 +76,16 @@ std::vector<OpId> outstanding_work_before(const Process& process, OpId op) {
 OpId blind_wait_before(const Process& process, const Window& window, OpId op) {
   const Order& order = process.order;
   if (!process.has_blind_waits) return kNoOp;
-  for (OpId end : lanes_before(order, op)) {
+  OpId found = kNoOp;
+  any_lane_before(order, op, window.start_op, [&](OpId end) {
     for (; end != kNoOp && !order.before(end, window.start_op); end = order.previous_in_lane(end)) {
-      if (process.ops[end].kind == OpKind::blind_wait) return end;
+      if (process.ops[end].kind != OpKind::blind_wait) continue;
+      found = end;
+      return true;
     }
-  }
-  return kNoOp;
+    return false;
+  });
+  return found;
 }
 
 void report_blind_wait(const Evidence& evidence, OpId wait, Judgement& judgement) {

@@ -42,6 +42,8 @@ bool is_explained(const Evidence& evidence, const Judgement& judgement, OpId op)
 
 // For each lane, the last piece of work that edges order before `op`, unless the host knew it done.
 std::vector<OpId> outstanding_work_before(const Process& process, OpId op);
+// Tests the same work, without listing it.
+bool any_outstanding_before(const Process& process, OpId op, const std::function<bool(OpId)>& test);
 
 // A wait whose other end the trace does not show, which holds up `op` but not the start mark.
 // It might supply the order that seems to be missing.

@@ -87,7 +87,7 @@ class IdleBenchmark {
 
   [[nodiscard]] OpId later_kernel() const {
     const auto later =
-        std::ranges::lower_bound(untimed_, process_.first_op_from(benchmark_.first().stop.exit));
+        std::ranges::lower_bound(untimed_, process_.first_op_from(benchmark_.first().stop.exit()));
     return later != untimed_.end() ? *later : kNoOp;
   }
 

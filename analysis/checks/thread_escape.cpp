@@ -8,11 +8,25 @@
 namespace gaia::analysis {
 namespace {
 
-// Autograd's threads run while their caller waits, so they are never left behind by it. Threads
-// that run this same harness each time their own work.
+// Autograd's threads run while their caller waits, so they are never left behind by it.
+bool is_autograds(const Evidence& evidence, const Thread& thread) {
+  return thread.spawned && evidence.roles.is_autograd(thread.spawned->stack);
+}
+
+// Spares a sweep of many benchmarks a search of the whole process for each.
+bool has_suspect(const Evidence& evidence) {
+  const Process& process = evidence.process;
+  const Origin& start = evidence.benchmark.first().start;
+  return std::ranges::any_of(process.threads, [&](const Thread& thread) {
+    return &thread != &process.threads[start.thread] && thread.last_op != kNoOp &&
+           process.ops[thread.last_op].origin.entry >= start.entry &&
+           !is_autograds(evidence, thread);
+  });
+}
+
+// Threads that run this same harness each time their own work.
 bool answers_for_itself(const Evidence& evidence, ThreadId thread) {
-  const std::optional<Origin>& spawned = evidence.process.threads[thread].spawned;
-  if (spawned && evidence.roles.is_autograd(spawned->stack)) return true;
+  if (is_autograds(evidence, evidence.process.threads[thread])) return true;
   return std::ranges::any_of(evidence.survey.benchmarks(), [&](const Benchmark* other) {
     return other->has_work() && std::ranges::any_of(other->windows, [&](const Window& window) {
              return window.start.thread == thread &&
@@ -77,7 +91,7 @@ bool belongs_to_windows(const Evidence& evidence, const Escaped& escaped) {
 void check_thread_escape(const Evidence& evidence, Judgement& judgement) {
   const Process& process = evidence.process;
   const Benchmark& benchmark = evidence.benchmark;
-  if (process.threads.size() < 2) return;
+  if (!has_suspect(evidence)) return;
   std::vector<const Window*> windows;
   for (const Window& window : benchmark.windows) {
     if (window.start.thread == benchmark.first().start.thread) windows.push_back(&window);

@@ -37,18 +37,20 @@ struct Worker {
         process = &each;
     }
     if (process == nullptr) return;
-    backlog.process = drained.process = process;
     std::map<Sequence, Role> starts;
     for (const auto& [origin, role] : process->gate_marks) {
       starts.emplace(origin.entry, role);
       if (role == Role::misplaced) misplaced = &origin;
     }
+    std::vector<Window> alone;
+    std::vector<Window> behind;
     for (Window& window : find_event_windows(*process)) {
       const auto start = starts.find(window.start.entry);
       if (start == starts.end()) continue;
-      (start->second == Role::drained_start ? drained : backlog)
-          .windows.push_back(std::move(window));
+      (start->second == Role::drained_start ? alone : behind).push_back(std::move(window));
     }
+    drained = Benchmark::of(*process, std::move(alone));
+    backlog = Benchmark::of(*process, std::move(behind));
   }
 
   [[nodiscard]] bool made(const WindowOrder& order) const {

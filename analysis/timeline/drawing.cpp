@@ -303,7 +303,7 @@ class Drawing {
       if (!is_mark && !std::ranges::binary_search(window_.work, placed.op)) continue;
       const auto [last, is_first] = previous.try_emplace(order.lane_of(placed.op), placed.op);
       const OpId before = std::exchange(last->second, placed.op);
-      const std::span<const OpId> frontier = order.frontier(placed.op);
+      const std::vector<OpId> frontier = order.frontier(placed.op);
       for (const OpId op : frontier) {
         const Placed* const source = layout_.find(op);
         if (source == nullptr || !window_.contains(process_.ops[op].origin.entry) ||

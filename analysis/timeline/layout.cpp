@@ -59,7 +59,7 @@ void Layout::gather(std::span<const OpId> further, OpId margin) {
   if (window_.kind == WindowKind::event) all.insert(all.end(), {window_.start_op, window_.stop_op});
   const OpId first = process_.first_op_from(window_.start.entry);
   const std::size_t end = std::min<std::size_t>(
-      process_.ops.size(), process_.first_op_from(window_.stop.exit + 1) + margin);
+      process_.ops.size(), process_.first_op_from(window_.stop.exit() + 1) + margin);
   for (OpId op = first - std::min(first, margin); op < end; ++op) all.push_back(op);
   std::ranges::stable_sort(all);
   all.erase(std::unique(all.begin(), all.end()), all.end());

@@ -7,10 +7,6 @@ namespace {
 
 constexpr std::size_t kMostStraysOfWindow = 256;
 
-bool points_after_windows(Rule rule) {
-  return rule == Rule::thread_escape || rule == Rule::process_escape || rule == Rule::deferred_work;
-}
-
 bool points_before_windows(Rule rule) {
   return rule == Rule::precomputed || rule == Rule::cached_result || rule == Rule::empty_window;
 }
@@ -46,7 +42,7 @@ Strays::Strays(const JudgedRun& judged, const Symbols& symbols, std::size_t benc
   for (const Finding& finding : judged.report.findings) {
     if (finding.benchmark != benchmark || finding.suppressed || finding.sites.empty() ||
         finding.severity == Severity::note ||
-        !(points_after_windows(finding.rule) || points_before_windows(finding.rule)))
+        !(is_about_late_submission(finding.rule) || points_before_windows(finding.rule)))
       continue;
     if (finding.rule != Rule::process_escape) {
       collect(finding, *windows.process, windows, symbols);
@@ -78,7 +74,8 @@ void Strays::collect(const Finding& finding, const Process& process, const Bench
     const std::size_t begun = windows_begun(benchmark, process, origin);
     if (begun == 0) {
       if (process.runs_kernel(op)) last_before = op;
-    } else if (points_after_windows(finding.rule) && of(begun - 1).size() < kMostStraysOfWindow &&
+    } else if (is_about_late_submission(finding.rule) &&
+               of(begun - 1).size() < kMostStraysOfWindow &&
                (&process != benchmark.process ||
                 !std::ranges::binary_search(benchmark.windows[begun - 1].work, op))) {
       by_window_[begun - 1].push_back({&process, op, finding.rule});

@@ -112,8 +112,7 @@ std::optional<double> fence_latency_us(const Benchmark& benchmark) {
 bool escapes_fences(const Report& report, std::size_t benchmark) {
   return std::ranges::any_of(report.findings, [&](const Finding& finding) {
     return finding.benchmark == benchmark && finding.severity == Severity::error &&
-           (finding.rule == Rule::thread_escape || finding.rule == Rule::process_escape ||
-            finding.rule == Rule::deferred_work);
+           is_about_late_submission(finding.rule);
   });
 }
 

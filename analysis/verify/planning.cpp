@@ -102,7 +102,7 @@ const char* obstacle_to_fences(const JudgedRun& first, std::size_t benchmark) {
   const Benchmark& timed = first.benchmarks[benchmark];
   if (!timed.first().reported_us) return "its timer's figures are not in the trace";
   if (timed.kind() != WindowKind::event) return obstacle_to_host_waits(first, timed);
-  const std::vector<Op>& ops = timed.process->ops;
+  const std::span<const Op> ops = timed.process->ops;
   const bool in_graph = ops[timed.first().start_op].in_graph || ops[timed.first().stop_op].in_graph;
   return in_graph ? "its marks are inside a graph" : nullptr;
 }
@@ -148,7 +148,7 @@ std::vector<trace::Replay> plan_replays(const Run& first, const Symbols& symbols
   std::map<Fingerprint, std::vector<float>> answers;
   for (const Process& process : first.processes) {
     for (const Elapsed& elapsed : process.elapsed) {
-      answers[symbols.fingerprint(elapsed.query.stack)].push_back(elapsed.milliseconds);
+      answers[symbols.fingerprint(elapsed.query_stack)].push_back(elapsed.milliseconds);
     }
   }
   std::vector<trace::Replay> replays;

@@ -147,7 +147,7 @@ class ProcessExport {
   }
 
   void write_device_work() {
-    std::vector<DeviceSpan> spans = process_.spans;
+    std::vector<DeviceSpan> spans(process_.spans.begin(), process_.spans.end());
     std::ranges::stable_sort(spans, {}, &DeviceSpan::start_ns);
     for (const DeviceSpan& span : spans) {
       const Op& op = process_.ops[span.op];
@@ -199,7 +199,7 @@ class ProcessExport {
   }
 
   void write_ranges() {
-    std::vector<Range> ranges = process_.ranges;
+    std::vector<Range> ranges(process_.ranges.begin(), process_.ranges.end());
     std::ranges::stable_sort(ranges, {}, [](const Range& range) { return range.begin.entry; });
     for (const Range& range : ranges) {
       writer_.add_slice(track("NVTX"), {symbols_.text(range.name), "range", range.begin.time_ns,

@@ -1,7 +1,7 @@
 # Tests of the analysis and the trace format. They need neither a GPU nor the CUDA toolkit.
 add_executable(unit_tests
   activity_test.cpp benchmarks_test.cpp clock_kernels_test.cpp codec_test.cpp
-  compare_bytes_test.cpp forced_sync_test.cpp order_oracle.cpp order_test.cpp statistics_test.cpp
+  compare_bytes_test.cpp forced_sync_test.cpp many_lanes_test.cpp order_oracle.cpp order_test.cpp statistics_test.cpp
   random_program.cpp released_formats_test.cpp samples_test.cpp stream_rules_test.cpp text_test.cpp
   trace_builder.cpp trace_file_test.cpp)
 target_link_libraries(unit_tests PRIVATE gaia_test_main gaia_cli)

@@ -190,5 +190,29 @@ TEST_CASE("a library's own benchmark decides no verdict", "[benchmarks]") {
   }
 }
 
+TEST_CASE("a thread that times its own stream is no helper of another that does", "[windows]") {
+  TraceBuilder program;
+  const bool is_peer = GENERATE(true, false);
+  const trace::Address input = program.buffer();
+  const std::array streams{program.side_stream(), program.side_stream()};
+  const auto time_on = [&](std::uint32_t thread, const TraceBuilder::Body& meanwhile) {
+    program.use_thread(thread);
+    program.call(trace::ClockRead{});
+    program.launch(streams.at(thread - 1), "conv", {input});
+    meanwhile();
+    program.use_thread(thread);
+    program.sync_stream(streams.at(thread - 1));
+    program.call(trace::ClockRead{});
+  };
+  for (const std::uint32_t thread : {2, 1}) {
+    if (thread == 2 && !is_peer) continue;
+    time_on(thread, [&] {
+      program.use_thread(2);
+      if (thread == 1) program.launch(streams[1], "check", {input});
+    });
+  }
+  CHECK(outcome(program.judge()) == (is_peer ? "pass" : "reject, error unsynced-clock"));
+}
+
 }  // namespace
 }  // namespace gaia::test
