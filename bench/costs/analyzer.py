@@ -1,0 +1,47 @@
+"""The speed and memory of `analyze`, on made-up traces. It needs no GPU."""
+
+import os
+import subprocess
+
+from setting import Setting, fail, pinned
+
+PASS, REJECT = 0, 1
+MILLION = 1_000_000
+# The shapes of synthetic_trace.cpp, with their launches and their verdicts.
+CASES = [
+    ("loop", MILLION, PASS),
+    ("loop", 10 * MILLION, PASS),
+    ("one-window", MILLION, PASS),
+    ("unjoined-stream", MILLION, REJECT),
+    ("event-windows", MILLION, PASS),
+    ("clock-windows", MILLION, PASS),
+    ("tiny-windows", MILLION, PASS),
+    ("joined-streams", MILLION, PASS),
+    ("early-streams", MILLION, REJECT),
+    ("blocking-streams", MILLION, PASS),
+    ("sweep", MILLION, PASS),
+]
+
+
+def measure_analysis(setting: Setting) -> None:
+    generator = setting.tool.parent.parent / "bench/synthetic-trace"
+    if not generator.exists():
+        fail(f"there is no {generator}: `analyze` is measured in a build tree with its tests")
+    trace = setting.work / "synthetic.gaiatrace"
+    for shape, launches, verdict in CASES:
+        for mode in ("light", "cupti"):
+            records = int(subprocess.check_output([generator, shape, str(launches), mode, trace]))
+            command = [*pinned(1), str(setting.tool), "analyze", str(trace)]
+            process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
+            _, status, usage = os.wait4(process.pid, 0)
+            process.returncode = os.waitstatus_to_exitcode(status)
+            if process.returncode != verdict:
+                fail(f"analyze ended with status {process.returncode} on {shape}, {mode}")
+            rate = records / (usage.ru_utime + usage.ru_stime) / MILLION
+            size = usage.ru_maxrss * 1024 / records
+            setting.report(
+                f"analyze {shape}, {launches // MILLION}M launches, {mode}",
+                f"{rate:.1f}M records/s  {size:.0f} B a record",
+                "2M, 100 B",
+                rate >= 2 and size <= 100,
+            )
