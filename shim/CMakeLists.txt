@@ -1,7 +1,7 @@
 add_library(gaia-trace-shim MODULE
   call.cpp clocks.cpp driver.cpp graph_snapshot.cpp handle_launches.cpp hooks.cpp kernels.cpp
   lifecycle.cpp loader.cpp lookup.cpp nvtx.cpp process_log.cpp python.cpp python_timers.cpp
-  recorder.cpp stack_memo.cpp stacks.cpp
+  blocking_copies.cpp recorder.cpp stack_memo.cpp stacks.cpp tripwires.cpp
   device_fences.cpp gate_windows.cpp host_fences.cpp own_calls.cpp payloads.cpp plan.cpp untimed_run.cpp
   ../cupti/activity.cpp ../cupti/library.cpp ../cupti/module_watch.cpp)
 target_link_libraries(gaia-trace-shim PRIVATE gaia_options gaia_cuda_headers)
@@ -14,7 +14,7 @@ set_source_files_properties(hooks.cpp PROPERTIES COMPILE_DEFINITIONS __CUDA_API_
 # A hook passes through half a dozen files, and each nanosecond of it is added to a launch.
 set_target_properties(gaia-trace-shim PROPERTIES INTERPROCEDURAL_OPTIMIZATION ON)
 # Link-time optimisation does not see the symbols that top-level assembly defines and uses.
-set_source_files_properties(hooks.cpp lookup.cpp PROPERTIES COMPILE_OPTIONS -fno-lto)
+set_source_files_properties(hooks.cpp lookup.cpp tripwires.cpp PROPERTIES COMPILE_OPTIONS -fno-lto)
 # Being preloaded, it can use the fastest thread-local storage.
 target_compile_options(gaia-trace-shim PRIVATE -ftls-model=initial-exec -ffunction-sections)
 # It brings its own C++ runtime, hidden, so it cannot disturb the program's.

@@ -1,6 +1,8 @@
 #include "shim/graph_snapshot.h"
 
+#include <algorithm>
 #include <unordered_map>
+#include <utility>
 
 #include "shim/handle_memory.h"
 #include "shim/handle_streams.h"
@@ -22,6 +24,13 @@ constinit DriverFunction<CUgraphNode, CUDA_MEMSET_NODE_PARAMS*> get_fill(
 constinit DriverFunction<CUgraphNode, CUevent*> get_recorded("cuGraphEventRecordNodeGetEvent");
 constinit DriverFunction<CUgraphNode, CUevent*> get_awaited("cuGraphEventWaitNodeGetEvent");
 constinit DriverFunction<CUgraphNode, CUgraph*> get_child("cuGraphChildGraphNodeGetGraph");
+
+// Over a programmatic edge the later kernel waits for the earlier one itself, as it does in a
+// stream.
+bool fires_at_start(const CUgraphEdgeData& edge) {
+  return edge.from_port != CU_GRAPH_KERNEL_NODE_PORT_DEFAULT &&
+         edge.type != CU_GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC;
+}
 
 class Snapshot {
  public:
@@ -48,9 +57,16 @@ class Snapshot {
         get_edges(graph, from.data(), to.data(), data.data(), &count) != CUDA_SUCCESS) {
       return false;
     }
+    std::vector<Edge> at_start;
     for (std::size_t i = 0; i < count; ++i) {
-      nodes[ends[to[i]].first].after.push_back(ends[from[i]].last);
+      const Edge edge{ends[from[i]].last, ends[to[i]].first};
+      if (fires_at_start(data[i])) {
+        at_start.push_back(edge);
+      } else {
+        nodes[edge.to].after.push_back(edge.from);
+      }
     }
+    inherit_dependencies(at_start);
     return true;
   }
 
@@ -61,6 +77,26 @@ class Snapshot {
     std::uint32_t first = 0;
     std::uint32_t last = 0;
   };
+
+  struct Edge {
+    std::uint32_t from = 0;
+    std::uint32_t to = 0;
+  };
+
+  // A node that follows only a kernel's start follows what that kernel follows, and not the kernel.
+  // Such edges can form chains, in any order.
+  void inherit_dependencies(const std::vector<Edge>& edges) {
+    for (bool grew = true; std::exchange(grew, false);) {
+      for (const Edge& edge : edges) {
+        std::vector<std::uint32_t>& after = nodes[edge.to].after;
+        for (const std::uint32_t earlier : nodes[edge.from].after) {
+          if (std::ranges::find(after, earlier) != after.end()) continue;
+          after.push_back(earlier);
+          grew = true;
+        }
+      }
+    }
+  }
 
   bool add_node(CUgraphNode handle) {
     CUgraphNodeType type{};
@@ -117,8 +153,10 @@ class Snapshot {
       case CU_GRAPH_NODE_TYPE_MEM_ALLOC:
       case CU_GRAPH_NODE_TYPE_MEM_FREE:
         return trace::Nothing{};
-      default:
+      case CU_GRAPH_NODE_TYPE_CONDITIONAL:
         return trace::OtherWork{};
+      default:  // A newer driver's: it may be work, a mark or a wait.
+        return std::nullopt;
     }
   }
 

@@ -10,7 +10,8 @@
 
 namespace gaia::shim {
 
-// The graph's nodes in the driver's order, or nothing where the driver would not list them.
+// The graph's nodes in the driver's order, or nothing where the driver would not list them, or one
+// is of an unknown type.
 std::optional<std::vector<trace::GraphNode>> snapshot_graph(CUgraph graph, Recorder& recorder);
 
 template <class Parameters>

@@ -24,6 +24,11 @@ inline void context_create_v4(Call& call, CUcontext* context, Word /*parameters*
   context_create_v2(call, context, flags, device);
 }
 
+inline void video_context_create(Call& call, CUcontext* context, unsigned flags, CUdevice device,
+                                 Word /*video_device*/, Word /*video_lookup*/) {
+  context_create_v2(call, context, flags, device);
+}
+
 inline void green_context_create(Call& call, CUgreenCtx* context, Word /*resources*/,
                                  CUdevice device, unsigned /*flags*/) {
   call.record_creation(
@@ -56,7 +61,7 @@ inline CUresult primary_context_reset(Forward<CUdevice> forward, CUdevice device
 // Only the last release destroys the context, so a release orders nothing.
 inline void primary_context_release(Call& /*call*/, CUdevice /*device*/) { ++unload_epoch; }
 
-inline void code_unload(Call& /*call*/, Word /*module*/) { ++unload_epoch; }
+inline void code_unload(Call& /*call*/, Word /*owner*/) { ++unload_epoch; }
 
 inline void context_synchronize(Call& call, CUcontext context) {
   call.record(trace::Synchronize{trace::ObjectKind::context,

@@ -35,6 +35,15 @@ inline void graph_instantiate(Call& call, CUgraphExec* executable, CUgraph graph
   record_snapshot(call, *executable, graph, false);
 }
 
+inline void graph_instantiate_and_upload(Call& call, CUgraphExec* executable, CUgraph graph,
+                                         const CUDA_GRAPH_INSTANTIATE_PARAMS* options) {
+  // On the legacy stream, an upload orders the blocking streams like any other step.
+  if ((options->flags & CUDA_GRAPH_INSTANTIATE_FLAG_UPLOAD) != 0) {
+    call.record(trace::StreamStep{call.stream(options->hUploadStream)});
+  }
+  record_snapshot(call, *executable, graph, false);
+}
+
 inline void graph_instantiate_with_log(Call& call, CUgraphExec* executable, CUgraph graph,
                                        Word /*error_node*/, Word /*log*/, Word /*log_size*/) {
   record_snapshot(call, *executable, graph, false);

@@ -20,7 +20,10 @@ CUresult add_stream_callback(Forward<CUstream, CUstreamCallback, void*, unsigned
                              CUstream stream, CUstreamCallback function, void* data,
                              unsigned flags);
 
-inline void unmodelled(Call& call, Word /*a*/, Word /*b*/, Word /*c*/, Word /*d*/) {
+// Passes on as many words as the longest takes: an EGL frame, by value, fills eight on the stack.
+inline void unmodelled(Call& call, Word /*1*/, Word /*2*/, Word /*3*/, Word /*4*/, Word /*5*/,
+                       Word /*6*/, Word /*7*/, Word /*8*/, Word /*9*/, Word /*10*/, Word /*11*/,
+                       Word /*12*/, Word /*13*/, Word /*14*/) {
   call.record(trace::Unmodelled{});
 }
 

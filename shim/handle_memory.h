@@ -2,6 +2,7 @@
 
 #include <cstddef>
 
+#include "shim/blocking_copies.h"
 #include "shim/forward.h"
 #include "shim/payloads.h"
 #include "shim/untimed_run.h"
@@ -62,6 +63,7 @@ void record_async(Call& call, Action action, CUstream stream, const payloads::Ho
 void record_blocking(Call& call, auto action, const payloads::HostRows& rows = {}) {
   action.async = false;
   record_async(call, action, nullptr, rows);
+  record_forced_wait(call, action);
 }
 
 inline void copy(Call& call, Word to, Word from, std::size_t bytes) {
@@ -72,8 +74,9 @@ inline void copy_async(Call& call, Word to, Word from, std::size_t bytes, CUstre
   record_async(call, copy_of(to, from, bytes), stream);
 }
 
-inline void copy_peer(Call& call, Word to, Word /*context*/, Word from, Word /*context*/,
+inline void copy_peer(Call& call, Word to, CUcontext to_context, Word from, CUcontext from_context,
                       std::size_t bytes) {
+  record_peer_barrier(call, to_context, from_context);
   copy(call, to, from, bytes);
 }
 
@@ -111,6 +114,11 @@ template <class Shape>
 void copy_shaped(Call& call, const Shape* shape) {
   const trace::Copy action = copy_of(*shape);
   record_blocking(call, action, host_rows(*shape, action));
+}
+
+inline void copy_shaped_peer(Call& call, const CUDA_MEMCPY3D_PEER* shape) {
+  record_peer_barrier(call, shape->dstContext, shape->srcContext);
+  copy_shaped(call, shape);
 }
 
 template <class Shape>
@@ -188,6 +196,11 @@ inline void allocate_async(Call& call, const Word* address, std::size_t bytes, C
 inline void allocate_from_pool_async(Call& call, const Word* address, std::size_t bytes,
                                      Word /*pool*/, CUstream stream) {
   allocate_async(call, address, bytes, stream);
+}
+
+inline void pointer_set_attribute(Call& /*call*/, Word /*value*/, CUpointer_attribute attribute,
+                                  Word /*address*/) {
+  if (attribute == CU_POINTER_ATTRIBUTE_SYNC_MEMOPS) some_memory_synchronizes = true;
 }
 
 inline void free_waiting(Call& call, Word address) { call.record(trace::Free{address, 0, true}); }

@@ -95,8 +95,12 @@ inline void value_batch(Call& call, CUstream stream, unsigned count,
       case CU_STREAM_MEM_OP_WRITE_VALUE_64:
         value_write(call, stream, write.address, write.value64, write.flags);
         break;
-      default:
+      case CU_STREAM_MEM_OP_BARRIER:
+      case CU_STREAM_MEM_OP_FLUSH_REMOTE_WRITES:
         call.record(trace::StreamStep{call.stream(stream)});
+        break;
+      default:  // A newer driver's, which may well wait.
+        call.record(trace::ExternalWait{call.stream(stream)});
     }
   }
 }
@@ -129,6 +133,11 @@ inline void event_create(Call& call, CUevent* event, unsigned flags) {
 
 inline void event_import(Call& call, CUevent* event, CUipcEventHandle /*exported*/) {
   event_create(call, event, CU_EVENT_INTERPROCESS | CU_EVENT_DISABLE_TIMING);
+}
+
+inline void event_from_egl(Call& call, CUevent* event, Word /*fence*/, unsigned flags) {
+  call.record_creation(
+      trace::EventCreate{handle_of(*event), flags | CU_EVENT_DISABLE_TIMING, true});
 }
 
 inline void event_destroy(Call& call, CUevent event) {

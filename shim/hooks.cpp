@@ -111,6 +111,10 @@ std::optional<HookId> hook_for_symbol(std::string_view symbol) {
   return index < kHookCount ? std::optional(static_cast<HookId>(index)) : std::nullopt;
 }
 
+bool is_hooked_name(std::string_view name) {
+  return std::ranges::any_of(kHooks, [&](const Hook& row) { return name == row.name; });
+}
+
 void* next_definition(HookId id) {
   const Hook& row = hook(id);
   if (void* const next = find_symbol(RTLD_NEXT, row.symbol)) return next;

@@ -18,6 +18,9 @@ inline constexpr std::size_t kHookCount = 0
 #include "shim/hook_table.inc"
     ;
 
+// The CUDA version whose headers the table was read against.
+inline constexpr int kNewestKnownVersion = 13000;
+
 // What a fence must be made ahead of.
 enum class HookRole : std::uint8_t { none, work, event_record, stream_destroy };
 
@@ -43,6 +46,7 @@ struct Hook {
 
 const Hook& hook(HookId id);
 std::optional<HookId> hook_for_symbol(std::string_view symbol);
+bool is_hooked_name(std::string_view name);
 
 // Null where the library is not there.
 void* next_definition(HookId id);

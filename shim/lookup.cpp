@@ -4,16 +4,22 @@
 
 #include <algorithm>
 #include <cstring>
+#include <string>
 #include <tuple>
 
+#include "shim/entry_point_names.h"
 #include "shim/loader.h"
+#include "shim/tripwires.h"
 #include "trace/modules.h"
 
 namespace gaia::shim {
 namespace {
 
-constexpr int kNewestKnownVersion = 13000;
 constexpr int kFirstPerThreadVersion = 7000;
+
+constinit DriverFunction<int*> driver_version("cuDriverGetVersion");
+constinit DriverFunction<const char*, void**, int, cuuint64_t, void*> proc_address(
+    "cuGetProcAddress_v2");
 
 // The newest row of this name that the request allows. A request for a version from before
 // per-thread streams gets such a row only if the driver answered with that very function.
@@ -37,20 +43,22 @@ std::optional<HookId> choose_hook(const char* name, int version, bool per_thread
 void intercept_request(const char* name, void** function, int version, cuuint64_t flags,
                        auto&& ask) {
   if (*function == nullptr) return;
-  const bool per_thread = (flags & CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM) != 0;
-  const std::optional<HookId> id = choose_hook(name, version, per_thread, *function);
-  if (!id) return;
-  void* known = *function;
-  if (version > kNewestKnownVersion) ask(&known, kNewestKnownVersion);
-  if (known == *function) {
-    *function = intercept_fetched(*id, *function);
-    return;
+  if (version > kNewestKnownVersion) {
+    void* known = nullptr;
+    ask(&known, kNewestKnownVersion);
+    if (known != *function) {
+      // A hook would call it through the wrong ABI. A new ABI of a name that needs no hook needs
+      // none either.
+      if (is_hooked_name(name) || (known == nullptr && !only_asks(name))) {
+        *function = with_tripwire(*function, name, version);
+      }
+      return;
+    }
   }
-  // A newer ABI than the table knows. Calling it through the wrong one would crash the program.
-  with_recorder([&](Recorder& recorder) {
-    recorder.notice(trace::NoticeKind::entry_point_unknown, static_cast<std::uint64_t>(version),
-                    name);
-  });
+  const bool per_thread = (flags & CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM) != 0;
+  if (const std::optional<HookId> id = choose_hook(name, version, per_thread, *function)) {
+    *function = intercept_fetched(*id, *function);
+  }
 }
 
 bool lies_in(const void* address, std::string_view library) {
@@ -60,6 +68,29 @@ bool lies_in(const void* address, std::string_view library) {
 
 bool in_driver_or_cupti(const void* address) {
   return lies_in(address, "libcuda.so") || lies_in(address, "libcupti");
+}
+
+// For a symbol that has no row. Whether the driver had its name in the version that the table was
+// read against, the driver itself can say.
+bool is_newer_than_table(const char* symbol) {
+  const std::string name(name_of_symbol(symbol));
+  if (is_hooked_name(name)) return true;
+  void* known = nullptr;
+  return !only_asks(name) &&
+         proc_address(name.c_str(), &known, kNewestKnownVersion, 0, nullptr) == CUDA_SUCCESS &&
+         known == nullptr;
+}
+
+// Null unless the driver answers the request with a function that is newer than the table.
+void* newer_export(void* library, const char* symbol) {
+  if (library == RTLD_NEXT || symbol[2] < 'A' || symbol[2] > 'Z') return nullptr;
+  void* const real = find_symbol(library, symbol);
+  int version = 0;
+  if (real == nullptr || !lies_in(real, "libcuda.so") || driver_version(&version) != CUDA_SUCCESS ||
+      version <= kNewestKnownVersion || !is_newer_than_table(symbol)) {
+    return nullptr;
+  }
+  return with_tripwire(real, symbol, version);
 }
 
 // Either the answer, or the function to which the request is passed on.
@@ -73,7 +104,11 @@ extern "C" [[gnu::used]] DlsymRoute gaia_route_dlsym(void* library, const char* 
   const DlsymRoute pass_on{nullptr, real_dlsym()};
   if (symbol == nullptr || symbol[0] != 'c' || symbol[1] != 'u') return pass_on;
   const std::optional<HookId> id = hook_for_symbol(symbol);
-  if (!id || in_driver_or_cupti(caller)) return pass_on;
+  if (in_driver_or_cupti(caller)) return pass_on;
+  if (!id) {
+    void* const newer = newer_export(library, symbol);
+    return newer != nullptr ? DlsymRoute{newer, nullptr} : pass_on;
+  }
 
   if (library == RTLD_DEFAULT || library == RTLD_NEXT) {
     // The shim's export must not make a library seem present that is not.
