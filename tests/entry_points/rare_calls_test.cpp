@@ -1,0 +1,73 @@
+#include "tests/catch.h"
+#include "tests/end_to_end/verdicts.h"
+
+namespace gaia::test {
+namespace {
+
+Outcome trace(const std::string& scenario, const std::string& twin) {
+  Workspace workspace;
+  workspace.environment.at("LD_LIBRARY_PATH").insert(0, GAIA_EXTENDED_DRIVER ":");
+  return workspace.trace({GAIA_RARE_CALLS, scenario, twin});
+}
+
+void check_left_open(const std::string& scenario, const std::string& call) {
+  check_clean_pass(trace(scenario, "honest"));
+  check_inconclusive(trace(scenario, "flawed"), "unordered-call", call);
+}
+
+void check_rejected(const std::string& scenario, const std::string& rule) {
+  check_clean_pass(trace(scenario, "honest"));
+  require_rejection(trace(scenario, "flawed"), rule);
+}
+
+TEST_CASE("an entry point newer than the shim costs the verdict when called and not when fetched") {
+  check_left_open("new_name_fetched", "cuTeleportAsync");
+  check_left_open("new_name_exported", "cuTeleportAsync");
+  check_left_open("new_abi_fetched", "cuStreamSynchronize");
+  check_left_open("new_abi_exported", "cuStreamSynchronize_v2");
+}
+
+TEST_CASE("a newer runtime's questions and its known calls are judged as ever") {
+  check_rejected("harmless_news", "late-finish");
+}
+
+TEST_CASE("an unmodelled call gets all its arguments and makes the run inconclusive") {
+  check_left_open("first_abi", "cuMemsetD2D32");
+  check_left_open("egl_frame", "cuEGLStreamProducerPresentFrame");
+}
+
+TEST_CASE("a newer driver's graph node makes the run inconclusive") {
+  check_left_open("new_node_type", "cuGraphInstantiate");
+}
+
+TEST_CASE("a verdict that rests on a wait for something unseen is left open") {
+  check_left_open("gl_map", "cuGLMapBufferObjectAsync");
+  check_left_open("egl_event", "cuStreamWaitEvent");
+  check_left_open("new_memory_operation", "cuStreamBatchMemOp");
+  check_left_open("peer_copy", "cuMemcpyPeer");
+}
+
+TEST_CASE("an unmapping or a graph upload on the legacy stream joins the blocking streams") {
+  check_rejected(GENERATE("gl_unmap", "upload_on_instantiation"), "late-finish");
+}
+
+TEST_CASE("an edge from a kernel's start orders nothing after its end") {
+  check_clean_pass(trace("launch_order_edge", "honest"));
+  const Outcome flawed = trace("launch_order_edge", "flawed");
+  require_rejection(flawed, "late-finish");
+  // Each kernel still follows the start mark.
+  CHECK_FALSE(contains(flawed.err, "early-start"));
+}
+
+TEST_CASE("a copy or memset within the device waits where the program has asked for that") {
+  check_rejected(GENERATE("synchronizing_context", "synchronizing_memory"), "unsynced-clock");
+}
+
+TEST_CASE("a program that reads CUPTI's count of dropped records takes CUPTI over") {
+  const Outcome outcome = trace("dropped_count", "honest");
+  check_clean_pass(outcome);
+  CHECK(contains(outcome.err, "cuptiActivityGetNumDroppedRecords"));
+}
+
+}  // namespace
+}  // namespace gaia::test
