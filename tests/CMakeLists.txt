@@ -24,3 +24,7 @@ add_subdirectory(end_to_end)
 if(GAIA_HAVE_CUDA)
   add_subdirectory(entry_points)
 endif()
+# ThreadSanitizer's build is the same beside any other, so once is enough.
+if(GAIA_HAVE_CUDA AND NOT GAIA_SANITIZE)
+  add_subdirectory(races)
+endif()

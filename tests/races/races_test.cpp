@@ -1,0 +1,51 @@
+#include "tests/catch.h"
+#include "tests/end_to_end/verdicts.h"
+#include "tests/races/workload.h"
+
+namespace gaia::test {
+namespace {
+
+namespace fs = std::filesystem;
+
+// Traces the program with the shim that ThreadSanitizer watches.
+Outcome trace_watched(const std::string& scenario) {
+  Workspace workspace;
+  // The tool finds its shim by its own place.
+  fs::create_directory(workspace.folder / "bin");
+  fs::copy_file(workspace.tool, workspace.folder / "bin/gaia-trace");
+  fs::create_directory_symlink(GAIA_RACES "/lib", workspace.folder / "lib");
+  fs::copy_file(GAIA_RACE_SOURCES "/suppressions.txt", workspace.folder / "suppressions.txt");
+  workspace.environment["TSAN_OPTIONS"] = "suppressions=suppressions.txt";
+  Command command{"bin/gaia-trace", "--json", "report.json", GAIA_RACES "/eight_threads", scenario};
+
+  // Where a kernel randomises addresses by 32 bits, the sanitizer starts about one time in ten.
+  // Containers often forbid turning that off.
+  if (workspace.run({"setarch", "-R", "true"}).exit_code == 0) {
+    command.insert(command.begin(), {"setarch", "-R"});
+  }
+  Outcome outcome;
+  for (int tries = 0; tries < 300 && !contains(outcome.out, "started"); ++tries) {
+    outcome = workspace.report_of(command);
+  }
+  return outcome;
+}
+
+TEST_CASE("ThreadSanitizer finds no race in the recorder") {
+  const Outcome outcome = trace_watched("recorder");
+  INFO(outcome.summary);
+  CHECK_FALSE(contains(outcome.err, "ThreadSanitizer"));
+  REQUIRE(outcome.report.is_object());
+  CHECK(outcome.report.at("causes").empty());
+  check_all_kernels_matched(outcome,
+                            kThreads * kGenerations * kWindowsInThread * kLaunchesInWindow);
+}
+
+TEST_CASE("the fake driver's lock hides no race from ThreadSanitizer") {
+  const Outcome outcome = trace_watched("planted");
+  check_inconclusive(outcome, "program-failed", "status 66");
+  CHECK(contains(outcome.err, "ThreadSanitizer: data race"));
+  CHECK(contains(outcome.err, "unguarded"));
+}
+
+}  // namespace
+}  // namespace gaia::test
