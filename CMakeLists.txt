@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.22)
 project(gaia-trace VERSION 0.1.0 LANGUAGES CXX)
 
 option(GAIA_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(GAIA_FUZZ "Build the fuzzers in place of the tests, with Clang and the sanitizers" OFF)
 option(GAIA_WITH_CUDA "Build the shim where CUDA's headers are found" ON)
 option(GAIA_WERROR "Treat warnings as errors, as CI does" OFF)
 option(BUILD_TESTING "Build the tests where Catch2 is found" ON)
@@ -31,11 +32,16 @@ target_compile_options(gaia_options INTERFACE
   -Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion -Wno-missing-field-initializers $<$<BOOL:${GAIA_WERROR}>:-Werror>)
 
 add_library(gaia_sanitizers INTERFACE)
-if(GAIA_SANITIZE)
+if(GAIA_SANITIZE OR GAIA_FUZZ)
   set(sanitize -fsanitize=address,undefined -fno-sanitize-recover=all)
   target_compile_options(gaia_sanitizers INTERFACE ${sanitize} -O1 -g1 -D_GLIBCXX_ASSERTIONS
-    -Wno-maybe-uninitialized)
+    $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
   target_link_options(gaia_sanitizers INTERFACE ${sanitize})
+endif()
+if(GAIA_FUZZ)
+  target_compile_options(gaia_sanitizers INTERFACE -fsanitize=fuzzer-no-link)
+  # A kernel with much address randomisation can load a PIE where Clang 14's ASan keeps its heap.
+  target_link_options(gaia_sanitizers INTERFACE -fsanitize=fuzzer-no-link -no-pie)
 endif()
 
 add_subdirectory(trace)
@@ -46,7 +52,10 @@ if(GAIA_HAVE_CUDA)
 endif()
 include(cmake/Install.cmake)
 
-if(BUILD_TESTING AND Catch2_FOUND)
+if(GAIA_FUZZ)
+  enable_testing()
+  add_subdirectory(tests/fuzz)
+elseif(BUILD_TESTING AND Catch2_FOUND)
   enable_testing()
   add_subdirectory(tests)
   add_subdirectory(bench)

@@ -12,6 +12,7 @@ if(TARGET gaia_test_main AND NOT Catch2_VERSION VERSION_GREATER_EQUAL 3)
 endif()
 
 add_subdirectory(unit)
+add_subdirectory(fuzz)
 if(GAIA_HAVE_CUDA AND GAIA_CUDA_VERSION LESS 13000)
   message(WARNING "The fake driver is one of CUDA 13: the tests that trace over it are left out")
   set(GAIA_HAVE_CUDA OFF)

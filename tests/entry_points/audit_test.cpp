@@ -20,6 +20,11 @@ Folders includes() {
 
 std::string list_in(const std::string& file) { return read_file(GAIA_LISTS "/" + file); }
 
+void check_none(const Lines& problems) {
+  CAPTURE(problems);
+  CHECK(problems.empty());
+}
+
 struct Driver {
   Api api = read_driver_api(includes());
   std::vector<Row> rows = driver_rows();
@@ -36,12 +41,11 @@ struct Driver {
 };
 
 TEST_CASE("every driver entry point is modelled or makes a run inconclusive or is inert") {
-  CHECK(Driver().problems() == Lines{});
+  check_none(Driver().problems());
 }
 
 TEST_CASE("every CUPTI call takes CUPTI over or leaves the tool's use of it alone") {
-  CHECK(audit(read_cupti_api(includes()), cupti_rows(), list_in("inert_cupti_calls.txt")) ==
-        Lines{});
+  check_none(audit(read_cupti_api(includes()), cupti_rows(), list_in("inert_cupti_calls.txt")));
 }
 
 TEST_CASE("no function that submits or orders work has a name that only asks") {

@@ -16,7 +16,8 @@ Outcome trace_watched(const std::string& scenario) {
   fs::create_directory_symlink(GAIA_RACES "/lib", workspace.folder / "lib");
   fs::copy_file(GAIA_RACE_SOURCES "/suppressions.txt", workspace.folder / "suppressions.txt");
   workspace.environment["TSAN_OPTIONS"] = "suppressions=suppressions.txt";
-  Command command{"bin/gaia-trace", "--json", "report.json", GAIA_RACES "/eight_threads", scenario};
+  const std::string threads = GAIA_RACES "/eight_threads";
+  Command command{"bin/gaia-trace", "--json", "report.json", threads, scenario};
 
   // Where a kernel randomises addresses by 32 bits, the sanitizer starts about one time in ten.
   // Containers often forbid turning that off.
