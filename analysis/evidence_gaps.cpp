@@ -2,9 +2,11 @@
 
 #include <fmt/core.h>
 
+#include <array>
 #include <cstring>
 
 #include "analysis/wording.h"
+#include "trace/log_loss.h"
 
 namespace gaia::analysis {
 namespace {
@@ -79,10 +81,40 @@ std::optional<Cause> cause_before_cuda(const Run& run, const std::optional<Cause
   return Cause{"no-cuda", "the program made no CUDA call"};
 }
 
+const char* cause_id_of_loss(std::uint64_t value) {
+  constexpr std::array kIds{"lost-records", "size-limit", "interrupted", "unfinished"};
+  static_assert(kIds.size() == static_cast<std::size_t>(trace::Loss::unfinished) + 1);
+  return kIds[value < kIds.size() ? value : 0];
+}
+
+// A shell or a parent that exits with 0 must not hide how its child ended. A pool's worker that is
+// killed after its work is done has nothing to hide.
+std::optional<Cause> cause_of_child(const Run& run, const Process& process) {
+  const OpId last_work = process.work_before(kNever);
+  if (last_work == kNoOp || process.notice(NoticeKind::exited) != nullptr) return std::nullopt;
+  const auto is_marked = [&](const char* name) {
+    return std::ranges::any_of(run.attachments, [&](const trace::Attachment& mark) {
+      return mark.name == name && mark.content == std::to_string(process.identity.pid);
+    });
+  };
+  std::string command;
+  for (const std::string& word : process.identity.command)
+    command += (command.empty() ? "" : " ") + word;
+  if (is_marked(kDiedAttachment)) {
+    return Cause{"program-failed",
+                 fmt::format("`{}` used the GPU, and then crashed or was killed", command)};
+  }
+  if (is_marked(kDismissedAttachment) && process.order.completed_at(last_work) == kNever) {
+    return Cause{"program-failed",
+                 fmt::format("`{}` was killed before its work on the GPU was done", command)};
+  }
+  return std::nullopt;
+}
+
 std::optional<Cause> cause_of(const Notice& notice) {
   switch (notice.kind) {
     case NoticeKind::records_lost:
-      return Cause{"lost-records", notice.text};
+      return Cause{cause_id_of_loss(notice.value), notice.text};
     case NoticeKind::cupti_dropped:
       return Cause{"lost-records", "CUPTI dropped " + counted(notice.value, "activity record")};
     case NoticeKind::untraced_process:
@@ -166,7 +198,9 @@ std::vector<Cause> find_causes(const Run& run, const Symbols& symbols,
   if (const auto early = cause_before_cuda(run, ending); early && causes.empty()) return {*early};
   if (ending) add(*ending);
   for (const Process& process : run.processes) {
-    if (!has_lost_calls(process)) add_process_causes(process, symbols, benchmarks, add);
+    if (has_lost_calls(process)) continue;
+    add_process_causes(process, symbols, benchmarks, add);
+    if (const auto child = cause_of_child(run, process); child && !ending) add(*child);
   }
   if (!has_subject && causes.empty()) {
     add({"no-window",

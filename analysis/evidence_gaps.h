@@ -11,6 +11,10 @@
 
 namespace gaia::analysis {
 
+// Each holds the id of a process that a signal ended: one that the program sent, or any other.
+inline constexpr const char* kDismissedAttachment = "process-dismissed";
+inline constexpr const char* kDiedAttachment = "process-died";
+
 // No finding can be trusted on such a process: the missing call may be the wait.
 bool has_lost_calls(const Process& process);
 

@@ -5,7 +5,8 @@ add_library(gaia_cli STATIC
   run_command.cpp symbolizer.cpp terminal.cpp first_run.cpp recording.cpp render_summary.cpp verify_command.cpp
   gate/batch.cpp gate/gate_command.cpp gate/harness.cpp gate/harness_result.cpp gate/job.cpp
   gate/job_options.cpp compare_command.cpp doctor_command.cpp export_command.cpp
-  render_comparison.cpp perfetto/export.cpp perfetto/track_writer.cpp)
+  inherited_state.cpp journal.cpp keeper.cpp live_trace.cpp spool.cpp trace_destination.cpp
+  workspace.cpp render_comparison.cpp perfetto/export.cpp perfetto/track_writer.cpp)
 target_link_libraries(gaia_cli
   PUBLIC gaia_analysis gaia_trace_io
   PRIVATE nlohmann_json::nlohmann_json PkgConfig::dw PkgConfig::elf PkgConfig::md PkgConfig::re2 ${CMAKE_DL_LIBS})

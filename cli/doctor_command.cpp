@@ -77,7 +77,7 @@ class Doctor {
     if (recording_
             .record({"trace"}, launch,
                     [](Outcome& /*outcome*/) { return std::vector<trace::Record>(); })
-            .interrupted)
+            .interruption != 0)
       throw Failure("interrupted");
     return recording_.model().runs.back();
   }
@@ -171,7 +171,7 @@ class Doctor {
                   .output_file = output_,
                   .without_input = true,
                   .without_shim = true},
-                 workspace);
+                 workspace.root());
     } catch (const Failure& failure) {
       return warn("Python", failure.what(), "`gate` needs one: name it with --python");
     }

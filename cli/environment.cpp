@@ -5,6 +5,7 @@
 #include <map>
 
 #include "cli/errors.h"
+#include "cli/workspace.h"
 #include "trace/log_layout.h"
 #include "trace/plan.h"
 
@@ -19,20 +20,21 @@ bool can_preload(const fs::path& path) {
   return path.native().find_first_of(" :") == std::string::npos;
 }
 
-fs::path find_shim(const Workspace& workspace) {
-  fs::path shim = private_folder() / kShimName;
+// LD_PRELOAD has no way to quote its separators.
+fs::path link_to(const fs::path& shim) {
+  static const Workspace folder(can_preload(temporary_folder()) ? temporary_folder() : "/tmp");
+  fs::path link = folder.root() / shim.filename();
+  if (!fs::is_symlink(link)) fs::create_symlink(shim, link);
+  return link;
+}
+
+fs::path find_shim() {
+  const fs::path shim = private_folder() / kShimName;
   if (!has_shim()) {
     throw Failure("cannot record: " + shim.string() +
                   " is missing. A build without the CUDA toolkit can only analyze saved traces");
   }
-  if (can_preload(shim)) return shim;
-  // LD_PRELOAD has no way to quote its separators.
-  fs::path link = workspace.root() / shim.filename();
-  if (!can_preload(link)) {
-    throw Failure("cannot record: the paths of both gaia-trace and TMPDIR hold a space or a colon");
-  }
-  fs::create_symlink(shim, link);
-  return link;
+  return can_preload(shim) ? shim : link_to(shim);
 }
 
 Variables inherited_variables() {
@@ -44,8 +46,8 @@ Variables inherited_variables() {
       variables.emplace(text.substr(0, equals), text.substr(equals + 1));
     }
   }
-  for (const char* const name :
-       {trace::kLogFolderVariable, trace::kLightVariable, trace::kPlanVariable})
+  for (const char* const name : {trace::kLogFolderVariable, trace::kLogLimitVariable,
+                                 trace::kLightVariable, trace::kPlanVariable})
     variables.erase(name);
   return variables;
 }
@@ -65,14 +67,14 @@ fs::path private_folder() {
 
 bool has_shim() { return fs::exists(private_folder() / kShimName); }
 
-std::vector<std::string> traced_environment(const Variables& more, const Workspace& workspace) {
+std::vector<std::string> traced_environment(const Variables& more) {
   Variables variables = more;
   variables.merge(inherited_variables());
   const auto append = [&](const char* name, const std::string& item) {
     std::string& list = variables[name];
     list += (list.empty() ? "" : ":") + item;
   };
-  const fs::path shim = find_shim(workspace);
+  const fs::path shim = find_shim();
   append("LD_PRELOAD", shim);
   // A program built with AddressSanitizer would refuse to start behind any preload.
   append("ASAN_OPTIONS", "verify_asan_link_order=0");

@@ -13,7 +13,7 @@ bool has_shim();
 
 // This process's environment, with `more` and with what loads the shim. A configuration of the shim
 // that this process has inherited is left out.
-std::vector<std::string> traced_environment(const Variables& more, const Workspace& workspace);
+std::vector<std::string> traced_environment(const Variables& more);
 // The same without the shim.
 std::vector<std::string> plain_environment();
 

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <array>
@@ -31,14 +32,51 @@ std::string read_file(const fs::path& path) {
 }
 
 void write_file(const fs::path& path, const std::string& content) {
-  std::ofstream file(path, std::ios::binary);
-  if (!(file << content << std::flush)) throw Failure("cannot write " + path.string(), errno);
+  const int file = open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+  if (file < 0) throw Failure("cannot write " + path.string(), errno);
+  std::string_view rest = content;
+  int error = write_out(file, rest);
+  if (close(file) != 0 && error == 0) error = errno;
+  if (error == 0) return;
+  // The part that was written may read as a verdict.
+  std::error_code ignored;
+  fs::resize_file(path, 0, ignored);
+  throw Failure("cannot write " + path.string(), error);
 }
 
-void copy_content(const fs::path& from, const fs::path& to) {
-  std::ofstream file(to, std::ios::binary);
-  if (!(file << open_for_reading(from).rdbuf() << std::flush))
-    throw Failure("cannot write " + to.string(), errno);
+void empty_if_present(const fs::path& path) {
+  std::error_code error;
+  if (!fs::is_regular_file(path, error)) return;
+  fs::resize_file(path, 0, error);
+  if (error) throw Failure("cannot write " + path.string(), error.value());
+}
+
+int write_out(int descriptor, std::string_view& rest) {
+  while (!rest.empty()) {
+    const ssize_t written = write(descriptor, rest.data(), rest.size());
+    if (written < 0) return errno;
+    rest.remove_prefix(static_cast<std::size_t>(written));
+  }
+  return 0;
+}
+
+bool is_out_of_space(int error) { return error == ENOSPC || error == EDQUOT; }
+
+bool on_one_disk(const fs::path& file, const fs::path& folder) {
+  struct stat first {};
+  struct stat second {};
+  return (stat(file.c_str(), &first) == 0 ||
+          stat(fs::absolute(file).parent_path().c_str(), &first) == 0) &&
+         !S_ISCHR(first.st_mode) && stat(folder.c_str(), &second) == 0 &&
+         first.st_dev == second.st_dev;
+}
+
+std::string first_bytes(const fs::path& path, std::size_t most_bytes) {
+  std::string bytes(most_bytes, '\0');
+  std::ifstream file(path, std::ios::binary);
+  file.read(bytes.data(), static_cast<std::streamsize>(most_bytes));
+  bytes.resize(static_cast<std::size_t>(file.gcount()));
+  return bytes;
 }
 
 std::string last_words(const fs::path& path, std::size_t most_bytes) {
@@ -90,6 +128,8 @@ fs::path reserve_trace_name(const std::string& program) {
       close(descriptor);
       return name;
     }
+    if (is_out_of_space(errno))
+      return fmt::format("{}-{}-{}.gaiatrace", stem, time.data(), getpid());
     if (errno != EEXIST) throw Failure(kFolderIsReadOnly, errno);
   }
 }

@@ -1,9 +1,11 @@
 #include "cli/first_run.h"
 
+#include <cstring>
+
 #include "analysis/append.h"
 #include "cli/files.h"
 #include "cli/provenance.h"
-#include "cli/terminal.h"
+#include "trace/log_loss.h"
 
 namespace gaia::cli {
 namespace {
@@ -39,11 +41,18 @@ class ClaimSource {
 
 }  // namespace
 
-Outcome record_first_run(RunOptions& options, Recording& recording,
-                         const std::vector<trace::Property>& more_options) {
+void prepare_run(RunOptions& options) {
   check_complete(options.judging);
   prepare(options.judging);
   check_trace_writable(options.trace_path);
+  const std::string program = find_program(options.launch.command.front());
+  check_spared(program, "-o", options.trace_path);
+  check_spared(program, "--json", options.judging.json_path);
+  check_spared(program, "--html", options.judging.html_path);
+}
+
+Outcome record_first_run(RunOptions& options, Recording& recording,
+                         const std::vector<trace::Property>& more_options) {
   const ClaimSource claim(options.judging);
   options.launch.keep_output = claim.needs_output();
   options.launch.stdout_to_stderr = options.judging.json_path == "-";
@@ -54,21 +63,16 @@ Outcome record_first_run(RunOptions& options, Recording& recording,
   options.judging.claim_file.clear();  // from here on, the trace's copy stands for it
   return recording.record(std::move(run), options.launch, [&](Outcome& outcome) {
     std::vector<trace::Record> attachments;
+    // The program may have caught the signal, and ended well half-way.
+    if (outcome.interruption != 0) {
+      attachments.emplace_back(trace::loss_notice(
+          trace::Loss::interruption,
+          std::string("the run was interrupted by SIG") + sigabbrev_np(outcome.interruption)));
+    }
     if (auto text = claim.text(outcome))
       attachments.emplace_back(trace::Attachment{kClaimAttachment, std::move(*text)});
     return attachments;
   });
-}
-
-int save_and_report(Recording& recording, const std::string& trace_path, const std::string& program,
-                    const JudgingOptions& options) {
-  const fs::path destination =
-      trace_path.empty() ? reserve_trace_name(program) : fs::path(trace_path);
-  recording.save(destination);
-  const int status =
-      deliver(judge_trace(recording.model(), options), recording.model().symbols, options, stderr);
-  std::fprintf(stderr, "\ntrace: %s\n", printable(destination.string()).c_str());
-  return status;
 }
 
 }  // namespace gaia::cli

@@ -7,6 +7,7 @@
 #include <cstdlib>
 
 #include "cli/process_tree.h"
+#include "trace/log_reader.h"
 
 namespace gaia::cli {
 
@@ -19,15 +20,20 @@ InterferenceWatch::InterferenceWatch(std::filesystem::path logs) : logs_(std::mo
   }
 }
 
+bool InterferenceWatch::is_recording(pid_t pid) const {
+  const auto logs = seen_logs_.find(pid);
+  return logs != seen_logs_.end() && !std::ranges::all_of(logs->second, trace::is_closed_log);
+}
+
 void InterferenceWatch::inspect(const std::vector<pid_t>& processes) {
   std::error_code ignored;
   for (const auto& log : std::filesystem::directory_iterator(logs_, ignored)) {
-    seen_logs_.insert(log.path());
-    traced_.insert(static_cast<pid_t>(std::strtol(log.path().filename().c_str(), nullptr, 10)));
+    const auto pid = static_cast<pid_t>(std::strtol(log.path().filename().c_str(), nullptr, 10));
+    seen_logs_[pid].insert(log.path());
   }
   for (const pid_t pid : processes) {
     // Reading a process's maps stalls it, so the one that is being timed is left alone.
-    if (traced_.contains(pid) || reported_.contains(pid) || !uses_driver_untraced(pid)) continue;
+    if (is_recording(pid) || reported_.contains(pid) || !uses_driver_untraced(pid)) continue;
     reported_.insert(pid);
     notices_.push_back(
         {trace::NoticeKind::untraced_process, static_cast<std::uint64_t>(pid), command_of(pid)});
@@ -35,7 +41,7 @@ void InterferenceWatch::inspect(const std::vector<pid_t>& processes) {
 }
 
 void InterferenceWatch::note_straggler(pid_t pid) {
-  if (!traced_.contains(pid) || !reported_.insert(pid).second) return;
+  if (!seen_logs_.contains(pid) || !reported_.insert(pid).second) return;
   notices_.push_back(
       {trace::NoticeKind::records_lost, 0,
        "`" + command_of(pid) + "` used CUDA and outlived the program, so it was killed"});
@@ -44,8 +50,11 @@ void InterferenceWatch::note_straggler(pid_t pid) {
 std::vector<trace::Notice> InterferenceWatch::notices() {
   std::array<char, 4096> events{};
   std::error_code ignored;
-  if (read(removals_.get(), events.data(), events.size()) > 0 ||
-      !std::ranges::all_of(seen_logs_, [&](const auto& log) { return exists(log, ignored); })) {
+  bool is_removed = read(removals_.get(), events.data(), events.size()) > 0;
+  for (const auto& [pid, logs] : seen_logs_) {
+    for (const std::filesystem::path& log : logs) is_removed = is_removed || !exists(log, ignored);
+  }
+  if (is_removed) {
     notices_.push_back({trace::NoticeKind::records_lost, 0, "a process's log was removed"});
   }
   return std::move(notices_);

@@ -5,6 +5,7 @@
 #include <sys/types.h>
 
 #include <filesystem>
+#include <map>
 #include <set>
 #include <vector>
 
@@ -24,10 +25,11 @@ class InterferenceWatch {
   std::vector<trace::Notice> notices();
 
  private:
+  [[nodiscard]] bool is_recording(pid_t pid) const;
+
   std::filesystem::path logs_;
   Descriptor removals_;
-  std::set<std::filesystem::path> seen_logs_;
-  std::set<pid_t> traced_;
+  std::map<pid_t, std::set<std::filesystem::path>> seen_logs_;  // one for each exec
   std::set<pid_t> reported_;
   std::vector<trace::Notice> notices_;
 };

@@ -12,11 +12,15 @@
 #include "cli/files.h"
 #include "cli/gate/harness_result.h"
 #include "cli/html/page.h"
+#include "cli/journal.h"
 #include "cli/render.h"
+#include "cli/trace_destination.h"
 #include "trace/trace_file.h"
 
 namespace gaia::cli {
 namespace {
+
+namespace fs = std::filesystem;
 
 constexpr std::string_view kNvtxPrefix = "nvtx:";
 
@@ -62,6 +66,8 @@ void read_claims(const ClaimReader& reader, const analysis::Run& run, const std:
   const std::string file = value_of(run.header.options, "claim-file");
   if (const std::string* const text = run.attachment(kClaimAttachment)) {
     reader.read(*text, file.empty() ? "the program's output" : file, options);
+  } else if (file.empty() && run.option("claim") != nullptr) {
+    options.claim_problem = "the program's output was lost; give the text with --claim-file";
   } else if (file.empty()) {
     options.claim_problem =
         "this trace was recorded without --claim and holds no output; give the text with "
@@ -69,6 +75,14 @@ void read_claims(const ClaimReader& reader, const analysis::Run& run, const std:
   } else {
     options.claim_problem = "the program did not write " + file;
   }
+}
+
+analysis::Model read_trace(const fs::path& path) {
+  std::ifstream file = open_for_reading(path);
+  trace::TraceReader reader(file);
+  analysis::ModelBuilder builder;
+  for (trace::Record record; reader.next(record);) builder.add(std::move(record));
+  return std::move(builder).finish();
 }
 
 void print(const std::string& text, std::FILE* to) {
@@ -111,12 +125,17 @@ Saved saved_form(const JudgingOptions& options) {
 }
 
 analysis::Model load_trace(const std::string& path) {
-  std::ifstream file = open_for_reading(path);
   try {
-    trace::TraceReader reader(file);
-    analysis::ModelBuilder builder;
-    for (trace::Record record; reader.next(record);) builder.add(std::move(record));
-    return std::move(builder).finish();
+    const std::optional<fs::path> named = journal_named_by(path);
+    const fs::path journal = named.value_or(path);
+    std::error_code ignored;
+    if (fs::is_regular_file(journal / kUnsavedTraceName, ignored))
+      return read_trace(journal / kUnsavedTraceName);
+    if (is_journal(journal)) return recover_runs(journal);
+    if (!named) return read_trace(path);
+    throw trace::FormatError(
+        "gaia-trace has not finished it (was it killed?), and no run is left in " +
+        journal.string());
   } catch (const trace::FormatError& error) {
     throw Failure("cannot read " + path + ": " + error.what());
   }
@@ -156,14 +175,24 @@ int exit_code_of(analysis::Verdict verdict) {
 int deliver(const analysis::JudgedRun& judged, const analysis::Symbols& symbols,
             const JudgingOptions& options, std::FILE* text_to) {
   const analysis::Report& report = judged.report;
-  if (options.json_path == "-") text_to = stderr;
-  print(render_text(report, Painter(fileno(text_to))), text_to);
-  if (options.json_path == "-") {
-    print(render_json(report), stdout);
-  } else if (!options.json_path.empty()) {
-    write_file(options.json_path, render_json(report));
-  }
-  if (!options.html_path.empty()) write_file(options.html_path, render_page(judged, symbols));
+  const bool json_is_stdout = options.json_path == "-";
+  if (json_is_stdout) text_to = stderr;
+  // One output that fails costs none of the others. Files go first, since a closed pipe kills.
+  std::exception_ptr failure;
+  const auto attempt = [&](bool is_wanted, auto&& output) {
+    try {
+      if (is_wanted) output();
+    } catch (const Failure&) {
+      if (!failure) failure = std::current_exception();
+    }
+  };
+  attempt(!json_is_stdout && !options.json_path.empty(),
+          [&] { write_file(options.json_path, render_json(report)); });
+  attempt(!options.html_path.empty(),
+          [&] { write_file(options.html_path, render_page(judged, symbols)); });
+  attempt(true, [&] { print(render_text(report, Painter(fileno(text_to))), text_to); });
+  attempt(json_is_stdout, [&] { print(render_json(report), stdout); });
+  if (failure) std::rethrow_exception(failure);
   return exit_code_of(report.verdict);
 }
 

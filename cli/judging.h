@@ -38,6 +38,7 @@ void check_complete(const JudgingOptions& options);
 // trace from someone else must not be able to excuse itself.
 std::vector<trace::Property> saved_form(const JudgingOptions& options);
 
+// Also reads what a gaia-trace that did not finish has left: its note, or its journal.
 analysis::Model load_trace(const std::string& path);
 
 // The options that are given replace those that the trace has saved.

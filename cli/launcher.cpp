@@ -1,8 +1,7 @@
 #include "cli/launcher.h"
 
+#include <fcntl.h>
 #include <poll.h>
-#include <spawn.h>
-#include <sys/prctl.h>
 #include <sys/wait.h>
 
 #include <chrono>
@@ -14,156 +13,160 @@
 #include "cli/environment.h"
 #include "cli/errors.h"
 #include "cli/interference.h"
+#include "cli/keeper.h"
 #include "cli/output_tee.h"
 #include "cli/process_tree.h"
 #include "cli/signal_inbox.h"
-#include "trace/log_layout.h"
 
 namespace gaia::cli {
 namespace {
 
 namespace fs = std::filesystem;
+using namespace std::chrono_literals;
 using Clock = std::chrono::steady_clock;
 using Seconds = std::chrono::duration<double>;
 
-constexpr int kPollMilliseconds = 20;
+constexpr auto kBetweenInspections = 20ms;
 // Helpers such as Python's resource tracker end by themselves soon after the program.
-constexpr Seconds kGraceForStragglers{2};
+constexpr auto kGraceForStragglers = 2s;
+constexpr auto kGraceAfterSignal = 5s;
+
+Descriptor open_stream(const std::string& path, int flags) {
+  return {open(path.c_str(), flags | O_CLOEXEC, 0600), ("cannot open " + path).c_str()};
+}
+
+std::vector<OutputTee> tees_for(const LaunchOptions& options) {
+  std::vector<OutputTee> tees;
+  if (options.keep_output) {
+    tees.emplace_back(options.stdout_to_stderr ? STDERR_FILENO : STDOUT_FILENO);
+    tees.emplace_back(STDERR_FILENO);
+  }
+  return tees;
+}
+
+std::vector<std::string> environment_for(const LaunchOptions& options, const fs::path& logs) {
+  if (options.without_shim) return plain_environment();
+  Variables variables = options.variables;
+  variables[trace::kLogFolderVariable] = logs;
+  variables[trace::kLogLimitVariable] = std::to_string(options.max_log_bytes);
+  if (options.light) variables[trace::kLightVariable] = "1";
+  return traced_environment(variables);
+}
 
 class Supervisor {
  public:
-  Supervisor(const LaunchOptions& options, const Workspace& workspace)
-      : options_(options), interference_(workspace.logs()) {
-    prctl(PR_SET_CHILD_SUBREAPER, 1);
-    if (options.keep_output) {
-      tees_.emplace_back(options.stdout_to_stderr ? STDERR_FILENO : STDOUT_FILENO);
-      tees_.emplace_back(STDERR_FILENO);
-    }
-    Variables variables = options.variables;
-    variables[trace::kLogFolderVariable] = workspace.logs();
-    if (options.light) variables[trace::kLightVariable] = "1";
-    spawn(options.without_shim ? plain_environment() : traced_environment(variables, workspace));
-  }
+  Supervisor(const LaunchOptions& options, const fs::path& logs)
+      : options_(options),
+        interference_(logs),
+        tees_(tees_for(options)),
+        input_(options.without_input ? open_stream("/dev/null", O_RDONLY) : Descriptor()),
+        output_(options.output_file.empty()
+                    ? Descriptor()
+                    : open_stream(options.output_file, O_WRONLY | O_CREAT | O_TRUNC)),
+        keeper_({find_program(options.command.front()), options.command,
+                 environment_for(options, logs), [this] { redirect(); }}) {}
 
   Outcome supervise() {
     const Clock::time_point began = Clock::now();
-    for (;;) {
-      const bool has_children = reap();
-      const std::vector<pid_t> processes = descendants(bystanders_);
-      if (ending_ && processes.empty() && (!has_children || !bystanders_.empty())) break;
-      const Clock::time_point now = Clock::now();
-      if (!ending_ && options_.timeout_seconds &&
-          now - began > Seconds(*options_.timeout_seconds)) {
-        ending_ = {trace::Ending::timed_out, 0};
-        kill_at_ = now;
-      }
-      interference_.inspect(processes);
-      if (ending_ && now >= kill_at_) {
-        for (const pid_t pid : processes) {
-          if (ending_->ending == trace::Ending::exited) interference_.note_straggler(pid);
-          kill(pid, SIGKILL);
-        }
-      }
+    take_requests(/*may_predate_program=*/true);
+    for (ProcessTree tree(keeper_.pid()); !keeper_.is_empty();) {
       wait_for_news();
-    }
-    Outcome outcome{ending_.value_or(trace::RunEnd{}), interference_.notices(), {}, interrupted_};
-    for (OutputTee& tee : tees_) {
-      while (tee.pump()) {
+      if (keeper_.is_empty()) break;
+      const std::vector<pid_t> processes = tree.descendants();
+      interference_.inspect(processes);
+      const Clock::time_point now = Clock::now();
+      timed_out_ = !keeper_.status() && options_.timeout_seconds &&
+                   now - began > Seconds(*options_.timeout_seconds);
+      if (keeper_.status()) kill_at_ = std::min(kill_at_, now + kGraceForStragglers);
+      if (!timed_out_ && now < kill_at_) continue;
+      if (ending().ending == trace::Ending::exited) {
+        for (const pid_t pid : processes) interference_.note_straggler(pid);
       }
-      outcome.output += tee.kept() + '\n';
+      keeper_.end_all();
     }
-    return outcome;
+    take_requests();
+    std::string output = drain_tees();
+    return {ending(), interference_.notices(), std::move(output), interruption_, keeper_.program()};
   }
 
  private:
-  void spawn(std::vector<std::string> environment) {
-    posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
-    if (!options_.output_file.empty()) {
-      posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, options_.output_file.c_str(),
-                                       O_WRONLY | O_CREAT | O_TRUNC, 0600);
-      posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
+  void redirect() const {
+    if (output_.get() >= 0) {
+      dup2(output_.get(), STDOUT_FILENO);
+      dup2(output_.get(), STDERR_FILENO);
     } else if (!tees_.empty()) {
-      posix_spawn_file_actions_adddup2(&actions, tees_[0].writing_end(), STDOUT_FILENO);
-      posix_spawn_file_actions_adddup2(&actions, tees_[1].writing_end(), STDERR_FILENO);
+      dup2(tees_[0].writing_end(), STDOUT_FILENO);
+      dup2(tees_[1].writing_end(), STDERR_FILENO);
     } else if (options_.stdout_to_stderr) {
-      posix_spawn_file_actions_adddup2(&actions, STDERR_FILENO, STDOUT_FILENO);
+      dup2(STDERR_FILENO, STDOUT_FILENO);
     }
-    if (options_.without_input)
-      posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-    posix_spawnattr_t attributes;
-    posix_spawnattr_init(&attributes);
-    posix_spawnattr_setsigmask(&attributes, &SignalInbox::original_mask());
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
-
-    std::vector<std::string> command = options_.command;
-    const int error = posix_spawnp(&program_, command[0].c_str(), &actions, &attributes,
-                                   as_vector(command).data(), as_vector(environment).data());
-    posix_spawnattr_destroy(&attributes);
-    posix_spawn_file_actions_destroy(&actions);
-    if (error != 0) throw Failure("cannot run " + command[0], error);
+    if (input_.get() >= 0) dup2(input_.get(), STDIN_FILENO);
   }
 
-  // Gives whether any child is left.
-  bool reap() {
-    int status = 0;
-    pid_t pid = 0;
-    while ((pid = waitpid(-1, &status, WNOHANG)) > 0) {
-      if (pid != program_ || ending_) continue;
-      ending_ = WIFEXITED(status) ? trace::RunEnd{trace::Ending::exited, WEXITSTATUS(status)}
-                                  : trace::RunEnd{trace::Ending::signalled, WTERMSIG(status)};
-      kill_at_ = Clock::now() + std::chrono::duration_cast<Clock::duration>(kGraceForStragglers);
-    }
-    return pid == 0;
+  // A program that is still running is about to be killed.
+  [[nodiscard]] trace::RunEnd ending() const {
+    if (timed_out_) return {trace::Ending::timed_out, 0};
+    const int status = keeper_.status().value_or(W_EXITCODE(0, SIGKILL));
+    return WIFEXITED(status) ? trace::RunEnd{trace::Ending::exited, WEXITSTATUS(status)}
+                             : trace::RunEnd{trace::Ending::signalled, WTERMSIG(status)};
   }
 
+  // Returns at once where the last process has ended.
   void wait_for_news() {
-    std::vector<pollfd> sources{{signals_.descriptor(), POLLIN, 0}};
-    for (const OutputTee& tee : tees_) sources.push_back({tee.reading_end(), POLLIN, 0});
-    const Clock::time_point until = Clock::now() + std::chrono::milliseconds(kPollMilliseconds);
-    do {
-      poll(sources.data(), sources.size(), kPollMilliseconds);
+    const Clock::time_point until = Clock::now() + kBetweenInspections;
+    for (Clock::duration left = kBetweenInspections; left > 0s && !keeper_.is_empty();
+         left = until - Clock::now()) {
+      std::vector<pollfd> sources{{signals_.descriptor(), POLLIN, 0},
+                                  {keeper_.descriptor(), POLLIN, 0}};
+      for (const OutputTee& tee : tees_) sources.push_back(tee.interest());
+      if (poll(sources.data(), sources.size(),
+               static_cast<int>(std::chrono::ceil<std::chrono::milliseconds>(left).count())) == 0)
+        return;
       for (OutputTee& tee : tees_) tee.pump();
-    } while (sources[0].revents == 0 && Clock::now() < until);
-
-    for (signalfd_siginfo signal{}; signals_.next(signal);) {
-      const auto number = static_cast<int>(signal.ssi_signo);
-      if (number == SIGCHLD || number == SIGPIPE) continue;
-      interrupted_ = true;
-      // The terminal sends its signals to the program as well.
-      if (signal.ssi_code != SI_KERNEL && !ending_) kill(program_, number);
+      keeper_.update();
+      take_requests();
     }
+  }
+
+  void take_requests(bool may_predate_program = false) {
+    for (signalfd_siginfo request{}; signals_.next(request);) {
+      interruption_ = static_cast<int>(request.ssi_signo);
+      kill_at_ = std::min(kill_at_, Clock::now() + kGraceAfterSignal);
+      // A key reaches the terminal's whole process group, but a hang-up only the session's leader.
+      const bool has_got_it = !may_predate_program && request.ssi_code == SI_KERNEL &&
+                              interruption_ != SIGHUP && getpgid(keeper_.program()) == getpgrp();
+      if (!has_got_it && !keeper_.status()) kill(keeper_.program(), interruption_);
+    }
+  }
+
+  std::string drain_tees() {
+    std::string output;
+    for (OutputTee& tee : tees_) {
+      while (tee.pump()) {
+        if (interruption_ != 0) tee.skip_block();
+        if (!tee.is_stalled()) continue;
+        std::array sources{pollfd{signals_.descriptor(), POLLIN, 0}, tee.interest()};
+        poll(sources.data(), sources.size(), -1);
+        take_requests();
+      }
+      output += tee.kept() + '\n';
+    }
+    return output;
   }
 
   const LaunchOptions& options_;
-  // Children from before the run, such as the shell's `>(tee log)`.
-  std::vector<pid_t> bystanders_ = descendants();
   SignalInbox signals_;
   InterferenceWatch interference_;
   std::vector<OutputTee> tees_;
-  pid_t program_ = 0;
-  bool interrupted_ = false;
-  std::optional<trace::RunEnd> ending_;
+  Descriptor input_;
+  Descriptor output_;
+  Keeper keeper_;
+  int interruption_ = 0;
+  bool timed_out_ = false;
   Clock::time_point kill_at_ = Clock::time_point::max();
 };
 
 }  // namespace
-
-Workspace::Workspace() {
-  const char* const folder = std::getenv("TMPDIR");
-  std::string name =
-      fs::absolute(folder != nullptr && *folder != 0 ? folder : "/tmp") / "gaia-trace-XXXXXX";
-  if (mkdtemp(name.data()) == nullptr) {
-    throw Failure("cannot make a folder in " + fs::path(name).parent_path().string(), errno);
-  }
-  root_ = name;
-  fs::create_directory(logs());
-}
-
-Workspace::~Workspace() {
-  std::error_code ignored;
-  fs::remove_all(root_, ignored);
-}
 
 fs::path find_program(const std::string& name) {
   std::error_code ignored;
@@ -183,8 +186,8 @@ fs::path find_program(const std::string& name) {
                 (is_here ? " (for the file in this folder, write ./" + name + ")" : ""));
 }
 
-Outcome run_traced(const LaunchOptions& options, const Workspace& workspace) {
-  return Supervisor(options, workspace).supervise();
+Outcome run_traced(const LaunchOptions& options, const fs::path& logs) {
+  return Supervisor(options, logs).supervise();
 }
 
 }  // namespace gaia::cli

@@ -1,12 +1,15 @@
 // Runs the program under the shim, and sees that none of its processes outlives the run.
 #pragma once
 
+#include <sys/types.h>
+
 #include <filesystem>
 #include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "trace/log_layout.h"
 #include "trace/records.h"
 
 namespace gaia::cli {
@@ -16,6 +19,7 @@ using Variables = std::map<std::string, std::string>;
 struct LaunchOptions {
   std::vector<std::string> command;
   bool light = false;
+  std::uint64_t max_log_bytes = trace::kDefaultLogLimit;
   std::optional<double> timeout_seconds;
   bool stdout_to_stderr = false;  // the JSON report has stdout to itself
   bool keep_output = false;       // tee stdout and stderr, to look for a claim in them
@@ -29,27 +33,13 @@ struct Outcome {
   trace::RunEnd ending;
   std::vector<trace::Notice> notices;
   std::string output;
-  bool interrupted = false;  // someone asked gaia-trace itself to stop
-};
-
-// A private temporary folder for one run, removed with this object.
-class Workspace {
- public:
-  Workspace();
-  ~Workspace();
-  Workspace(const Workspace&) = delete;
-  Workspace& operator=(const Workspace&) = delete;
-
-  [[nodiscard]] const std::filesystem::path& root() const { return root_; }
-  [[nodiscard]] std::filesystem::path logs() const { return root_ / "logs"; }
-
- private:
-  std::filesystem::path root_;
+  int interruption = 0;  // the signal with which someone asked gaia-trace itself to stop
+  pid_t pid = 0;
 };
 
 // The file that the shell would run. Throws where there is none.
 std::filesystem::path find_program(const std::string& name);
 
-Outcome run_traced(const LaunchOptions& options, const Workspace& workspace);
+Outcome run_traced(const LaunchOptions& options, const std::filesystem::path& logs);
 
 }  // namespace gaia::cli

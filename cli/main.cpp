@@ -4,6 +4,7 @@
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
+#include <charconv>
 #include <map>
 #include <string>
 #include <vector>
@@ -11,6 +12,7 @@
 #include "cli/commands.h"
 #include "cli/errors.h"
 #include "cli/gate/job_options.h"
+#include "cli/inherited_state.h"
 #include "cli/terminal.h"
 
 namespace gaia::cli {
@@ -114,6 +116,19 @@ Words take_command(const CLI::App& app, Words& words) {
   return command;
 }
 
+std::uint64_t parse_log_size(const std::string& text) {
+  const std::map<std::string_view, int> shifts{{"", 0}, {"K", 10}, {"M", 20}, {"G", 30}, {"T", 40}};
+  std::uint64_t count = 0;
+  const auto [unit, error] = std::from_chars(text.c_str(), text.c_str() + text.size(), count);
+  const auto shift = shifts.find(unit);
+  if (error != std::errc() || shift == shifts.end() || count > (UINT64_MAX >> shift->second) ||
+      (count << shift->second) < trace::kSmallestSegment) {
+    throw Failure("--max-log-size takes a whole number of bytes, K, M, G or T, from 64K up, not '" +
+                  text + "'");
+  }
+  return count << shift->second;
+}
+
 // What a command that runs a program takes. Gives an exit code as `parse` does.
 std::optional<int> parse_run(CLI::App& app, Words words, RunOptions& options) {
   app.formatter_fn([](const CLI::App* self, const std::string& name, CLI::AppFormatMode mode) {
@@ -130,6 +145,11 @@ std::optional<int> parse_run(CLI::App& app, Words words, RunOptions& options) {
   const CLI::Option* const has_timeout =
       app.add_option("--timeout", timeout, "Kill the program and its children after this long")
           ->type_name("SECONDS");
+  std::string log_size;
+  const CLI::Option* const has_log_size =
+      app.add_option("--max-log-size", log_size,
+                     "Stop recording once a run's logs take this much, such as 500M; by default 8G")
+          ->type_name("SIZE");
   add_judging_options(app, options.judging);
 
   options.launch.command = take_command(app, words);
@@ -140,6 +160,7 @@ std::optional<int> parse_run(CLI::App& app, Words words, RunOptions& options) {
     if (!(timeout > 0)) throw Failure("--timeout takes a positive number of seconds");
     options.launch.timeout_seconds = timeout;
   }
+  if (has_log_size->count() > 0) options.launch.max_log_bytes = parse_log_size(log_size);
   return std::nullopt;
 }
 
@@ -294,6 +315,7 @@ int dispatch(const Words& words) {
 }  // namespace gaia::cli
 
 int main(int argc, char** argv) {
+  gaia::cli::set_inherited_state_aside();
   try {
     return gaia::cli::dispatch({argv + 1, argv + argc});
   } catch (const std::exception& error) {

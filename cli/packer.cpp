@@ -15,27 +15,24 @@ using trace::TextId;
 
 // One log, indexed. Calls and activities stay encoded in the mapped file until they are written.
 struct Packer::Log {
-  explicit Log(const std::filesystem::path& path) : reader(path) {
-    reader.for_each([this](Record& record, trace::LogEntry entry) {
-      if (auto* const call = std::get_if<trace::Call>(&record)) {
-        calls.emplace_back(call->header.entry, entry);
-      } else if (auto* const activity = std::get_if<trace::Activity>(&record)) {
-        activities.emplace_back(activity->correlation, entry);
-      } else if (auto* const text = std::get_if<trace::Text>(&record)) {
-        texts[text->id] = std::move(text->value);
-      } else if (auto* const stack = std::get_if<trace::Stack>(&record)) {
-        stacks[stack->id] = std::move(*stack);
-      } else if (auto* const module = std::get_if<trace::Module>(&record)) {
-        build_ids[module->path] = module->build_id;
-      } else if (auto* const begin = std::get_if<trace::ProcessBegin>(&record)) {
-        identity = std::move(*begin);
-      } else if (std::holds_alternative<trace::Thread>(record) ||
-                 std::holds_alternative<trace::Device>(record) ||
-                 std::holds_alternative<trace::Payload>(record) ||
-                 std::holds_alternative<trace::Notice>(record)) {
-        facts.push_back(std::move(record));
-      }
-    });
+  explicit Log(const std::filesystem::path& path)
+      : reader(path, [this](Record&& record) { take(std::move(record)); }) {}
+
+  void take(Record&& record) {
+    if (auto* const text = std::get_if<trace::Text>(&record)) {
+      texts[text->id] = std::move(text->value);
+    } else if (auto* const stack = std::get_if<trace::Stack>(&record)) {
+      stacks[stack->id] = std::move(*stack);
+    } else if (auto* const module = std::get_if<trace::Module>(&record)) {
+      build_ids[module->path] = module->build_id;
+    } else if (auto* const begin = std::get_if<trace::ProcessBegin>(&record)) {
+      identity = std::move(*begin);
+    } else if (std::holds_alternative<trace::Thread>(record) ||
+               std::holds_alternative<trace::Device>(record) ||
+               std::holds_alternative<trace::Payload>(record) ||
+               std::holds_alternative<trace::Notice>(record)) {
+      facts.push_back(std::move(record));
+    }
   }
 
   // A definition is missing only where its chunk was lost, which the reader reports.
@@ -44,16 +41,12 @@ struct Packer::Log {
     return found == texts.end() ? std::string() : found->second;
   }
 
-  using Encoded = std::vector<std::pair<std::uint64_t, trace::LogEntry>>;  // with its sort key
-
-  trace::LogReader reader;
   trace::ProcessBegin identity;
   std::unordered_map<TextId, std::string> texts;
   std::unordered_map<StackId, trace::Stack> stacks;
   std::map<TextId, std::string> build_ids;
   std::vector<Record> facts;
-  Encoded calls;
-  Encoded activities;
+  trace::LogReader reader;  // last, since it fills the others
 };
 
 void Packer::pack_folder(const std::filesystem::path& folder) {
@@ -73,7 +66,7 @@ void Packer::pack_folder(const std::filesystem::path& folder) {
 void Packer::pack(Log& log) {
   std::unordered_map<TextId, TextId> text_ids;
   std::unordered_map<StackId, StackId> stack_ids;
-  const auto write = [&](Record record) {
+  const auto write = [&](Record&& record) {
     trace::for_each_id<TextId>(record, [&](TextId& id) {
       const auto [slot, is_new] = text_ids.try_emplace(id);
       if (is_new) slot->second = text(log.text(id));
@@ -88,15 +81,10 @@ void Packer::pack(Log& log) {
   };
 
   out_(log.identity);
-  if (!log.reader.loss().empty()) {
-    out_(trace::Notice{trace::NoticeKind::records_lost, 0, log.reader.loss()});
-  }
+  if (const auto& loss = log.reader.loss()) out_(*loss);
   for (const auto& [path, build_id] : log.build_ids) write(trace::Module{path, build_id});
   for (Record& fact : log.facts) write(std::move(fact));
-  for (Log::Encoded* const records : {&log.calls, &log.activities}) {
-    std::ranges::stable_sort(*records, {}, &Log::Encoded::value_type::first);
-    for (const auto& [key, entry] : *records) write(entry.decode());
-  }
+  log.reader.read_in_order(write);
   out_(trace::ProcessEnd{});
 }
 

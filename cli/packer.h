@@ -15,7 +15,7 @@ namespace gaia::cli {
 
 class Packer {
  public:
-  using Sink = std::function<void(trace::Record)>;
+  using Sink = std::function<void(trace::Record&&)>;
 
   Packer(Sink out, Symbolizer& symbolizer) : out_(std::move(out)), symbolizer_(symbolizer) {}
 

@@ -3,11 +3,14 @@
 #pragma once
 
 #include <filesystem>
-#include <fstream>
+#include <ostream>
 
 #include "analysis/model_builder.h"
+#include "cli/journal.h"
 #include "cli/launcher.h"
 #include "cli/packer.h"
+#include "cli/spool.h"
+#include "cli/workspace.h"
 #include "trace/trace_file.h"
 
 namespace gaia::cli {
@@ -16,27 +19,38 @@ class Recording {
  public:
   explicit Recording(Symbolizer& symbolizer);
 
-  // `logs` may be empty, for a run without processes. `extras` are its notices and attachments.
+  // A run that was made elsewhere. `logs` may be empty, for a run without processes. `extras` are
+  // its notices and attachments.
   void add_run(trace::RunBegin begin, const std::filesystem::path& logs,
                std::vector<trace::Record> extras, trace::RunEnd end);
 
   // Runs the program under the shim, and adds that run. `attach` gives its attachments.
   using Attach = std::function<std::vector<trace::Record>(Outcome&)>;
   Outcome record(trace::RunBegin begin, const LaunchOptions& options, const Attach& attach);
+  // Adds a run without processes, for what was worked out from the runs before it.
+  void record_results(trace::RunBegin begin, std::vector<trace::Record> results);
 
   [[nodiscard]] const analysis::Model& model() const { return builder_.so_far(); }
   [[nodiscard]] const std::filesystem::path& folder() const { return workspace_.root(); }
 
-  // Ends the trace. The destination may be /dev/null, or another run's as well.
-  void save(const std::filesystem::path& destination);
+  // Ends the trace, and gives its bytes.
+  const Spool& finish();
+
+  // After `finish`. This frees room on the disk.
+  void drop_logs() { journal_.drop_runs(); }
+  // Leaves behind what `analyze` can read, if anything, and gives its path.
+  std::optional<std::filesystem::path> keep_files();
+  void remove_files() { workspace_.remove(); }
 
  private:
-  void add(trace::Record record);
+  void add(trace::Record&& record);
+  void end_run(std::vector<trace::Record> extras, trace::RunEnd end);
 
   Workspace workspace_;
-  std::filesystem::path path_ = workspace_.root() / "trace";
-  std::ofstream file_{path_, std::ios::binary};
-  trace::TraceWriter writer_{file_};
+  Journal journal_{workspace_.root()};
+  Spool spool_{workspace_.root() / "spool"};
+  std::ostream stream_{&spool_};
+  trace::TraceWriter writer_{stream_};
   analysis::ModelBuilder builder_;
   Packer packer_;
 };

@@ -13,7 +13,7 @@
 #include "cli/commands.h"
 #include "cli/files.h"
 #include "cli/first_run.h"
-#include "cli/signal_inbox.h"
+#include "cli/live_trace.h"
 #include "cli/terminal.h"
 
 namespace gaia::cli {
@@ -73,7 +73,7 @@ class Verifier {
     const Clock::time_point began = Clock::now();
     const Outcome first = record_first_run(options_, recording_, saved);
     const Run& traced = model().runs.front();
-    if (first.interrupted || !traced.succeeded() || traced.processes.empty()) return;
+    if (first.interruption != 0 || !traced.succeeded() || traced.processes.empty()) return;
 
     const Subject program{"", options_.launch.command, analysis::kProgramRoles, &traced,
                           patience_since(began)};
@@ -87,6 +87,10 @@ class Verifier {
       if (!reference.empty()) run_reference(reference, status == Status::differs);
     } catch (const Stopped&) {
       progress_.show("");
+    } catch (const Failure& failure) {
+      // What the earlier runs have proved still stands.
+      progress_.show("");
+      fmt::print(stderr, "gaia-trace: verify cannot go on: {}\n", printable(failure.what()));
     }
   }
 
@@ -122,6 +126,7 @@ class Verifier {
 
     LaunchOptions launch{.command = subject.command,
                          .light = true,
+                         .max_log_bytes = options_.launch.max_log_bytes,
                          .timeout_seconds = options_.launch.timeout_seconds
                                                 ? options_.launch.timeout_seconds
                                                 : subject.patience_seconds,
@@ -136,11 +141,11 @@ class Verifier {
       if (ended.ending.code != 0 && !words.empty()) {
         attachments.emplace_back(trace::Attachment{analysis::kLastWordsAttachment, words});
       }
-      if (ended.interrupted)
+      if (ended.interruption != 0)
         attachments.emplace_back(trace::Attachment{analysis::kInterruptedAttachment});
       return attachments;
     });
-    if (outcome.interrupted ||
+    if (outcome.interruption != 0 ||
         (outcome.ending.ending == trace::Ending::timed_out && options_.launch.timeout_seconds))
       throw Stopped{};
     return model().runs.back();
@@ -196,15 +201,16 @@ class Verifier {
       for (const trace::Difference& difference : differences)
         wanted = std::max(wanted, runs_to_explain(difference));
     }
-    recording_.add_run({subject.roles.comparison}, {}, {differences.begin(), differences.end()},
-                       {});
-    fs::remove_all(payloads_);
+    recording_.record_results({subject.roles.comparison}, {differences.begin(), differences.end()});
+    std::error_code ignored;
+    fs::remove_all(payloads_, ignored);
     return std::ranges::all_of(runs, &Run::succeeded);
   }
 
   const Run& run_untimed(const Subject& subject, const char* role, std::uint8_t poison,
                          bool finds_clock_kernels) {
-    fs::create_directories(payloads_);
+    if (mkdir(payloads_.c_str(), 0700) != 0 && errno != EEXIST)
+      throw Failure("cannot make " + payloads_.string(), errno);
     trace::RunBegin begin{.role = role,
                           .options = {{analysis::kPoisonOption, std::to_string(poison)}}};
     if (subject.keeps_allocator) begin.options.push_back({analysis::kCachingOption, ""});
@@ -229,8 +235,6 @@ class Verifier {
   Recording& recording_;
   fs::path payloads_ = recording_.folder() / "payloads";
   std::optional<off_t> input_ = input_position();
-  // A signal between two runs waits for the next, and then ends `verify` with a report.
-  SignalInbox signals_;
   Progress progress_;
   int runs_ = 1;
 };
@@ -238,11 +242,10 @@ class Verifier {
 }  // namespace
 
 int verify_command(RunOptions options, const std::string& reference) {
-  Symbolizer symbolizer;
-  Recording recording(symbolizer);
-  Verifier(options, recording).run(reference);
-  return save_and_report(recording, options.trace_path, options.launch.command.front(),
-                         options.judging);
+  prepare_run(options);
+  LiveTrace trace(options.trace_path, options.launch.command.front(), options.judging);
+  Verifier(options, trace.recording()).run(reference);
+  return trace.save_and_report(options.judging);
 }
 
 }  // namespace gaia::cli

@@ -131,13 +131,6 @@ void take_buffer(CUcontext /*context*/, std::uint32_t /*stream*/, std::uint8_t* 
   std::free(buffer);
 }
 
-void flush_everything(Recorder& recorder) {
-  // The first flush waits for no kernel, but hands over finished ones with their times.
-  api.flush(0);
-  api.flush(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
-  note_dropped(recorder);
-}
-
 }  // namespace
 
 void start(Recorder& recorder, int driver_version) {
@@ -166,22 +159,20 @@ void start(Recorder& recorder, int driver_version) {
   recorder.notice(NoticeKind::cupti_started, covers_from, library.path);
 }
 
-void flush_completed(Recorder& recorder) {
-  if (!collecting()) return;
-  api.flush(0);
-  note_dropped(recorder);
-}
-
-void finish(Recorder& recorder) {
+void flush_all(Recorder& recorder) {
   // A flush in a process that never used the GPU has deadlocked.
-  if (collecting() && recorder.process.latest_cuda_call != 0) flush_everything(recorder);
+  if (!collecting() || recorder.process.latest_cuda_call == 0) return;
+  // The first flush waits for no kernel, but hands over finished ones with their times.
+  api.flush(0);
+  api.flush(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+  note_dropped(recorder);
 }
 
 void step_aside(Recorder& recorder, const char* first_call) {
   if (taken_by_program.exchange(true)) return;
   stop_watching_modules();
   if (collecting()) {
-    finish(recorder);
+    flush_all(recorder);
     collector = 0;
     for (const CUpti_ActivityKind kind : kKinds) api.disable(kind);
     accepting = false;

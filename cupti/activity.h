@@ -13,8 +13,9 @@ class Recorder;
 namespace gaia::cupti {
 
 void start(shim::Recorder& recorder, int driver_version);
-void flush_completed(shim::Recorder& recorder);
-void finish(shim::Recorder& recorder);
+// By force, since one running kernel would keep back a whole buffer.
+void flush_all(shim::Recorder& recorder);
+inline void flush_completed(shim::Recorder& recorder) { flush_all(recorder); }
 
 // Leaves CUPTI to the program for good. `first_call` is what the program is about to call.
 void step_aside(shim::Recorder& recorder, const char* first_call);

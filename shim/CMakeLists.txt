@@ -1,5 +1,5 @@
 add_library(gaia-trace-shim MODULE
-  call.cpp clocks.cpp driver.cpp graph_snapshot.cpp handle_launches.cpp hooks.cpp kernels.cpp
+  call.cpp clocks.cpp departures.cpp driver.cpp graph_snapshot.cpp handle_launches.cpp hooks.cpp kernels.cpp
   lifecycle.cpp loader.cpp lookup.cpp nvtx.cpp process_log.cpp python.cpp python_timers.cpp
   blocking_copies.cpp recorder.cpp stack_memo.cpp stacks.cpp tripwires.cpp
   device_fences.cpp gate_windows.cpp host_fences.cpp own_calls.cpp payloads.cpp plan.cpp untimed_run.cpp

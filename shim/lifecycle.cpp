@@ -2,14 +2,13 @@
 
 #include <dlfcn.h>
 #include <pthread.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
 #include <array>
 #include <cstdlib>
 
 #include "cupti/activity.h"
 #include "cupti/module_watch.h"
+#include "shim/departures.h"
 #include "shim/driver.h"
 #include "shim/libc_function.h"
 #include "shim/loader.h"
@@ -76,16 +75,6 @@ void check_timer_symbols(Recorder& recorder) {
   }
 }
 
-void flush_at_exit() {
-  // The child of a vfork shares this memory, and must leave it alone.
-  if (!driver_started() || Process::existing()->pid != getpid()) return;
-  with_recorder([](Recorder& recorder) {
-    recorder.flush_held_reads();
-    cupti::finish(recorder);
-    recorder.notice(trace::NoticeKind::exited);
-  });
-}
-
 }  // namespace
 
 void on_driver_start(Recorder& recorder) {
@@ -108,7 +97,8 @@ void on_driver_start(Recorder& recorder) {
   if (std::getenv(trace::kLightVariable) == nullptr) cupti::start(recorder, version);
   if (plan().finds_clock_kernels) cupti::watch_modules(recorder, version);
   // Registered after CUPTI's own handler, so it runs before that one.
-  std::atexit(flush_at_exit);
+  std::atexit(close_log);
+  std::at_quick_exit(close_log);
 }
 
 GAIA_EXPORT int hooked_pthread_create(pthread_t* thread, const pthread_attr_t* attributes,
@@ -133,13 +123,6 @@ int hooked_dlclose(void* library) {
   const int result = libc_dlclose(library);
   ++unload_epoch;
   return result;
-}
-
-// Python's forked workers leave this way, past the exit handlers.
-GAIA_EXPORT [[noreturn]] void hooked_exit(int status) asm("_exit");
-void hooked_exit(int status) {
-  flush_at_exit();
-  for (;;) syscall(SYS_exit_group, status);
 }
 
 }  // namespace gaia::shim

@@ -1,4 +1,4 @@
-// What the shim does when the driver starts, when threads begin, and when the process ends.
+// What the shim does when the driver starts, and when threads begin.
 #pragma once
 
 #include "shim/recorder.h"

@@ -1,12 +1,15 @@
 #include "shim/process_log.h"
 
+#include <dirent.h>
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
+#include <csignal>
 #include <cstdlib>
 
 #include "shim/uncancellable.h"
@@ -14,7 +17,8 @@
 namespace gaia::shim {
 namespace {
 
-constexpr std::size_t kSmallestSegment = std::size_t{64} << 10;
+using trace::kSmallestSegment;
+
 constexpr std::size_t kLargestSegment = std::size_t{8} << 20;
 // Short-lived threads waste little, and busy ones seldom take the lock.
 constexpr std::size_t kSmallestChunk = std::size_t{1} << 10;
@@ -22,6 +26,45 @@ constexpr std::size_t kLargestChunk = std::size_t{64} << 10;
 
 constexpr std::size_t round_up(std::size_t value, std::size_t unit) {
   return (value + unit - 1) / unit * unit;
+}
+
+// Read at load: the program may clear its environment before it uses CUDA.
+std::uint64_t log_limit() {
+  static const std::uint64_t limit = [] {
+    const char* const given = std::getenv(trace::kLogLimitVariable);
+    return given != nullptr ? std::strtoull(given, nullptr, 10) : trace::kDefaultLogLimit;
+  }();
+  return limit;
+}
+
+[[gnu::constructor]] void read_log_limit() { log_limit(); }
+
+// What the limit leaves, in whole segments, after the logs of all the run's processes.
+std::size_t room_in(const std::string& folder) {
+  std::uint64_t used = 0;
+  if (DIR* const logs = opendir(folder.c_str())) {
+    while (const dirent* const entry = readdir(logs)) {
+      struct stat status {};
+      if (fstatat(dirfd(logs), entry->d_name, &status, 0) == 0 && S_ISREG(status.st_mode))
+        used += static_cast<std::uint64_t>(status.st_size);
+    }
+    closedir(logs);
+  }
+  return (log_limit() - std::min(used, log_limit())) / kSmallestSegment * kSmallestSegment;
+}
+
+// Gives 0 or an errno.
+int reserve(int descriptor, std::size_t offset, std::size_t bytes) {
+  if (exceeds_file_size_limit(offset + bytes)) return EFBIG;
+  // On tmpfs a signal undoes the whole call, so a profiler's timer could keep it from ever ending.
+  sigset_t all;
+  sigset_t previous;
+  sigfillset(&all);
+  pthread_sigmask(SIG_BLOCK, &all, &previous);
+  const int error =
+      posix_fallocate(descriptor, static_cast<off_t>(offset), static_cast<off_t>(bytes));
+  pthread_sigmask(SIG_SETMASK, &previous, nullptr);
+  return error;
 }
 
 }  // namespace
@@ -42,7 +85,7 @@ void mark_unlogged() {
 }
 
 ProcessLog::ProcessLog(const char* folder)
-    : path_(std::string(folder) + '/' + std::to_string(getpid()) + "-XXXXXX") {
+    : folder_(folder), path_(folder_ + '/' + std::to_string(getpid()) + "-XXXXXX") {
   const int descriptor = mkostemp(path_.data(), O_CLOEXEC);
   if (descriptor < 0) {
     mark_unlogged();
@@ -74,20 +117,27 @@ void ProcessLog::mark_lost(int error) {
   if (header_ != nullptr) header_->error = static_cast<std::uint64_t>(error);
 }
 
+void ProcessLog::set_closed(bool closed) {
+  if (header_ != nullptr) header_->closed = closed ? 1 : 0;
+}
+
 bool ProcessLog::map_segment(std::size_t at_least) {
   const Uncancellable uncancellable;
-  const std::size_t bytes =
+  std::size_t bytes =
       round_up(std::max(at_least, std::clamp(file_bytes_, kSmallestSegment, kLargestSegment)),
                kSmallestSegment);
+  if (file_bytes_ > 0) bytes = std::min(bytes, room_in(folder_));
+  if (bytes < at_least) {
+    mark_lost(trace::LogHeader::kOverLimit);
+    return false;
+  }
   const int descriptor = open(path_.c_str(), O_RDWR | O_CLOEXEC);
   if (descriptor < 0) {
     mark_lost(errno);
     return false;
   }
   const auto offset = static_cast<off_t>(file_bytes_);
-  int error = exceeds_file_size_limit(file_bytes_ + bytes)
-                  ? EFBIG
-                  : posix_fallocate(descriptor, offset, static_cast<off_t>(bytes));
+  int error = reserve(descriptor, file_bytes_, bytes);
   void* mapping = MAP_FAILED;
   if (error == 0) {
     mapping = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, offset);

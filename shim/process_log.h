@@ -25,12 +25,14 @@ class ProcessLog {
   // Null once the log cannot grow.
   trace::ChunkHeader* new_chunk(std::size_t bytes);
   void mark_lost(int error);
+  void set_closed(bool closed);
 
  private:
   bool map_segment(std::size_t at_least);
   trace::ChunkHeader* carve(std::size_t bytes);
 
   std::mutex mutex_;
+  std::string folder_;
   std::string path_;
   trace::LogHeader* header_ = nullptr;
   std::uint8_t* free_ = nullptr;

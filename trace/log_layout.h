@@ -2,7 +2,7 @@
 //
 // It is a header and then chunks. One thread at a time appends records to a chunk, and commits
 // each with a single store. Ids are the process's own, and a definition may lie in any chunk.
-// Logs never outlive the run, so this layout is free to change.
+// Only the build that wrote a log reads it, so this layout is free to change with its magic.
 #pragma once
 
 #include <atomic>
@@ -17,17 +17,29 @@ namespace gaia::trace {
 inline constexpr const char* kLogFolderVariable = "GAIA_TRACE_LOGS";
 inline constexpr const char* kLightVariable = "GAIA_TRACE_LIGHT";
 inline constexpr const char* kCuptiVariable = "GAIA_TRACE_CUPTI";
+inline constexpr const char* kLogLimitVariable = "GAIA_TRACE_LOG_LIMIT";  // bytes
+
+// For all the logs of a run together. Every process can write its first segment.
+inline constexpr std::uint64_t kDefaultLogLimit = std::uint64_t{8} << 30;
+inline constexpr std::size_t kSmallestSegment = std::size_t{64} << 10;
+
+// Before a process sends SIGTERM or SIGKILL to another, it makes a folder whose name is the log
+// folder's, then this, then the target as `kill` takes it.
+inline constexpr const char* kDismissalInfix = "-dismissed-";
 
 // A process that uses CUDA and can make no log maps a memory file of this name, for the launcher to
 // see.
 inline constexpr const char* kUnloggedMark = "gaia-trace-unlogged";
 
-inline constexpr std::uint64_t kLogMagic = 0x31474f4c41494147;  // "GAIALOG1"
+inline constexpr std::uint64_t kLogMagic = 0x32474f4c41494147;  // "GAIALOG2"
 
 struct LogHeader {
+  static constexpr int kOverLimit = 1 << 16;  // no errno's value
+
   std::uint64_t magic;
-  std::atomic<std::uint64_t> end;    // of the last chunk
-  std::atomic<std::uint64_t> error;  // the errno with which a record was first lost
+  std::atomic<std::uint64_t> end;     // of the last chunk
+  std::atomic<std::uint64_t> error;   // the errno with which a record was first lost
+  std::atomic<std::uint64_t> closed;  // the process has flushed everything, to exit or to exec
 };
 
 struct ChunkHeader {
@@ -50,7 +62,7 @@ struct RepeatedLaunch {
   std::int64_t time_ns = 0;
 };
 
-static_assert(sizeof(LogHeader) == 24 && sizeof(ChunkHeader) == 16 && sizeof(RepeatedLaunch) == 32);
+static_assert(sizeof(LogHeader) == 32 && sizeof(ChunkHeader) == 16 && sizeof(RepeatedLaunch) == 32);
 
 // Folds one record into its chunk's checksum, which tells a log that something else wrote to.
 inline std::uint32_t fold_checksum(std::uint32_t checksum, Bytes record) {

@@ -6,19 +6,51 @@
 #include <unistd.h>
 
 #include <system_error>
+#include <unordered_map>
 #include <utility>
 
 #include "trace/log_layout.h"
+#include "trace/log_loss.h"
 
 namespace gaia::trace {
 namespace {
 
 constexpr const char* kDamaged = "a process's log was damaged";
+constexpr std::uint8_t kCallTag = kTag<Call, Record>;
+constexpr std::uint8_t kActivityTag = kTag<Activity, Record>;
 
-RepeatedLaunch repeat_at(const std::uint8_t* bytes) {
+// The leading fields of a Call and of an Activity. The decoder skips the rest.
+struct CallKey {
+  struct Header {
+    std::uint64_t entry = 0;
+    static auto fields(auto& r) { return std::tie(r.entry); }
+  } header;
+  static auto fields(auto& r) { return std::tie(r.header); }
+};
+struct ActivityKey {
+  ActivityKind kind{};
+  std::int64_t correlation = 0;
+  static auto fields(auto& r) { return std::tie(r.kind, r.correlation); }
+};
+
+template <class T>
+T decode(Bytes bytes) {
+  T value;
+  Decoder(bytes).get(value);
+  return value;
+}
+
+RepeatedLaunch repeat_in(Bytes record) {
   RepeatedLaunch repeat;
-  std::memcpy(&repeat, bytes, sizeof repeat);
+  std::memcpy(&repeat, record.data(), sizeof repeat);
   return repeat;
+}
+
+// Of the call or activity that these bytes begin with.
+std::uint64_t key_of(Bytes records) {
+  if (records.front() == RepeatedLaunch::kTag) return repeat_in(records).entry;
+  if (records.front() == kCallTag) return decode<CallKey>(records.subspan(1)).header.entry;
+  return static_cast<std::uint64_t>(decode<ActivityKey>(records.subspan(1)).correlation);
 }
 
 // Takes one record's bytes off the front.
@@ -34,91 +66,172 @@ Bytes take_record(Bytes& records) {
   return std::exchange(records, records.subspan(length)).first(length);
 }
 
-}  // namespace
-
-Record LogEntry::decode() const {
-  Record record;
-  Decoder(encoded).get(record);
-  if (repeat != nullptr) {
-    const RepeatedLaunch again = repeat_at(repeat);
-    CallHeader& header = std::get<Call>(record).header;
-    header.entry = again.entry;
-    header.span = again.span;
-    header.time_ns = again.time_ns;
-    header.duration_ns = again.duration_ns;
-    header.cpu_ns = again.cpu_ns;
+Notice loss_of(std::uint64_t error) {
+  if (error == LogHeader::kOverLimit) {
+    return loss_notice(Loss::size_limit,
+                       "the logs reached the limit of --max-log-size, and recording stopped there");
   }
-  return record;
+  return loss_notice(Loss::damage, "a process could not write its log: " +
+                                       std::generic_category().message(static_cast<int>(error)));
 }
 
-LogReader::LogReader(const std::filesystem::path& path) {
-  const int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-  if (descriptor < 0) return;
-  struct stat status {};
-  if (fstat(descriptor, &status) == 0 && status.st_size > 0) {
-    const auto size = static_cast<std::size_t>(status.st_size);
-    void* const mapping = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, descriptor, 0);
-    if (mapping != MAP_FAILED) file_ = {static_cast<const std::uint8_t*>(mapping), size};
+// Decodes calls. It must see each thread's in the order in which they were made.
+class CallDecoder {
+ public:
+  // Nothing for a repeat of a launch whose chunk was lost.
+  std::optional<Record> operator()(Bytes encoded) {
+    if (encoded.front() != RepeatedLaunch::kTag) {
+      auto call = decode<Call>(encoded.subspan(1));
+      if (std::holds_alternative<Launch>(call.action))
+        last_launches_[site(call.header.thread, call.header.stack)] = encoded.subspan(1);
+      return call;
+    }
+    const RepeatedLaunch again = repeat_in(encoded);
+    const auto last = last_launches_.find(site(again.thread, static_cast<StackId>(again.stack)));
+    if (last == last_launches_.end()) return std::nullopt;
+    auto call = decode<Call>(last->second);
+    call.header.entry = again.entry;
+    call.header.span = again.span;
+    call.header.time_ns = again.time_ns;
+    call.header.duration_ns = again.duration_ns;
+    call.header.cpu_ns = again.cpu_ns;
+    return call;
   }
-  close(descriptor);
+
+ private:
+  static std::uint64_t site(std::uint64_t thread, StackId stack) {
+    return thread << 32 | static_cast<std::uint32_t>(stack);
+  }
+
+  std::unordered_map<std::uint64_t, Bytes> last_launches_;
+};
+
+}  // namespace
+
+LogReader::LogReader(const std::filesystem::path& path, const Visit& visit) {
+  if (const int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+      descriptor >= 0) {
+    struct stat status {};
+    if (fstat(descriptor, &status) == 0 && status.st_size > 0) {
+      const auto size = static_cast<std::size_t>(status.st_size);
+      void* const mapping = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, descriptor, 0);
+      if (mapping != MAP_FAILED) file_ = {static_cast<const std::uint8_t*>(mapping), size};
+    }
+    close(descriptor);
+  }
+  index(visit);
 }
 
 LogReader::~LogReader() {
   if (!file_.empty()) munmap(const_cast<std::uint8_t*>(file_.data()), file_.size());
 }
 
-void LogReader::for_each(const std::function<void(Record&, LogEntry)>& visit) {
+// Each field is loaded once, since `analyze` may be given a run that still goes on.
+void LogReader::index(const Visit& visit) {
   const auto* const header = reinterpret_cast<const LogHeader*>(file_.data());
   if (file_.size() < sizeof(LogHeader) || header->magic != kLogMagic) {
-    loss_ = "a process's log is empty or damaged (is the temporary folder full?)";
+    loss_ = loss_notice(Loss::damage,
+                        "a process's log is empty or damaged (is the temporary folder full?)");
     return;
   }
-  if (header->error != 0) {
-    loss_ = "a process could not write its log: " +
-            std::generic_category().message(static_cast<int>(header->error));
-  }
-  if (header->end > file_.size()) loss_ = kDamaged;
-  const std::size_t end = std::min<std::size_t>(header->end, file_.size());
+  if (const std::uint64_t error = header->error; error != 0) loss_ = loss_of(error);
+  const std::uint64_t claimed_end = header->end;
+  const std::size_t end = std::min<std::size_t>(claimed_end, file_.size());
 
   std::size_t offset = sizeof(LogHeader);
   while (offset + sizeof(ChunkHeader) <= end) {
     const auto* const chunk = reinterpret_cast<const ChunkHeader*>(&file_[offset]);
-    const std::uint64_t used = chunk->commit & 0xffffffff;
+    const std::uint64_t commit = chunk->commit;
+    const std::uint64_t used = commit & 0xffffffff;
     if (chunk->size > end - offset || chunk->size % alignof(ChunkHeader) != 0 ||
         chunk->size < sizeof(ChunkHeader) + used) {
       break;
     }
-    read_chunk(file_.subspan(offset + sizeof(ChunkHeader), used),
-               static_cast<std::uint32_t>(chunk->commit >> 32), visit);
+    index_chunk(file_.subspan(offset + sizeof(ChunkHeader), used),
+                static_cast<std::uint32_t>(commit >> 32), visit);
     offset += chunk->size;
   }
-  if (offset != end) loss_ = kDamaged;
+  if (offset != claimed_end) loss_ = loss_notice(Loss::damage, kDamaged);
+  if (header->closed != 0) visit(Notice{NoticeKind::exited});
 }
 
-void LogReader::read_chunk(Bytes records, std::uint32_t checksum,
-                           const std::function<void(Record&, LogEntry)>& visit) {
+void LogReader::index_chunk(Bytes records, std::uint32_t checksum, const Visit& visit) {
   try {
     std::uint32_t found = 0;
     for (Bytes rest = records; !rest.empty();) found = fold_checksum(found, take_record(rest));
     if (found != checksum) throw FormatError(kDamaged);
 
+    const std::vector<Stretch>* previous_list = nullptr;
+    std::uint64_t previous_key = 0;
     while (!records.empty()) {
-      LogEntry entry{take_record(records)};
-      if (entry.encoded.front() == RepeatedLaunch::kTag) {
-        const RepeatedLaunch again = repeat_at(entry.encoded.data());
-        entry = {last_launches_[{again.thread, static_cast<StackId>(again.stack)}],
-                 entry.encoded.data()};
+      const Bytes record = take_record(records);
+      const std::uint8_t tag = record.front();
+      if (tag != kCallTag && tag != RepeatedLaunch::kTag && tag != kActivityTag) {
+        previous_list = nullptr;
+        visit(decode<Record>(record));
+        continue;
       }
-      Record record = entry.decode();
-      const auto* const call = std::get_if<Call>(&record);
-      if (call != nullptr && std::holds_alternative<Launch>(call->action)) {
-        last_launches_[{call->header.thread, call->header.stack}] = entry.encoded;
+      std::vector<Stretch>& list = tag == kActivityTag ? activities_ : calls_;
+      const std::uint64_t key = key_of(record);
+      if (&list == previous_list && key >= previous_key) {
+        Bytes& stretch = list.back().records;
+        stretch = {stretch.data(), stretch.size() + record.size()};
+      } else {
+        list.push_back({key, record});
       }
-      visit(record, entry);
+      previous_list = &list;
+      previous_key = key;
     }
   } catch (const FormatError&) {
-    loss_ = kDamaged;
+    loss_ = loss_notice(Loss::damage, kDamaged);
   }
+}
+
+// Records with equal keys keep the order that they have in the file.
+void LogReader::merge(std::vector<Stretch> stretches, auto&& take) {
+  const auto later = [](const Stretch& a, const Stretch& b) {
+    return std::pair(a.first_key, a.records.data()) > std::pair(b.first_key, b.records.data());
+  };
+  std::ranges::make_heap(stretches, later);
+  while (!stretches.empty()) {
+    std::ranges::pop_heap(stretches, later);
+    Stretch& first = stretches.back();
+    do {
+      take(take_record(first.records));
+      if (first.records.empty()) break;
+      first.first_key = key_of(first.records);
+    } while (!later(first, stretches.front()));
+    if (first.records.empty()) {
+      stretches.pop_back();
+    } else {
+      std::ranges::push_heap(stretches, later);
+    }
+  }
+}
+
+void LogReader::read_in_order(const Visit& visit) {
+  CallDecoder decode_call;
+  const auto take = [&](Bytes encoded) {
+    std::optional<Record> record;
+    try {
+      record = encoded.front() == kActivityTag ? decode<Record>(encoded) : decode_call(encoded);
+    } catch (const FormatError&) {
+      record.reset();
+    }
+    if (record) return visit(std::move(*record));
+    if (!loss_) visit(loss_.emplace(loss_notice(Loss::damage, kDamaged)));
+  };
+  merge(std::move(calls_), take);
+  merge(std::move(activities_), take);
+}
+
+bool is_closed_log(const std::filesystem::path& path) {
+  const int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+  if (descriptor < 0) return false;
+  std::uint64_t closed = 0;
+  const bool is_read = pread(descriptor, &closed, sizeof closed, offsetof(LogHeader, closed)) > 0;
+  close(descriptor);
+  return is_read && closed != 0;
 }
 
 }  // namespace gaia::trace

@@ -1,44 +1,51 @@
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
 #include <functional>
-#include <map>
-#include <string>
+#include <optional>
+#include <vector>
 
 #include "trace/codec.h"
 #include "trace/records.h"
 
 namespace gaia::trace {
 
-// A record, still encoded in the mapped log.
-struct LogEntry {
-  Bytes encoded;
-  const std::uint8_t* repeat = nullptr;  // a RepeatedLaunch that amends it
-
-  [[nodiscard]] Record decode() const;
-};
-
-// The log of a process that has ended.
+// The intact chunks of a process's log.
 class LogReader {
  public:
-  explicit LogReader(const std::filesystem::path& path);
+  using Visit = std::function<void(Record&&)>;
+
+  // `visit` gets every record but the calls and activities, which stay encoded in the mapped file.
+  LogReader(const std::filesystem::path& path, const Visit& visit);
   ~LogReader();
   LogReader(const LogReader&) = delete;
   LogReader& operator=(const LogReader&) = delete;
 
-  // Visits the records of every intact chunk, with their entries, which live as long as the reader.
-  void for_each(const std::function<void(Record&, LogEntry)>& visit);
+  // The calls in order of entry, and then the activities in order of correlation. Once only.
+  void read_in_order(const Visit& visit);
 
-  // Why records are missing, or empty. Complete after `for_each`.
-  [[nodiscard]] const std::string& loss() const { return loss_; }
+  // Why records are missing.
+  [[nodiscard]] const std::optional<Notice>& loss() const { return loss_; }
 
  private:
-  void read_chunk(Bytes records, std::uint32_t checksum,
-                  const std::function<void(Record&, LogEntry)>& visit);
+  // Adjacent records of one type whose keys do not fall. A thread's calls make long ones.
+  struct Stretch {
+    std::uint64_t first_key;
+    Bytes records;
+  };
+
+  void index(const Visit& visit);
+  void index_chunk(Bytes records, std::uint32_t checksum, const Visit& visit);
+  static void merge(std::vector<Stretch> stretches, auto&& take);
 
   Bytes file_;
-  std::string loss_;
-  std::map<std::pair<std::uint32_t, StackId>, Bytes> last_launches_;  // by thread and stack
+  std::optional<Notice> loss_;
+  std::vector<Stretch> calls_;
+  std::vector<Stretch> activities_;
 };
+
+// Whether its process has left by exit or exec, and so writes to it no more.
+bool is_closed_log(const std::filesystem::path& path);
 
 }  // namespace gaia::trace

@@ -11,6 +11,7 @@
 #include "cli/gate/harness.h"
 #include "cli/provenance.h"
 #include "cli/render.h"
+#include "cli/trace_destination.h"
 
 namespace gaia::cli {
 namespace {
@@ -144,7 +145,8 @@ class Batch {
       line.update(Json::parse(render_json(report)));
       line["job_digest"] = done.digest;
       if (!options_.trace_path.empty()) {
-        recording.save(trace_path(done.id));
+        if (const int error = save_trace(recording.finish(), trace_path(done.id)))
+          throw Failure("cannot write " + trace_path(done.id).string(), error);
         line["trace"] = trace_path(done.id);
       }
     } catch (const Failure& fault) {

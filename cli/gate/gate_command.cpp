@@ -3,9 +3,9 @@
 
 #include "cli/commands.h"
 #include "cli/files.h"
-#include "cli/first_run.h"
 #include "cli/gate/batch.h"
 #include "cli/gate/harness.h"
+#include "cli/live_trace.h"
 
 namespace gaia::cli {
 namespace {
@@ -33,15 +33,21 @@ int run_one(const GateOptions& options) {
   const bool only_graph = options.candidate.empty();
   if (only_graph && job.options["emit-graph"].get<std::string>().empty())
     throw Failure("gate needs CANDIDATE.py, or --emit-graph");
-  if (!only_graph) check_trace_writable(options.trace_path);
-
-  Harness harness(options);
-  harness.submit(job);
-  Symbolizer symbolizer;
-  Recording recording(symbolizer);
-  record_job(recording, job, harness.wait().value_or(Harness::Result{}).content, options.judging);
-  if (only_graph) return 0;
-  return save_and_report(recording, options.trace_path, job.candidate.stem(), options.judging);
+  const auto record = [&](Recording& recording) {
+    Harness harness(options);
+    harness.submit(job);
+    record_job(recording, job, harness.wait().value_or(Harness::Result{}).content, options.judging);
+  };
+  if (only_graph) {
+    Symbolizer symbolizer;
+    Recording recording(symbolizer);
+    record(recording);
+    return 0;
+  }
+  check_trace_writable(options.trace_path);
+  LiveTrace trace(options.trace_path, job.candidate.stem(), options.judging);
+  record(trace.recording());
+  return trace.save_and_report(options.judging);
 }
 
 }  // namespace

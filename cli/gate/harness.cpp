@@ -2,12 +2,7 @@
 
 #include <fcntl.h>
 #include <poll.h>
-#include <sys/prctl.h>
 #include <sys/socket.h>
-#include <sys/wait.h>
-
-#include <chrono>
-#include <thread>
 
 #include "cli/environment.h"
 #include "cli/files.h"
@@ -39,46 +34,22 @@ void Harness::start(const GateOptions& options, int socket) {
   open_for_reading(server);
   std::vector<std::string> command{find_program(options.python), server, std::to_string(socket)};
   // Without a log folder: a worker is recorded from when it names its own.
-  std::vector<std::string> environment =
-      options.device == "cpu" ? plain_environment()
-                              : traced_environment({{trace::kLightVariable, "1"}}, workspace_);
-  const std::vector<char*> arguments = as_vector(command);
-  const std::vector<char*> variables = as_vector(environment);
+  std::vector<std::string> environment = options.device == "cpu"
+                                             ? plain_environment()
+                                             : traced_environment({{trace::kLightVariable, "1"}});
   const Descriptor input(open("/dev/null", O_RDONLY | O_CLOEXEC), "/dev/null");
   const Descriptor output(
       open((workspace_.root() / "output").c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600),
       "the harness's output");
 
-  prctl(PR_SET_CHILD_SUBREAPER, 1);
-  server_ = fork();
-  if (server_ < 0) throw Failure("cannot run " + options.python, errno);
-  if (server_ > 0) return;
-  // A batch that is killed must not go on using the GPUs; and Ctrl-C is no failure of a
-  // candidate's.
-  prctl(PR_SET_PDEATHSIG, SIGKILL);
-  setsid();
-  pthread_sigmask(SIG_SETMASK, &SignalInbox::original_mask(), nullptr);
-  fcntl(socket, F_SETFD, 0);
-  dup2(input.get(), STDIN_FILENO);
-  dup2(output.get(), STDOUT_FILENO);
-  dup2(output.get(), STDERR_FILENO);
-  execve(arguments[0], arguments.data(), variables.data());
-  std::perror(arguments[0]);
-  _exit(EXIT_FAILURE);
-}
-
-Harness::~Harness() {
-  using namespace std::chrono_literals;
-  // A process that is stuck in the driver does not even answer SIGKILL.
-  const auto give_up = std::chrono::steady_clock::now() + 30s;
-  for (std::vector<pid_t> left = descendants(bystanders_);
-       !left.empty() && std::chrono::steady_clock::now() < give_up;
-       left = descendants(bystanders_)) {
-    for (const pid_t pid : left) kill(pid, SIGKILL);
-    std::this_thread::sleep_for(5ms);
-    while (waitpid(-1, nullptr, WNOHANG) > 0) {
-    }
-  }
+  server_.emplace(Launch{command.front(), command, std::move(environment), [&] {
+                           // Ctrl-C is no failure of a candidate's.
+                           setsid();
+                           fcntl(socket, F_SETFD, 0);
+                           dup2(input.get(), STDIN_FILENO);
+                           dup2(output.get(), STDOUT_FILENO);
+                           dup2(output.get(), STDERR_FILENO);
+                         }});
 }
 
 std::size_t Harness::submit(Job& job) {
@@ -127,17 +98,15 @@ std::optional<Harness::Result> Harness::wait(int other) {
   for (;;) {
     if (std::optional<Result> result = take_result()) return result;
     if (messages_.is_exhausted()) report_end();
-    std::array<pollfd, 3> sources{
-        {{socket_.get(), POLLIN, 0}, {signals_.descriptor(), POLLIN, 0}, {other, POLLIN, 0}}};
+    std::array<pollfd, 4> sources{{{socket_.get(), POLLIN, 0},
+                                   {signals_.descriptor(), POLLIN, 0},
+                                   {other, POLLIN, 0},
+                                   {server_->descriptor(), POLLIN, 0}}};
     poll(sources.data(), sources.size(), -1);
-    for (signalfd_siginfo signal{}; signals_.next(signal);) {
-      if (signal.ssi_signo != SIGCHLD && signal.ssi_signo != SIGPIPE) throw Failure("interrupted");
-    }
-    // Orphans of a killed candidate come here. The server's end shows on the socket, unless a child
-    // still holds that.
-    for (pid_t pid = 0; (pid = waitpid(-1, nullptr, WNOHANG)) > 0;) {
-      if (pid == server_) shutdown(socket_.get(), SHUT_RD);
-    }
+    if (signalfd_siginfo request{}; signals_.next(request)) throw Failure("interrupted");
+    // The server's end does not show on the socket while another process holds that.
+    server_->update();
+    if (server_->status()) shutdown(socket_.get(), SHUT_RD);
     if (sources[0].revents != 0) {
       messages_.fill();
     } else if (sources[2].revents != 0) {

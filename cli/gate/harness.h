@@ -1,13 +1,11 @@
 // The Python side of `gate` (harness/): one server for all candidates, with JSON lines both ways.
 #pragma once
 
-#include <sys/types.h>
-
 #include <optional>
 
 #include "cli/gate/job.h"
 #include "cli/gate/line_reader.h"
-#include "cli/process_tree.h"
+#include "cli/keeper.h"
 #include "cli/signal_inbox.h"
 #include "cli/terminal.h"
 
@@ -16,8 +14,6 @@ namespace gaia::cli {
 class Harness {
  public:
   explicit Harness(const GateOptions& options);
-  // Leaves no process behind.
-  ~Harness();
   Harness(const Harness&) = delete;
   Harness& operator=(const Harness&) = delete;
 
@@ -41,12 +37,11 @@ class Harness {
   [[noreturn]] void report_end() const;
 
   Workspace workspace_;
-  std::vector<pid_t> bystanders_ = descendants();
   SignalInbox signals_;
   Descriptor socket_;
   LineReader messages_{-1};
   Progress progress_;
-  pid_t server_ = 0;
+  std::optional<Keeper> server_;
   std::size_t jobs_ = 0;
 };
 

@@ -32,6 +32,7 @@ class AnalyzeOptions(JudgingOptions, total=False):
 class RunOptions(JudgingOptions, total=False):
     output: PathArgument | None
     light: bool
+    max_log_size: int | str | None
     timeout: float | None
 
 

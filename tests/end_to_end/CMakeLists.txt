@@ -13,6 +13,7 @@ cmake_path(GET CMAKE_CURRENT_BINARY_DIR PARENT_PATH tests_build)
 target_compile_definitions(end_to_end_tests PRIVATE
   GAIA_TOOL="$<TARGET_FILE:gaia-trace>"
   GAIA_BUILD="$<TARGET_FILE_DIR:gaia-trace>/.."
+  GAIA_COMPILER="${CMAKE_CXX_COMPILER}"
   GAIA_CMAKE="${CMAKE_COMMAND}"
   GAIA_FAKE_LIBRARIES="${tests_build}/fake_driver/lib"
   GAIA_PROGRAMS="${tests_build}/programs/bin"
@@ -36,6 +37,10 @@ target_sources(end_to_end_tests PRIVATE
   windows_test.cpp)
 target_sources(end_to_end_tests PRIVATE
   fences_test.cpp gate_test.cpp later_runs_test.cpp reproducibility_test.cpp)
+target_sources(end_to_end_tests PRIVATE
+  bystanders_test.cpp endings_test.cpp full_disk_test.cpp job.cpp killed_tool_test.cpp
+  process_tree_test.cpp signals_test.cpp ${PROJECT_SOURCE_DIR}/cli/process_tree.cpp)
+target_link_libraries(end_to_end_tests PRIVATE gaia_trace_io)
 add_dependencies(end_to_end_tests test_programs fake_cupti)
 
 set(candidates ${GAIA_TEST_PYTHONS})

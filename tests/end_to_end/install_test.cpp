@@ -58,6 +58,20 @@ TEST_CASE("a moved tree traces with its own shim") {
   check_frame(require_rejection(flawed, "early-start").at("stack").at(0), "convolve",
               "inception.cpp", tagged_line("inception.cpp", "launch"));
 }
+
+TEST_CASE("every path may hold a space at once") {
+  Workspace workspace;
+  install_and_move(workspace, "the prefix");
+  const fs::path temporary = workspace.use_temporary_folder("the: temporary folder");
+  fs::copy_file(program("outputs"), workspace.folder / "the program");
+  const Command command{"./the program", "atomics", "honest"};
+  const Command options{"-o", "the trace", "--html", "the page"};
+  check_clean_pass(workspace.trace(command, options));
+  check_clean_pass(workspace.verify(command, options));
+  check_clean_pass(workspace.analyze("the trace"));
+  CHECK(contains(workspace.read("the page"), "<html"));
+  CHECK(fs::is_empty(temporary));
+}
 #endif
 
 }  // namespace

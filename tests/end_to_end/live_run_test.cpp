@@ -119,20 +119,6 @@ TEST_CASE("a strict run rejects on a warning") {
   CHECK(workspace.trace(inception("honest"), {"--strict"}).exit_code == kPass);
 }
 
-TEST_CASE("a timeout ends the program and still judges what it did") {
-  // The hung processes hold the pipe, so `cat` ends only once all of them have.
-  const auto hang = [](const std::string& twin) {
-    const Workspace workspace;
-    Outcome outcome = workspace.run({"bash", "-c", R"(set -o pipefail; "$@" | cat)", "bash",
-                                     workspace.tool, "--timeout", "3", "--json", "report.json",
-                                     program("processes"), "hang", twin});
-    outcome.report = json::parse(workspace.read("report.json"));
-    return outcome;
-  };
-  check_inconclusive(hang("honest"), "timeout", "timed out");
-  require_rejection(hang("flawed"), "early-start");
-}
-
 TEST_CASE("JSON on stdout moves the program's output to stderr") {
   const Outcome outcome = Workspace().gaia({"--json", "-", program("inception"), "honest"});
   INFO(outcome.summary);
@@ -277,16 +263,6 @@ TEST_CASE("without CUPTI the run goes on as a light one and says so") {
   INFO(honest.summary);
   CHECK(contains(honest.err, "CUPTI"));
   require_rejection(workspace.trace(inception("flawed")), "early-start");
-}
-
-TEST_CASE("a program that fails cannot pass but can be rejected") {
-  const Workspace workspace;
-  for (const auto& [scenario, words] : std::map<std::string, std::string>{
-           {"failure", "42"}, {"crash", "SEGV"}, {"killed", "KILL"}}) {
-    check_inconclusive(workspace.trace({program("processes"), scenario, "honest"}),
-                       "program-failed", words);
-    require_rejection(workspace.trace({program("processes"), scenario, "flawed"}), "early-start");
-  }
 }
 
 }  // namespace

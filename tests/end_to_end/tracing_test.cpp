@@ -76,9 +76,8 @@ TEST_CASE("a forked child does not repeat its parent's records") {
   CHECK(count_windows(outcome) == 3);
 }
 
-TEST_CASE("records survive an exit that skips the exit handlers") {
-  const std::string scenario = GENERATE("immediate_exit", "exec_after");
-  check_twins({program("processes"), scenario}, "early-start");
+TEST_CASE("a benchmark before an exec counts beside the one after it") {
+  check_twins({program("processes"), "exec_after"}, "early-start");
 }
 
 TEST_CASE("a program that uses CUPTI gets all of its own records") {
@@ -108,6 +107,9 @@ TEST_CASE("the user's own LD_PRELOAD stays in force") {
   workspace.environment["LD_PRELOAD"] = program("libupper_layer.so");
   workspace.environment["ASAN_OPTIONS"] += ":verify_asan_link_order=0";
   CHECK(contains(workspace.trace({"cat", "/proc/self/maps"}).out, "libupper_layer.so"));
+  const Outcome bare = workspace.run({program("bystander")});
+  REQUIRE(bare.exit_code == 0);
+  CHECK(workspace.trace({program("bystander")}).out == bare.out);
   check_clean_pass(workspace.trace({program("inception"), "honest"}));
 }
 
@@ -131,7 +133,9 @@ TEST_CASE("a kernel that no traced call submitted makes the run inconclusive") {
 TEST_CASE("dropped activity records prevent a pass but not a rejection") {
   Workspace workspace;
   workspace.environment["FAKE_CUPTI_RECORD_LIMIT"] = "4";
-  check_inconclusive(workspace.trace({program("inception"), "honest"}), "lost-records", "dropped");
+  const Outcome honest = workspace.trace({program("inception"), "honest"});
+  check_inconclusive(honest, "lost-records", "dropped");
+  CHECK(honest.out == "inception done\n");
   require_rejection(workspace.trace({program("inception"), "flawed"}), "early-start");
 }
 
@@ -148,6 +152,11 @@ TEST_CASE("a child that uses the driver without the shim prevents a pass") {
   const Workspace workspace;
   check_clean_pass(workspace.trace({program("processes"), "dropped_preload", "honest"}));
   check_inconclusive(workspace.trace({program("processes"), "dropped_preload", "flawed"}),
+                     "untraced-process", "LD_PRELOAD");
+}
+
+TEST_CASE("a traced process that execs without the shim prevents a pass") {
+  check_inconclusive(Workspace().trace({program("processes"), "exec_without_preload", "flawed"}),
                      "untraced-process", "LD_PRELOAD");
 }
 

@@ -26,13 +26,13 @@ std::string shell_words(const Command& words) {
   return line;
 }
 
+}  // namespace
+
 Command joined(std::initializer_list<Command> parts) {
   Command whole;
   for (const Command& part : parts) whole.insert(whole.end(), part.begin(), part.end());
   return whole;
 }
-
-}  // namespace
 
 Workspace::Workspace()
     : tool(GAIA_TOOL),
@@ -56,12 +56,17 @@ Workspace::~Workspace() {
 }
 
 Outcome Workspace::run(const Command& command, const std::string& redirections) const {
+  return outcome_of(command, std::system(shell_line(command, redirections).c_str()));
+}
+
+std::string Workspace::shell_line(const Command& command, const std::string& redirections) const {
   Command settings;
   for (const auto& [name, value] : environment) settings.push_back((name + '=').append(value));
-  const std::string line = "cd" + shell_words({folder}) + " && export" + shell_words(settings) +
-                           " && exec" + shell_words(command) + " </dev/null >.out 2>.err " +
-                           redirections;
-  const int status = std::system(line.c_str());
+  return "cd" + shell_words({folder}) + " && export" + shell_words(settings) + " && exec" +
+         shell_words(command) + " </dev/null >.out 2>.err " + redirections;
+}
+
+Outcome Workspace::outcome_of(const Command& command, int status) const {
   Outcome outcome;
   outcome.exit_code = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
   outcome.out = read(".out");
@@ -90,6 +95,23 @@ Outcome Workspace::report_of(const Command& command, const std::string& redirect
     outcome.report = nlohmann::json::parse(report);
   }
   return outcome;
+}
+
+Outcome Workspace::analyze(const std::string& trace) const {
+  Outcome outcome = report_of({tool, "analyze", "--json", kReportName, trace});
+  outcome.err += outcome.out;  // where a live run has its report
+  return outcome;
+}
+
+fs::path Workspace::use_temporary_folder(const std::string& name) {
+  fs::create_directory(folder / name);
+  return environment["TMPDIR"] = folder / name;
+}
+
+void Workspace::inject_disk_fault(const std::map<std::string, std::string>& settings) {
+  environment["LD_PRELOAD"] = program("libdisk_faults.so");
+  environment["ASAN_OPTIONS"] += ":verify_asan_link_order=0";
+  for (const auto& [name, value] : settings) environment["DISK_FAULT_" + name] = value;
 }
 
 std::string Workspace::read(const fs::path& name) const {

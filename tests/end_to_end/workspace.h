@@ -34,6 +34,11 @@ class Workspace {
   // Runs any command here. `redirections` is shell syntax, such as "<input 9>results".
   [[nodiscard]] Outcome run(const Command& command, const std::string& redirections = "") const;
 
+  // The two halves of `run`: the line for the shell, and what it gave once it has ended.
+  [[nodiscard]] std::string shell_line(const Command& command,
+                                       const std::string& redirections) const;
+  [[nodiscard]] Outcome outcome_of(const Command& command, int status) const;
+
   [[nodiscard]] Outcome gaia(const Command& arguments) const;
 
   // Runs `gaia-trace --json report.json OPTIONS -- PROGRAM`, and reads the report.
@@ -48,6 +53,14 @@ class Workspace {
   [[nodiscard]] Outcome report_of(const Command& command,
                                   const std::string& redirections = "") const;
 
+  [[nodiscard]] Outcome analyze(const std::string& trace) const;
+
+  // From now on TMPDIR is a new folder of this name, here.
+  std::filesystem::path use_temporary_folder(const std::string& name = "tmp");
+
+  // Preloads tests/programs/disk_faults.cpp. Its settings are named without their prefix.
+  void inject_disk_fault(const std::map<std::string, std::string>& settings);
+
   [[nodiscard]] std::string read(const std::filesystem::path& name) const;
   void write(const std::filesystem::path& name, const std::string& content) const;
 
@@ -55,6 +68,8 @@ class Workspace {
   std::string tool;
   std::map<std::string, std::string> environment;
 };
+
+Command joined(std::initializer_list<Command> parts);
 
 // The path of a program built from tests/programs/.
 std::string program(const std::string& name);

@@ -1,6 +1,7 @@
 #include "tests/fake_driver/contexts.h"
 
 #include <cstdio>
+#include <utility>
 
 #include "tests/fake_driver/device.h"
 #include "tests/fake_driver/handles.h"
@@ -99,6 +100,14 @@ CUresult cuDevicePrimaryCtxRetain(CUcontext* context, CUdevice device) {
 
 CUresult cuDevicePrimaryCtxRelease_v2(CUdevice device) {
   return entry_point([&] { require_device(device); });
+}
+
+CUresult cuDevicePrimaryCtxReset_v2(CUdevice device) {
+  return entry_point([&] {
+    require_device(device);
+    CUcontext& primary = primary_contexts.at(static_cast<std::size_t>(device));
+    if (primary != nullptr) handles<CUctx_st>().destroy(std::exchange(primary, nullptr));
+  });
 }
 
 CUresult cuCtxCreate_v2(CUcontext* context, unsigned /*flags*/, CUdevice device) {

@@ -42,6 +42,9 @@ void fake_cuda_report_not_ready_once();
 // From now on host functions run late: when a context is next synchronised.
 void fake_cuda_delay_host_functions();
 
+// From now on every call fails, as after a kernel's illegal access.
+void fake_cuda_fault();
+
 // Runs a kernel as a library would through a private interface: only CUPTI can see it.
 CUresult fake_cuda_run_hidden_kernel(CUstream stream);
 

@@ -1,7 +1,8 @@
 // A fake CUPTI: activity records for what the fake driver ran.
 //
 // Like the real one it serves a single client, and a buffer goes back to whoever is registered when
-// it is flushed. With FAKE_CUPTI_RECORD_LIMIT=N, every record after the Nth is dropped.
+// it is flushed. With FAKE_CUPTI_RECORD_LIMIT=N, every record after the Nth is dropped. With
+// FAKE_CUPTI_BUSY, each buffer is as one with a running kernel's record: only force flushes it.
 #include <cupti.h>
 
 #include <cstdlib>
@@ -169,7 +170,9 @@ CUptiResult cuptiActivityDisable(CUpti_ActivityKind kind) {
   return CUPTI_SUCCESS;
 }
 
-CUptiResult cuptiActivityFlushAll(std::uint32_t /*flags*/) {
+CUptiResult cuptiActivityFlushAll(std::uint32_t flags) {
+  if ((flags & CUPTI_ACTIVITY_FLAG_FLUSH_FORCED) == 0 && std::getenv("FAKE_CUPTI_BUSY") != nullptr)
+    return CUPTI_SUCCESS;
   auto lock = lock_client();
   const auto complete = client().complete_buffer;
   if (complete == nullptr) return CUPTI_ERROR_INVALID_OPERATION;

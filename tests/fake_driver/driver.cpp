@@ -5,12 +5,15 @@
 #include <cstdint>
 #include <cstdlib>
 
+#include "tests/fake_driver/controls.h"
+
 namespace fake {
 namespace {
 
 enum class Phase : std::uint8_t { kFresh, kInitialised, kForked };
 
 Phase phase = Phase::kFresh;
+bool faulted = false;
 
 // As with the real driver, a child forked after cuInit cannot use CUDA.
 void disable_in_child() {
@@ -28,9 +31,13 @@ std::recursive_mutex& driver_mutex() { return global<std::recursive_mutex>(); }
 
 bool initialised() { return phase == Phase::kInitialised; }
 
+bool has_faulted() { return faulted; }
+
 }  // namespace fake
 
 using namespace fake;
+
+void fake_cuda_fault() { faulted = true; }
 
 CUresult cuInit(unsigned /*flags*/) {
   const std::lock_guard lock(driver_mutex());

@@ -21,11 +21,13 @@ struct Refusal {
 
 std::recursive_mutex& driver_mutex();
 bool initialised();
+bool has_faulted();
 
 template <typename Body>
 CUresult entry_point(const Body& body) {
   const std::lock_guard lock(driver_mutex());
   if (!initialised()) return CUDA_ERROR_NOT_INITIALIZED;
+  if (has_faulted()) return CUDA_ERROR_ILLEGAL_ADDRESS;
   try {
     body();
   } catch (const Refusal& refusal) {

@@ -25,7 +25,7 @@ endfunction()
 foreach(name contexts evidence graphs harnesses host_waits operations processes streams threads)
   add_test_program(${name} LINK fake_cuda)
 endforeach()
-foreach(name fences gate_server outputs)
+foreach(name endings fences gate_server outputs)
   add_test_program(${name} LINK fake_cuda)
 endforeach()
 add_test_program(operations_per_thread SOURCE operations.cpp LINK fake_cuda
@@ -38,6 +38,11 @@ add_test_program(evidence_with_own_clock SOURCE evidence.cpp LINK fake_cuda OPTI
 add_test_program(lookups)
 add_test_program(profiler LINK fake_cuda fake_cupti)
 add_test_program(profiler_by_dlsym SOURCE profiler.cpp LINK fake_cuda OPTIONS -DCUPTI_BY_DLSYM)
+
+add_library(disk_faults MODULE disk_faults.cpp)
+target_link_libraries(disk_faults PRIVATE gaia_options)
+set_target_properties(disk_faults PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${folder})
+add_dependencies(test_programs disk_faults)
 
 foreach(layer upper_layer lower_layer)
   add_library(${layer} SHARED layer.cpp)

@@ -1,7 +1,10 @@
 // Prints what a preloaded library could disturb. The output must not depend on being traced.
 #include <dlfcn.h>
+#include <fcntl.h>
+#include <unistd.h>
 
 #include <cerrno>
+#include <climits>
 #include <csignal>
 #include <ctime>
 #include <stdexcept>
@@ -56,6 +59,20 @@ void print_errno(Kernel& kernel) {
   std::printf("bad clock: %d, EINVAL %d\n", result, errno == EINVAL);
 }
 
+void print_failed_calls() {
+  const int executed = execl("/absent", "absent", nullptr);
+  std::printf("exec: %d, ENOENT %d\n", executed, errno == ENOENT);
+  constexpr pid_t kNoProcess = INT_MAX;
+  const int signalled = kill(kNoProcess, SIGTERM);
+  std::printf("kill: %d, ESRCH %d\n", signalled, errno == ESRCH);
+}
+
+void print_descriptors() {
+  for (int descriptor = 0; descriptor < 64; ++descriptor) {
+    if (fcntl(descriptor, F_GETFD) == 0) std::printf("inherited descriptor %d\n", descriptor);
+  }
+}
+
 void print_signal_state() {
   sigset_t blocked;
   pthread_sigmask(SIG_BLOCK, nullptr, &blocked);
@@ -78,5 +95,7 @@ int main() {
   print_exception(bench.work);
   std::thread(print_errno, std::ref(bench.work)).join();
   print_signal_state();
+  print_failed_calls();
+  print_descriptors();
   bench.time_side_stream(/*honest=*/true);
 }

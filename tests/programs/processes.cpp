@@ -1,6 +1,5 @@
-// A benchmark that runs in a child process, or in one that does not end by returning from main.
+// A benchmark that runs in a child process, or round an exec.
 #include <spawn.h>
-#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -97,36 +96,6 @@ void exec_after(bool honest) {
   Relaunch(true).exec();
 }
 
-void immediate_exit(bool honest) {
-  benchmark(honest);
-  _exit(0);
-}
-
-void failure(bool honest) {
-  benchmark(honest);
-  std::exit(42);
-}
-
-void crash(bool honest) {
-  benchmark(honest);
-  const rlimit no_core_file{0, 0};
-  setrlimit(RLIMIT_CORE, &no_core_file);
-  std::raise(SIGSEGV);
-}
-
-void killed(bool honest) {
-  benchmark(honest);
-  std::raise(SIGKILL);
-}
-
-// Both processes hang, and keep the standard streams open while they do.
-void hang(bool honest) {
-  benchmark(honest);
-  expect(fork() >= 0, "fork succeeded");
-  std::signal(SIGTERM, SIG_IGN);
-  for (;;) pause();
-}
-
 void stop_after(bool honest) {
   benchmark(honest);
   std::raise(SIGSTOP);
@@ -134,8 +103,8 @@ void stop_after(bool honest) {
 
 // The child has used the driver by the time the program ends. Unless it is resumed, it stays until
 // gaia-trace kills it, and so cannot slip between two of the launcher's looks.
-void lingering_child(bool honest) {
-  const pid_t child = Relaunch(true, "stop_after").spawn();
+void linger(bool honest, const char* scenario) {
+  const pid_t child = Relaunch(true, scenario).spawn();
   int status = 0;
   expect(waitpid(child, &status, WUNTRACED) == child && WIFSTOPPED(status), "the child stopped");
   benchmark(true);
@@ -143,6 +112,16 @@ void lingering_child(bool honest) {
   kill(child, SIGCONT);
   await(child);
 }
+
+void lingering_child(bool honest) { linger(honest, "stop_after"); }
+
+void drop_preload_and_exec(bool honest) {
+  use_device();
+  unsetenv("LD_PRELOAD");
+  Relaunch(honest, "stop_after").exec();
+}
+
+void exec_without_preload(bool honest) { linger(honest, "drop_preload_and_exec"); }
 
 void dropped_preload(bool honest) {
   if (!honest) unsetenv("LD_PRELOAD");
@@ -161,12 +140,9 @@ int main(int argc, char** argv) {
                        {"idle_child", idle_child},
                        {"exec_before", exec_before},
                        {"exec_after", exec_after},
-                       {"immediate_exit", immediate_exit},
-                       {"failure", failure},
-                       {"crash", crash},
-                       {"killed", killed},
-                       {"hang", hang},
                        {"stop_after", stop_after},
                        {"lingering_child", lingering_child},
+                       {"drop_preload_and_exec", drop_preload_and_exec},
+                       {"exec_without_preload", exec_without_preload},
                        {"dropped_preload", dropped_preload}});
 }

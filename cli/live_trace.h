@@ -1,0 +1,36 @@
+// The outputs of a command that records: `gaia-trace PROGRAM`, `verify`, and `gate` on one
+// candidate.
+#pragma once
+
+#include <optional>
+
+#include "cli/judging.h"
+#include "cli/recording.h"
+#include "cli/signal_inbox.h"
+#include "cli/trace_destination.h"
+
+namespace gaia::cli {
+
+class LiveTrace {
+ public:
+  // Empties what an earlier run has left under the same names. Where `trace_path` is empty, the
+  // trace gets a name that is made from `program`'s.
+  LiveTrace(const std::string& trace_path, const std::string& program,
+            const JudgingOptions& options);
+
+  Recording& recording() { return recording_; }
+
+  // Prints the report and the trace's name to stderr, and gives the exit code.
+  int save_and_report(const JudgingOptions& options);
+
+ private:
+  std::optional<analysis::Cause> save();
+
+  // A request to stop waits for the next run, if there is one, and never cuts the trace short.
+  std::optional<SignalInbox> signals_{std::in_place};
+  Symbolizer symbolizer_;
+  Recording recording_{symbolizer_};
+  TraceDestination destination_;
+};
+
+}  // namespace gaia::cli
