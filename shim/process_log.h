@@ -48,13 +48,18 @@ class ChunkWriter {
   [[gnu::always_inline]] void append(trace::Bytes record) {
     if (record.size() > capacity_ - used_ && !open_chunk(record.size())) [[unlikely]]
       return;
-    std::memcpy(reinterpret_cast<std::uint8_t*>(chunk_ + 1) + used_, record.data(), record.size());
+    std::uint8_t* const place = reinterpret_cast<std::uint8_t*>(chunk_ + 1) + used_;
+    std::memcpy(place, record.data(), record.size());
+    // The next call's locked increment would wait for a store that misses the cache.
+    __builtin_prefetch(place + kPrefetchBytes, 1);
     used_ += static_cast<std::uint32_t>(record.size());
     checksum_ = trace::fold_checksum(checksum_, record);
     chunk_->commit.store(std::uint64_t{checksum_} << 32 | used_, std::memory_order_release);
   }
 
  private:
+  static constexpr std::size_t kPrefetchBytes = 128;
+
   bool open_chunk(std::size_t bytes);
 
   ProcessLog& log_;

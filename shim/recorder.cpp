@@ -106,28 +106,38 @@ Recorder::Recorder(Process& owner) : process(owner), thread(++owner.threads), ch
   write(trace::Thread{thread, pthread_self(), static_cast<std::uint32_t>(gettid())});
 }
 
-void Recorder::write_call(const trace::CallHeader& header, const trace::Launch& action) {
+template <class T>
+void Recorder::write_or_repeat(const trace::CallHeader& header, const T& action) {
   const auto stack = static_cast<std::uint32_t>(header.stack);
-  if (stack >= last_launches_.size()) last_launches_.resize(stack + 1);
-  auto& last = last_launches_[stack];
-  const trace::RepeatedLaunch repeat{.span = static_cast<std::uint8_t>(header.span),
-                                     .thread = static_cast<std::uint16_t>(thread),
-                                     .stack = stack,
-                                     .duration_ns = static_cast<std::uint32_t>(header.duration_ns),
-                                     .cpu_ns = static_cast<std::uint32_t>(header.cpu_ns),
-                                     .entry = header.entry,
-                                     .time_ns = header.time_ns};
+  if (stack >= repeatable_.size()) repeatable_.resize(stack + 1);
+  auto& last = repeatable_[stack];
+  const trace::RepeatedCall repeat{.span = static_cast<std::uint8_t>(header.span),
+                                   .thread = static_cast<std::uint16_t>(thread),
+                                   .stack = stack,
+                                   .duration_ns = static_cast<std::uint32_t>(header.duration_ns),
+                                   .cpu_ns = static_cast<std::uint32_t>(header.cpu_ns),
+                                   .entry = header.entry,
+                                   .time_ns = header.time_ns};
   const bool fits = repeat.span == header.span && repeat.thread == thread &&
                     repeat.duration_ns == header.duration_ns && repeat.cpu_ns == header.cpu_ns;
-  if (fits && last && last->first.context == header.context && last->first.api == header.api &&
-      last->first.result == header.result && last->second == action) {
+  const T* const before = last ? std::get_if<T>(&last->action) : nullptr;
+  if (fits && before != nullptr && last->header.context == header.context &&
+      last->header.api == header.api && last->header.result == header.result && *before == action) {
     chunks_.append({reinterpret_cast<const std::uint8_t*>(&repeat), sizeof repeat});
     return;
   }
-  write_call<trace::Launch>(header, action);
-  if (!last) last = std::make_unique<std::pair<trace::CallHeader, trace::Launch>>();
-  last->first = header;
-  last->second = action;
+  write_call<T>(header, action);
+  if (!last) last = std::make_unique<Repeatable>();
+  last->header = header;
+  last->action = action;
+}
+
+void Recorder::write_call(const trace::CallHeader& header, const trace::Launch& action) {
+  write_or_repeat(header, action);
+}
+
+void Recorder::write_call(const trace::CallHeader& header, const trace::EventRecord& action) {
+  write_or_repeat(header, action);
 }
 
 void Recorder::notice(trace::NoticeKind kind, std::uint64_t value, std::string text) {

@@ -14,6 +14,7 @@
 #include <mutex>
 #include <string>
 #include <string_view>
+#include <variant>
 #include <vector>
 
 #include "shim/cpu_meter.h"
@@ -81,6 +82,7 @@ class Recorder {
   }
 
   void write_call(const trace::CallHeader& header, const trace::Launch& action);
+  void write_call(const trace::CallHeader& header, const trace::EventRecord& action);
 
   // Records something that takes no time and is no CUDA call, with the current stack.
   template <class T>
@@ -111,11 +113,17 @@ class Recorder {
   std::vector<trace::Handle> known_contexts;
 
  private:
+  struct Repeatable {
+    trace::CallHeader header;
+    std::variant<trace::Launch, trace::EventRecord> action;
+  };
+
+  template <class T>
+  void write_or_repeat(const trace::CallHeader& header, const T& action);
   void write_held_reads();
 
   ChunkWriter chunks_;
-  std::vector<std::unique_ptr<std::pair<trace::CallHeader, trace::Launch>>>
-      last_launches_;  // by stack
+  std::vector<std::unique_ptr<Repeatable>> repeatable_;  // the last, by stack
   trace::Encoder encoder_;
   // A thread that spins on the clock would fill the log: past a limit, only the last reads before
   // the next CUDA call are kept.

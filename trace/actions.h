@@ -99,6 +99,7 @@ struct EventRecord {
   Handle event = 0;
   bool external = false;
   static auto fields(auto& r) { return std::tie(r.stream, r.event, r.external); }
+  bool operator==(const EventRecord&) const = default;
 };
 
 struct EventWait {

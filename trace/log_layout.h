@@ -31,7 +31,7 @@ inline constexpr const char* kDismissalInfix = "-dismissed-";
 // see.
 inline constexpr const char* kUnloggedMark = "gaia-trace-unlogged";
 
-inline constexpr std::uint64_t kLogMagic = 0x32474f4c41494147;  // "GAIALOG2"
+inline constexpr std::uint64_t kLogMagic = 0x33474f4c41494147;  // "GAIALOG3"
 
 struct LogHeader {
   static constexpr int kOverLimit = 1 << 16;  // no errno's value
@@ -47,9 +47,9 @@ struct ChunkHeader {
   std::atomic<std::uint64_t> commit;  // checksum << 32 | bytes of records
 };
 
-// Stands for a launch that differs only in these fields from the last one that its thread made
-// from the same stack. Most launches are in loops, and this saves encoding them.
-struct RepeatedLaunch {
+// Stands for a launch or an event record that differs only in these fields from the last of either
+// that its thread made from the same stack. Most are in timed loops, and this saves encoding them.
+struct RepeatedCall {
   static constexpr std::uint8_t kTag = 0x7f;  // no record's
 
   std::uint8_t tag = kTag;
@@ -62,7 +62,7 @@ struct RepeatedLaunch {
   std::int64_t time_ns = 0;
 };
 
-static_assert(sizeof(LogHeader) == 32 && sizeof(ChunkHeader) == 16 && sizeof(RepeatedLaunch) == 32);
+static_assert(sizeof(LogHeader) == 32 && sizeof(ChunkHeader) == 16 && sizeof(RepeatedCall) == 32);
 
 // Folds one record into its chunk's checksum, which tells a log that something else wrote to.
 inline std::uint32_t fold_checksum(std::uint32_t checksum, Bytes record) {

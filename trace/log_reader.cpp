@@ -40,23 +40,23 @@ T decode(Bytes bytes) {
   return value;
 }
 
-RepeatedLaunch repeat_in(Bytes record) {
-  RepeatedLaunch repeat;
+RepeatedCall repeat_in(Bytes record) {
+  RepeatedCall repeat;
   std::memcpy(&repeat, record.data(), sizeof repeat);
   return repeat;
 }
 
 // Of the call or activity that these bytes begin with.
 std::uint64_t key_of(Bytes records) {
-  if (records.front() == RepeatedLaunch::kTag) return repeat_in(records).entry;
+  if (records.front() == RepeatedCall::kTag) return repeat_in(records).entry;
   if (records.front() == kCallTag) return decode<CallKey>(records.subspan(1)).header.entry;
   return static_cast<std::uint64_t>(decode<ActivityKey>(records.subspan(1)).correlation);
 }
 
 // Takes one record's bytes off the front.
 Bytes take_record(Bytes& records) {
-  std::size_t length = sizeof(RepeatedLaunch);
-  if (records.front() != RepeatedLaunch::kTag) {
+  std::size_t length = sizeof(RepeatedCall);
+  if (records.front() != RepeatedCall::kTag) {
     Decoder prefix(records);
     prefix.number();
     length = std::min<std::uint64_t>(prefix.number(), records.size());
@@ -78,17 +78,19 @@ Notice loss_of(std::uint64_t error) {
 // Decodes calls. It must see each thread's in the order in which they were made.
 class CallDecoder {
  public:
-  // Nothing for a repeat of a launch whose chunk was lost.
+  // Nothing for a repeat of a call whose chunk was lost.
   std::optional<Record> operator()(Bytes encoded) {
-    if (encoded.front() != RepeatedLaunch::kTag) {
+    if (encoded.front() != RepeatedCall::kTag) {
       auto call = decode<Call>(encoded.subspan(1));
-      if (std::holds_alternative<Launch>(call.action))
-        last_launches_[site(call.header.thread, call.header.stack)] = encoded.subspan(1);
+      if (std::holds_alternative<Launch>(call.action) ||
+          std::holds_alternative<EventRecord>(call.action)) {
+        repeatable_[site(call.header.thread, call.header.stack)] = encoded.subspan(1);
+      }
       return call;
     }
-    const RepeatedLaunch again = repeat_in(encoded);
-    const auto last = last_launches_.find(site(again.thread, static_cast<StackId>(again.stack)));
-    if (last == last_launches_.end()) return std::nullopt;
+    const RepeatedCall again = repeat_in(encoded);
+    const auto last = repeatable_.find(site(again.thread, static_cast<StackId>(again.stack)));
+    if (last == repeatable_.end()) return std::nullopt;
     auto call = decode<Call>(last->second);
     call.header.entry = again.entry;
     call.header.span = again.span;
@@ -103,7 +105,7 @@ class CallDecoder {
     return thread << 32 | static_cast<std::uint32_t>(stack);
   }
 
-  std::unordered_map<std::uint64_t, Bytes> last_launches_;
+  std::unordered_map<std::uint64_t, Bytes> repeatable_;
 };
 
 }  // namespace
@@ -166,7 +168,7 @@ void LogReader::index_chunk(Bytes records, std::uint32_t checksum, const Visit& 
     while (!records.empty()) {
       const Bytes record = take_record(records);
       const std::uint8_t tag = record.front();
-      if (tag != kCallTag && tag != RepeatedLaunch::kTag && tag != kActivityTag) {
+      if (tag != kCallTag && tag != RepeatedCall::kTag && tag != kActivityTag) {
         previous_list = nullptr;
         visit(decode<Record>(record));
         continue;
