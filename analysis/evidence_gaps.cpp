@@ -4,6 +4,8 @@
 
 #include <array>
 #include <cstring>
+#include <limits>
+#include <unordered_map>
 
 #include "analysis/wording.h"
 #include "trace/log_loss.h"
@@ -123,11 +125,10 @@ std::optional<Cause> cause_of(const Notice& notice) {
                                "GAIA_TRACE_LOGS, or change its user?), so its work cannot be seen",
                                notice.text)};
     case NoticeKind::entry_point_unknown:
-      return Cause{
-          "unordered-call",
-          fmt::format("the program fetched {} at CUDA version {}, whose interface is newer "
-                      "than this gaia-trace knows",
-                      notice.text, notice.value)};
+      return Cause{"unordered-call",
+                   fmt::format("the program used {} of CUDA version {}, whose interface is newer "
+                               "than this gaia-trace knows",
+                               notice.text, notice.value)};
     case NoticeKind::stacks_missing:
       return Cause{"no-stacks", "no call stacks were recorded: " + notice.text};
     default:
@@ -135,20 +136,53 @@ std::optional<Cause> cause_of(const Notice& notice) {
   }
 }
 
-bool runs_during(const trace::Activity& kernel, const Benchmark& benchmark) {
-  if (!kernel.timed) return true;
-  std::int64_t end = benchmark.last().stop.time_ns;
-  for (const OpId op : benchmark.last().work) {
-    for (const DeviceSpan& span : benchmark.process->spans_of(op)) end = std::max(end, span.end_ns);
+// When the program's own benchmarks in one process were under way, on the host or on the device.
+class BenchmarkTimes {
+ public:
+  BenchmarkTimes(const Process& process, std::span<const Benchmark> benchmarks) {
+    // Work behind a backlog runs long after the host has recorded the stop event.
+    std::unordered_map<OpId, std::int64_t> last_read;
+    for (const Benchmark& benchmark : benchmarks) {
+      if (benchmark.process == &process) last_read.emplace(benchmark.last().stop_op, kEarliest);
+    }
+    for (const Elapsed& elapsed : process.elapsed) {
+      if (const auto read = last_read.find(elapsed.stop); read != last_read.end())
+        read->second = std::max(read->second, elapsed.query_time_ns);
+    }
+    for (const Benchmark& benchmark : benchmarks) {
+      if (benchmark.process != &process || benchmark.by_library) continue;
+      const Window& last = benchmark.last();
+      std::int64_t end = std::max(last.stop.time_ns, last_read[last.stop_op]);
+      for (const OpId op : last.work) {
+        for (const DeviceSpan& span : process.spans_of(op)) end = std::max(end, span.end_ns);
+      }
+      stretches_.push_back({benchmark.first().start.time_ns, end});
+    }
+    std::ranges::sort(stretches_, {}, &Stretch::start);
+    std::int64_t latest = kEarliest;
+    for (Stretch& stretch : stretches_)
+      stretch.latest_end = latest = std::max(latest, stretch.latest_end);
   }
-  // Work behind a backlog runs long after the host has recorded the stop event.
-  for (const Elapsed& elapsed : benchmark.process->elapsed) {
-    if (elapsed.stop == benchmark.last().stop_op) end = std::max(end, elapsed.query_time_ns);
+
+  [[nodiscard]] bool overlap(const trace::Activity& kernel) const {
+    if (!kernel.timed) return !stretches_.empty();
+    const double end =
+        static_cast<double>(kernel.start_ns) + static_cast<double>(kernel.duration_ns);
+    const auto later = std::ranges::partition_point(stretches_, [&](const Stretch& stretch) {
+      return static_cast<double>(stretch.start) <= end;
+    });
+    return later != stretches_.begin() && kernel.start_ns <= std::prev(later)->latest_end;
   }
-  return kernel.start_ns <= end &&
-         static_cast<double>(kernel.start_ns) + static_cast<double>(kernel.duration_ns) >=
-             static_cast<double>(benchmark.first().start.time_ns);
-}
+
+ private:
+  static constexpr std::int64_t kEarliest = std::numeric_limits<std::int64_t>::min();
+
+  struct Stretch {
+    std::int64_t start;
+    std::int64_t latest_end;  // of this one and those before it
+  };
+  std::vector<Stretch> stretches_;
+};
 
 void add_process_causes(const Process& process, const Symbols& symbols,
                         std::span<const Benchmark> benchmarks, auto&& add) {
@@ -166,11 +200,10 @@ void add_process_causes(const Process& process, const Symbols& symbols,
     add({"gpu-fault", fmt::format("the GPU faulted: {} returned {}", call_at(fault->origin),
                                   result_text(fault->result))});
   }
+  if (process.unmatched_kernels.empty()) return;
+  const BenchmarkTimes times(process, benchmarks);
   for (const trace::Activity& kernel : process.unmatched_kernels) {
-    if (std::ranges::any_of(benchmarks, [&](const Benchmark& benchmark) {
-          return benchmark.process == &process && !benchmark.by_library &&
-                 runs_during(kernel, benchmark);
-        })) {
+    if (times.overlap(kernel)) {
       add({"unmatched-kernel",
            wording.kernel(kernel.kernel) +
                " ran during a benchmark, but no intercepted call submitted it"});

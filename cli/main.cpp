@@ -311,6 +311,13 @@ int dispatch(const Words& words) {
   return command != commands.end() ? command->second({words.begin() + 1, words.end()}) : run(words);
 }
 
+int fail(const char* message) {
+  const auto log = spdlog::stderr_logger_st("gaia-trace");
+  log->set_pattern("%n: %l: %v");
+  log->error("{}", printable(message));
+  return kExitFailure;
+}
+
 }  // namespace
 }  // namespace gaia::cli
 
@@ -318,10 +325,9 @@ int main(int argc, char** argv) {
   gaia::cli::set_inherited_state_aside();
   try {
     return gaia::cli::dispatch({argv + 1, argv + argc});
+  } catch (const std::bad_alloc&) {
+    return gaia::cli::fail("out of memory: judging a trace takes about 100 bytes for each record");
   } catch (const std::exception& error) {
-    const auto log = spdlog::stderr_logger_st("gaia-trace");
-    log->set_pattern("%n: %l: %v");
-    log->error("{}", gaia::cli::printable(error.what()));
-    return gaia::cli::kExitFailure;
+    return gaia::cli::fail(error.what());
   }
 }
