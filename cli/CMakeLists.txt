@@ -1,6 +1,6 @@
 add_library(gaia_cli STATIC
   analyze_command.cpp claim_reader.cpp environment.cpp explain_command.cpp
-  function_table.cpp interference.cpp judging.cpp launcher.cpp
+  function_table.cpp interference.cpp judging.cpp launcher.cpp load_trace.cpp
   files.cpp packer.cpp process_tree.cpp provenance.cpp render_json.cpp render_text.cpp
   run_command.cpp symbolizer.cpp terminal.cpp first_run.cpp recording.cpp render_summary.cpp verify_command.cpp
   gate/batch.cpp gate/gate_command.cpp gate/harness.cpp gate/harness_result.cpp gate/job.cpp

@@ -1,6 +1,7 @@
 // gaia-trace analyze TRACE
 #include "cli/commands.h"
 #include "cli/files.h"
+#include "cli/load_trace.h"
 
 namespace gaia::cli {
 

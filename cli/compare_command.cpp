@@ -2,6 +2,7 @@
 #include "analysis/compare.h"
 #include "cli/commands.h"
 #include "cli/files.h"
+#include "cli/load_trace.h"
 
 namespace gaia::cli {
 

@@ -2,6 +2,7 @@
 #include "cli/commands.h"
 #include "cli/errors.h"
 #include "cli/files.h"
+#include "cli/load_trace.h"
 #include "cli/perfetto/export.h"
 
 namespace gaia::cli {

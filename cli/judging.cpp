@@ -4,7 +4,6 @@
 
 #include <cerrno>
 
-#include "analysis/model_builder.h"
 #include "analysis/verify/roles.h"
 #include "analysis/verify/verify.h"
 #include "cli/claim_reader.h"
@@ -12,15 +11,10 @@
 #include "cli/files.h"
 #include "cli/gate/harness_result.h"
 #include "cli/html/page.h"
-#include "cli/journal.h"
 #include "cli/render.h"
-#include "cli/trace_destination.h"
-#include "trace/trace_file.h"
 
 namespace gaia::cli {
 namespace {
-
-namespace fs = std::filesystem;
 
 constexpr std::string_view kNvtxPrefix = "nvtx:";
 
@@ -77,14 +71,6 @@ void read_claims(const ClaimReader& reader, const analysis::Run& run, const std:
   }
 }
 
-analysis::Model read_trace(const fs::path& path) {
-  std::ifstream file = open_for_reading(path);
-  trace::TraceReader reader(file);
-  analysis::ModelBuilder builder;
-  for (trace::Record record; reader.next(record);) builder.add(std::move(record));
-  return std::move(builder).finish();
-}
-
 void print(const std::string& text, std::FILE* to) {
   if (std::fwrite(text.data(), 1, text.size(), to) != text.size() || std::fflush(to) != 0) {
     throw Failure("cannot print the report", errno);
@@ -122,23 +108,6 @@ Saved saved_form(const JudgingOptions& options) {
     if (!option.value.empty()) saved.push_back(option);
   }
   return saved;
-}
-
-analysis::Model load_trace(const std::string& path) {
-  try {
-    const std::optional<fs::path> named = journal_named_by(path);
-    const fs::path journal = named.value_or(path);
-    std::error_code ignored;
-    if (fs::is_regular_file(journal / kUnsavedTraceName, ignored))
-      return read_trace(journal / kUnsavedTraceName);
-    if (is_journal(journal)) return recover_runs(journal);
-    if (!named) return read_trace(path);
-    throw trace::FormatError(
-        "gaia-trace has not finished it (was it killed?), and no run is left in " +
-        journal.string());
-  } catch (const trace::FormatError& error) {
-    throw Failure("cannot read " + path + ": " + error.what());
-  }
 }
 
 analysis::Options options_for(const analysis::Run& run, const JudgingOptions& options) {

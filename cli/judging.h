@@ -1,4 +1,4 @@
-// From a saved trace to the reports and the exit code: what every judging command ends with.
+// From a trace's model to the reports and the exit code: what every judging command ends with.
 #pragma once
 
 #include <cstdio>
@@ -37,9 +37,6 @@ void check_complete(const JudgingOptions& options);
 // What a trace keeps of them, so that `analyze` repeats the verdict. Never the suppressions: a
 // trace from someone else must not be able to excuse itself.
 std::vector<trace::Property> saved_form(const JudgingOptions& options);
-
-// Also reads what a gaia-trace that did not finish has left: its note, or its journal.
-analysis::Model load_trace(const std::string& path);
 
 // The options that are given replace those that the trace has saved.
 analysis::Options options_for(const analysis::Run& run, const JudgingOptions& options);

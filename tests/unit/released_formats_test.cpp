@@ -1,5 +1,6 @@
 // The traces in tests/formats/ are never recorded again: every later release must open them whole.
 #include "cli/judging.h"
+#include "cli/load_trace.h"
 #include "tests/catch.h"
 
 namespace gaia::test {

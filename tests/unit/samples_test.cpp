@@ -8,6 +8,7 @@
 #include <sstream>
 
 #include "cli/judging.h"
+#include "cli/load_trace.h"
 #include "cli/render.h"
 #include "tests/catch.h"
 
