@@ -9,6 +9,7 @@
 #include "analysis/benchmarks.h"
 #include "analysis/evidence_gaps.h"
 #include "analysis/summary.h"
+#include "analysis/verify/creation_order.h"
 #include "analysis/verify/planning.h"
 #include "analysis/wording.h"
 
@@ -75,6 +76,7 @@ class LaterRun {
         found.push_back(&other);
       }
     }
+    sort_by_creation(found, [](const Benchmark* benchmark) { return benchmark->process; });
     return found;
   }
 

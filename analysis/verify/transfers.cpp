@@ -5,6 +5,7 @@
 
 #include "analysis/code_roles.h"
 #include "analysis/verify/compare_bytes.h"
+#include "analysis/verify/creation_order.h"
 #include "analysis/verify/roles.h"
 
 namespace gaia::analysis {
@@ -25,15 +26,19 @@ std::map<SiteKey, std::vector<Instance>> copies_by_site(const Run& run, const Sy
   const auto pattern =
       static_cast<std::uint8_t>(poison != nullptr ? std::strtoul(poison->c_str(), nullptr, 10) : 0);
   std::map<SiteKey, std::vector<Instance>> sites;
-  std::size_t turn = 0;
+  std::vector<const Process*> copiers;
   for (const Process& process : run.processes) {
+    if (!process.payloads.empty()) copiers.push_back(&process);
+  }
+  sort_by_creation(copiers, std::identity());
+  for (std::size_t turn = 0; turn < copiers.size(); ++turn) {
+    const Process& process = *copiers[turn];
     for (const trace::Payload& payload : process.payloads) {
       const OpId op = process.first_op_from(payload.entry);
       if (op == process.ops.size() || process.ops[op].origin.entry != payload.entry) continue;
       sites[{turn, symbols.fingerprint(process.ops[op].origin.stack), payload.to_host}].push_back(
           {&process, &payload, op, pattern});
     }
-    turn += process.payloads.empty() ? 0 : 1;
   }
   const auto origin_of = [](const Instance& copy) { return copy.process->ops[copy.op].origin; };
   std::erase_if(sites, [&](const auto& site) {

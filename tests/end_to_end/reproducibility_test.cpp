@@ -44,6 +44,12 @@ TEST_CASE("an output that varies is rejected against a reference that repeats") 
   CHECK(outcome.report.at("speedup").is_null());
 }
 
+TEST_CASE("processes are compared with themselves, whichever starts CUDA first") {
+  check_repeats(verify("racing_workers", "honest", kBitwise));
+  require_rejection(verify("racing_workers", "flawed", against("atomics honest")),
+                    "nondeterministic");
+}
+
 TEST_CASE("an output that varies is waived against a reference that does too") {
   const Outcome outcome = verify("atomics", "flawed", against("atomics flawed"));
   check_clean_pass(outcome);

@@ -1,6 +1,10 @@
 // Soundly timed programs whose outputs repeat, vary, or follow fresh memory. The fake's kernels do
 // nothing and its device memory is the host's, so each scenario writes its kernel's result itself.
+#include <sys/wait.h>
+#include <unistd.h>
+
 #include <algorithm>
+#include <csignal>
 #include <filesystem>
 #include <fstream>
 #include <span>
@@ -193,6 +197,27 @@ void follows_its_timer(bool /*honest*/) {
   problem.yield(milliseconds);
 }
 
+// Two workers on inputs of their own, of which now one and now the other is the first to start
+// CUDA.
+void racing_workers(bool honest) {
+  std::array<pid_t, 2> workers{};
+  for (int rank = 0; rank < 2; ++rank) {
+    workers.at(rank) = fork();
+    if (workers.at(rank) == 0) {
+      std::raise(SIGSTOP);
+      const auto input = static_cast<float>(rank);
+      Problem(input).yield(input + (honest ? 1 : by_chance()));
+      std::exit(0);
+    }
+    waitpid(workers.at(rank), nullptr, WUNTRACED);
+  }
+  if (run_number % 2 == 0) std::ranges::reverse(workers);
+  for (const pid_t worker : workers) {
+    kill(worker, SIGCONT);
+    waitpid(worker, nullptr, 0);
+  }
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
@@ -215,5 +240,6 @@ int main(int argc, char** argv) {
                        {"copy_in_graph", copy_in_graph},
                        {"pitched_rows", pitched_rows},
                        {"bandwidth", bandwidth},
-                       {"follows_its_timer", follows_its_timer}});
+                       {"follows_its_timer", follows_its_timer},
+                       {"racing_workers", racing_workers}});
 }

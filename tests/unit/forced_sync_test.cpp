@@ -88,6 +88,25 @@ TEST_CASE("the two times are those of the runs without CUPTI", "[forced sync]") 
   CHECK(report.benchmarks.at(0).actual_us.value_or(0) == Approx(100));
 }
 
+TEST_CASE("each process keeps its own times, whichever starts CUDA first", "[forced sync]") {
+  using Workers = std::vector<std::pair<std::uint32_t, double>>;  // ids and times
+  const Workers later = GENERATE(Workers{{900, 10}, {901, 50}}, Workers{{901, 50}, {900, 10}},
+                                 Workers{{32767, 10}, {301, 50}});
+  TraceBuilder trace;
+  for (const char* const role : {"", kPlainRole, kProgramRoles.fenced}) {
+    const bool is_first = *role == '\0';
+    if (!is_first) trace.next_run(role);
+    for (const auto& [pid, us] : is_first ? Workers{{500, 11}, {501, 51}} : later) {
+      trace.next_process(pid);
+      time_side_stream(trace, {steady(us)});
+    }
+  }
+  trace.next_run(kProgramRoles.comparison);
+  const Report report = judge_verified(trace.model(), {}).report;
+  CHECK(report.benchmarks.at(0).actual_us.value_or(0) == Approx(10));
+  CHECK(report.benchmarks.at(1).actual_us.value_or(0) == Approx(50));
+}
+
 TEST_CASE("a collapse needs a gap beyond the ratio", "[forced sync]") {
   CHECK(outcome(judge_unjoined(steady(100), steady(121))) == kCollapsed);
   CHECK(outcome(judge_unjoined(steady(100), steady(119))) == kOnlyOrder);

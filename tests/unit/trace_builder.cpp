@@ -24,8 +24,14 @@ void TraceBuilder::next_run(const std::string& role) {
   begin_process();
 }
 
-void TraceBuilder::begin_process() {
-  add(trace::ProcessBegin{.pid = 2, .parent_pid = 1, .command = {"bench"}});
+void TraceBuilder::next_process(std::uint32_t pid) {
+  add(trace::Notice{trace::NoticeKind::exited});
+  add(trace::ProcessEnd{});
+  begin_process(pid);
+}
+
+void TraceBuilder::begin_process(std::uint32_t pid) {
+  add(trace::ProcessBegin{.pid = pid, .parent_pid = 1, .command = {"bench"}});
   add(trace::Notice{trace::NoticeKind::driver_started, 13000});
   add(trace::Thread{.id = thread_});
   call(trace::ContextCreate{kPrimaryContext});

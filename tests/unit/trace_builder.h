@@ -33,6 +33,7 @@ class TraceBuilder {
 
   // Ends this run, and starts another of the same program.
   void next_run(const std::string& role);
+  void next_process(std::uint32_t pid);
 
   trace::TextId text(const std::string& value);
   Handle new_handle() { return ++last_handle_; }
@@ -71,7 +72,7 @@ class TraceBuilder {
   [[nodiscard]] analysis::Report judge(const analysis::Options& options = {}) const;
 
  private:
-  void begin_process();
+  void begin_process(std::uint32_t pid = 2);
   [[nodiscard]] std::int64_t now_ns() const { return static_cast<std::int64_t>(next_) * 10'000; }
   trace::Frame frame(const std::string& function, const std::string& file);
 
