@@ -1,4 +1,5 @@
 // The command line.
+#include <malloc.h>
 #include <spdlog/sinks/stdout_sinks.h>
 #include <spdlog/spdlog.h>
 
@@ -323,6 +324,8 @@ int fail(const char* message) {
 
 int main(int argc, char** argv) {
   gaia::cli::set_inherited_state_aside();
+  // glibc would raise this as tables are freed, and then keep the room of the later ones.
+  mallopt(M_MMAP_THRESHOLD, 1 << 20);
   try {
     return gaia::cli::dispatch({argv + 1, argv + argc});
   } catch (const std::bad_alloc&) {

@@ -2,6 +2,8 @@
 
 import os
 import subprocess
+from pathlib import Path
+from statistics import median
 
 from setting import Setting, fail, pinned
 
@@ -23,22 +25,30 @@ CASES = [
 ]
 
 
+def analyze(setting: Setting, trace: Path, verdict: int) -> tuple[float, int]:
+    """Gives the processor's seconds and the peak of resident bytes."""
+    command = [*pinned(1), str(setting.tool), "analyze", str(trace)]
+    process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    process.returncode = os.waitstatus_to_exitcode(status)
+    if process.returncode != verdict:
+        fail(f"analyze ended with status {process.returncode} on {trace.name}, not {verdict}")
+    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024
+
+
 def measure_analysis(setting: Setting) -> None:
     generator = setting.tool.parent.parent / "bench/synthetic-trace"
     if not generator.exists():
         fail(f"there is no {generator}: `analyze` is measured in a build tree with its tests")
-    trace = setting.work / "synthetic.gaiatrace"
     for shape, launches, verdict in CASES:
         for mode in ("light", "cupti"):
+            trace = setting.work / f"{shape}.{mode}.gaiatrace"
             records = int(subprocess.check_output([generator, shape, str(launches), mode, trace]))
-            command = [*pinned(1), str(setting.tool), "analyze", str(trace)]
-            process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
-            _, status, usage = os.wait4(process.pid, 0)
-            process.returncode = os.waitstatus_to_exitcode(status)
-            if process.returncode != verdict:
-                fail(f"analyze ended with status {process.returncode} on {shape}, {mode}")
-            rate = records / (usage.ru_utime + usage.ru_stime) / MILLION
-            size = usage.ru_maxrss * 1024 / records
+            seconds, peaks = zip(
+                *(analyze(setting, trace, verdict) for _ in range(setting.rounds)), strict=True
+            )
+            rate = records / median(seconds) / MILLION
+            size = max(peaks) / records
             setting.report(
                 f"analyze {shape}, {launches // MILLION}M launches, {mode}",
                 f"{rate:.1f}M records/s  {size:.0f} B a record",
