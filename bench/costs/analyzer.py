@@ -48,10 +48,11 @@ def measure_analysis(setting: Setting) -> None:
                 *(analyze(setting, trace, verdict) for _ in range(setting.rounds)), strict=True
             )
             rate = records / median(seconds) / MILLION
+            best = records / min(seconds) / MILLION
             size = max(peaks) / records
             setting.report(
                 f"analyze {shape}, {launches // MILLION}M launches, {mode}",
-                f"{rate:.1f}M records/s  {size:.0f} B a record",
+                f"{rate:.1f}M/s (best {best:.1f})  {size:.0f} B a record",
                 "2M, 100 B",
                 rate >= 2 and size <= 100,
             )
