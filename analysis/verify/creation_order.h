@@ -2,10 +2,10 @@
 // together. Their ids tell in which order they were created, and that is the same in each run.
 #pragma once
 
-#include <algorithm>
 #include <cstdint>
 
 #include "analysis/model.h"
+#include "analysis/sorting.h"
 
 namespace gaia::analysis {
 
@@ -15,8 +15,7 @@ void sort_by_creation(auto& items, auto process_of) {
   // Ids start again from the bottom at 32768 or more, so a much smaller one is a later one.
   constexpr std::uint32_t kMostOvertaken = 16384;
   const std::uint32_t earliest = process_of(items.front())->identity.pid - kMostOvertaken;
-  std::ranges::stable_sort(
-      items, {}, [&](const auto& item) { return process_of(item)->identity.pid - earliest; });
+  keep_sorted(items, [&](const auto& item) { return process_of(item)->identity.pid - earliest; });
 }
 
 }  // namespace gaia::analysis
