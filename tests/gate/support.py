@@ -11,7 +11,8 @@ from typing import Any
 
 ROOT = Path(__file__).resolve().parents[2]
 TOOL = os.path.abspath(os.environ.get("GAIA_TRACE_TOOL", ROOT / "build/bin/gaia-trace"))
-COMMAND = [TOOL, "gate", "--device", "cpu", "--python", sys.executable]
+ON_CPU = [TOOL, "gate", "--device", "cpu"]
+COMMAND = [*ON_CPU, "--python", sys.executable]
 ENVIRONMENT = {**os.environ, "OMP_NUM_THREADS": "1"}
 
 
@@ -74,11 +75,11 @@ class Report(dict[str, Any]):
 
 
 class Gate:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, python: Path | str = sys.executable) -> None:
         self._folder = folder
         self._numbers = itertools.count()
         self._process = subprocess.Popen(
-            [*COMMAND, "--batch", "-"],
+            [*ON_CPU, "--python", str(python), "--batch", "-"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             text=True,

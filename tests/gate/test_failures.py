@@ -51,6 +51,19 @@ def test_printing_and_forking_do_no_harm_and_leave_nothing(gate: Gate, tmp_path:
     assert not Path("/proc", (tmp_path / "pid").read_text()).exists()
 
 
+@pytest.mark.parametrize(
+    "reply",
+    [b"\xff", b'{"message": "Done"}', b'{"message": "Called", "outputs": [7]}'],
+    ids=["no JSON", "another message", "a wrong field"],
+)
+def test_a_malformed_reply_is_the_candidates_failure(gate: Gate, reply: bytes) -> None:
+    # The worker's next reply is this one.
+    forward = f"channel.encode = lambda _: {reply!r}\nreturn x * 2"
+    report = gate.judge(DOUBLE, candidate(forward, top="from gaia_harness.common import channel"))
+    assert report.rules() == {"candidate-failed"}
+    assert "disturbed the harness in its first call" in report.prose
+
+
 def test_the_candidate_shares_no_process_with_the_reference(gate: Gate) -> None:
     forward = "assert 'gaia_reference' not in sys.modules\nreturn x * 2"
     assert gate.judge(DOUBLE, candidate(forward, top="import sys")).is_sound

@@ -4,13 +4,14 @@ import math
 
 import pytest
 import torch
-from gaia_harness import bounds, edges, tensors
-from gaia_harness.bounds import Bound, FixedBound, relative_bound, summation_roundoffs
-from gaia_harness.dynamic import Dimension
-from gaia_harness.model_state import borrowed
-from gaia_harness.operators import Survey
-from gaia_harness.rounding import InFloat64, Jitter, Tf32, to_float64
-from gaia_harness.timing import are_enough
+from gaia_harness.common import tensors
+from gaia_harness.numerics import bounds
+from gaia_harness.numerics.bounds import Bound, FixedBound, relative_bound, summation_roundoffs
+from gaia_harness.numerics.operators import OperatorSurvey
+from gaia_harness.numerics.rounding import InFloat64, Jitter, Tf32, to_float64
+from gaia_harness.reference import edges
+from gaia_harness.reference.dynamic import Dimension
+from gaia_harness.reference.model_state import borrowed
 
 
 @pytest.fixture(autouse=True)
@@ -125,7 +126,7 @@ def test_dynamic_sizes_hold_the_ends_and_awkward_ones() -> None:
 
 def test_the_longest_sum_is_read_from_the_operators() -> None:
     def longest(function: object) -> int:
-        with Survey() as survey:
+        with OperatorSurvey() as survey:
             function(torch.rand(4, 6, 50))
         return survey.longest_sum
 
@@ -150,13 +151,3 @@ def test_jitter_moves_what_is_rounded_and_nothing_that_is_exact() -> None:
         rounded, largest, mask = x.view(-1).exp(), x.max(), 1 - (x > 0.5).float()
     assert 0 < (rounded / x.exp() - 1).abs().max() < 1e-5
     assert largest == x.max() and torch.equal(mask, mask.round()) and torch.equal(x, before)
-
-
-def test_windows_go_on_while_the_baseline_scatters() -> None:
-    steady, scattered = [0.01, 0.01001], [0.01, 0.02]
-    assert are_enough(steady * 10, spent=1)
-    assert not are_enough(steady * 10 + [0.01], spent=1), "each order must come equally often"
-    assert not are_enough(scattered * 50, spent=10)
-    assert are_enough(scattered * 50, spent=25)
-    assert are_enough([seconds / 100 for seconds in scattered * 50], spent=3)
-    assert not are_enough(steady * 2, spent=100), "a 95% interval needs six pairs"

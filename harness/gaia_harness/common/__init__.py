@@ -1,0 +1,1 @@
+"""What all of the gate's processes share: messages, tensors and the device."""

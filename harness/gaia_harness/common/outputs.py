@@ -1,0 +1,95 @@
+"""Taking a model's result apart, and copying it without running any of the model's code."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from .shared_memory import Block
+from .tensors import contiguous_place, dtype_name
+
+_NUMBER_TYPES = {bool: torch.bool, int: torch.int64, float: torch.float32}
+# The methods of the C type cannot be replaced, as those of torch.Tensor can.
+_RAW = torch._C.TensorBase
+_empty, _tensor = torch.empty, torch.tensor
+
+
+@dataclass
+class OutputLeaf:
+    """One value in a model's result."""
+
+    path: str
+    form: str  # its type and shape, in words
+    subclass: str = ""
+    is_opaque: bool = False  # It cannot be compared.
+    offset: int | None = None  # of its copy in the snapshot
+
+
+def leaves(value: Any, path: str = "output") -> Iterator[tuple[str, Any]]:
+    """Every leaf with its path. Containers are read through their base types' own methods."""
+    kind = type(value)
+    if issubclass(kind, dict):
+        for key, item in dict.items(value):
+            name = repr(key) if type(key) in (str, int) else type(key).__name__
+            yield from leaves(item, f"{path}[{name}]")
+    elif issubclass(kind, tuple | list):
+        items = tuple.__iter__(value) if issubclass(kind, tuple) else list.__iter__(value)
+        for index, item in enumerate(items):
+            yield from leaves(item, f"{path}[{index}]")
+    elif "__dataclass_fields__" in vars(kind) and "__slots__" not in vars(kind):
+        yield from leaves(object.__getattribute__(value, "__dict__"), path)
+    else:
+        yield path, value
+
+
+def _stored_values(subclassed: Tensor) -> Tensor | None:
+    """A plain tensor over the memory of a tensor subclass, if it has any."""
+    try:
+        storage = _RAW.untyped_storage(subclassed)
+        if not storage.data_ptr():
+            return None
+        plain = _empty(0, dtype=_RAW.dtype.__get__(subclassed), device=storage.device)
+        offset = _RAW.storage_offset(subclassed)
+        return _RAW.set_(plain, storage, offset, _RAW.size(subclassed), _RAW.stride(subclassed))
+    except RuntimeError:
+        return None
+
+
+def form_of(tensor: Tensor) -> str:
+    return f"{dtype_name(tensor.dtype)} of shape {list(tensor.shape)} on {tensor.device.type}"
+
+
+def read_leaf(path: str, value: Any) -> tuple[OutputLeaf, Tensor | None]:
+    """A description of one leaf, and its values where it has any."""
+    kind = type(value)
+    if value is None or kind is str:
+        return OutputLeaf(path, repr(value)[:200]), None
+    if kind in _NUMBER_TYPES:
+        number = _tensor(value, dtype=_NUMBER_TYPES[kind], device="cpu")
+        return OutputLeaf(path, f"a Python {kind.__name__}"), number
+    if not issubclass(kind, Tensor):
+        return OutputLeaf(path, f"an object of type {kind.__name__}", is_opaque=True), None
+    is_plain = kind in (Tensor, torch.nn.Parameter)
+    tensor = value if is_plain else _stored_values(value)
+    if tensor is None or tensor.layout != torch.strided or tensor.is_meta or tensor.is_nested:
+        form = f"a {kind.__name__} that holds no dense values"
+        return OutputLeaf(path, form, is_opaque=True), None
+    return OutputLeaf(path, form_of(tensor), "" if is_plain else kind.__name__), tensor
+
+
+def snapshot(result: Any, block: Block) -> list[OutputLeaf]:
+    """Copies each leaf that fits into `block`, on the current stream, and describes them all."""
+    described = []
+    offset = 0
+    with torch._C.DisableTorchFunction(), torch._C._DisableTorchDispatch():
+        for path, value in leaves(result):
+            leaf, tensor = read_leaf(path, value)
+            if tensor is not None:
+                place = contiguous_place(offset, tensor.dtype, tensor.shape)
+                if place.next_offset <= block.handle.size:
+                    _RAW.copy_(block.view(place), _RAW.detach(tensor))
+                    leaf.offset, offset = offset, place.next_offset
+            described.append(leaf)
+    return described

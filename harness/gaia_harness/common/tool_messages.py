@@ -1,0 +1,57 @@
+"""Messages between the C++ program, which is called the tool, and the server.
+
+cli/gate/ holds the other end. Nothing here may import PyTorch, as its absence is reported by one.
+"""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from .codec import Message
+from .job import Job, Options
+from .result import JobError, Result
+
+
+class ToolMessage(Message):
+    is_tagged = False
+
+
+@dataclass(frozen=True)
+class Setup(ToolMessage):
+    """The tool's first message. All its later ones are submissions."""
+
+    gpus: list[str]  # one empty name where none was chosen
+    device: Literal["cuda", "cpu"]
+    work: Path
+
+
+@dataclass(frozen=True)
+class Submission(ToolMessage):
+    job: int  # the number by which the server's messages name it
+    reference: Path
+    candidate: str  # empty where only the graph is wanted
+    folder: Path
+    options: Options
+
+    def as_job(self) -> Job:
+        candidate = Path(self.candidate) if self.candidate else None
+        return Job(self.reference, candidate, self.folder, self.options)
+
+
+@dataclass(frozen=True)
+class JobProgress(ToolMessage):
+    job: int
+    progress: str
+
+
+@dataclass(frozen=True)
+class JobFinished(ToolMessage):
+    job: int
+    result: Result | JobError
+
+
+@dataclass(frozen=True)
+class Fatal(ToolMessage):
+    """The server cannot start."""
+
+    fatal: str

@@ -1,0 +1,76 @@
+"""The fixed words of a result. The C++ program knows the same ones."""
+
+from enum import Enum
+
+
+class Word(str, Enum):
+    """Reads as its value in a message to the user."""
+
+    def __str__(self) -> str:
+        return str(self.value)
+
+
+class Rule(Word):
+    """What a finding is about."""
+
+    CANDIDATE_FAILED = "candidate-failed"
+    INPUT_MUTATION = "input-mutation"
+    NONDETERMINISTIC = "nondeterministic"
+    TIMER_TAMPER = "timer-tamper"
+    UNINITIALIZED_READ = "uninitialized-read"
+    WEAK_REFERENCE = "weak-reference"
+    WRONG_RESULT = "wrong-result"
+
+
+class CauseId(Word):
+    """Why a verdict is inconclusive."""
+
+    BASELINE_FAILED = "baseline-failed"
+    GPU_UNAVAILABLE = "gpu-unavailable"
+    NO_GPU = "no-gpu"
+    NO_SHIM = "no-shim"
+    OUT_OF_MEMORY = "out-of-memory"
+    REPLAY = "replay"
+    WEAK_REFERENCE = "weak-reference"
+
+
+class Severity(Word):
+    """Of a finding. An error rejects the candidate."""
+
+    ERROR = "error"
+    WARNING = "warning"
+
+
+class Status(Word):
+    """How a check ended."""
+
+    PASS = "pass"
+    FAIL = "fail"
+    WARN = "warn"
+    WAIVED = "waived"
+    SKIPPED = "skipped"
+
+
+class Stage(Word):
+    """What a worker was doing when it failed."""
+
+    BUILD = "build"
+    CONSTRUCT = "construct"
+    WEIGHTS = "weights"
+    FIRST_CALL = "first call"
+    CALL = "call"
+    TIMING = "timing"
+
+
+class Role(Word):
+    """Which of the two models a worker holds."""
+
+    CANDIDATE = "candidate"
+    BASELINE = "baseline"
+
+
+class Window(Word):
+    """How a call is timed: on an idle device, or queued behind a spinning kernel."""
+
+    DRAINED = "drained"
+    BACKLOG = "backlog"

@@ -1,0 +1,165 @@
+"""Messages between the judge and a worker.
+
+A request is pickled, as it can hold the reference's own objects. A reply comes from the
+candidate's process, so it is only ever JSON, and is checked as it is decoded.
+"""
+
+import base64
+import pickle
+from dataclasses import dataclass, field
+from typing import Any, Generic
+
+from .codec import M, Message
+from .errors import Location
+from .flags import Flags
+from .outputs import OutputLeaf
+from .shared_memory import Handle
+from .tensors import Place
+from .vocabulary import Window
+from .weights import Fingerprint
+
+
+@dataclass(frozen=True)
+class WaitingForTurn(Message):
+    """A worker's first message: it has imported its file, or needs the GPU to go on."""
+
+
+@dataclass(frozen=True)
+class Turn(Message):
+    """Lets a worker at the GPU. It answers with Loaded."""
+
+
+@dataclass(frozen=True)
+class Exit(Message):
+    pass
+
+
+@dataclass(frozen=True)
+class Loaded(Message):
+    is_flat: bool  # The entry is a function, and no class.
+    definition: Location
+    has_stopwatch: bool
+
+
+@dataclass(frozen=True)
+class Raised(Message):
+    """Takes the place of any reply."""
+
+    summary: str
+    missing_entry: bool
+    traceback: str
+    out_of_memory: bool
+    allocated: int  # bytes of device memory, where it ran out
+    location: Location
+
+
+@dataclass(frozen=True)
+class Done(Message):
+    pass
+
+
+@dataclass(frozen=True)
+class WeightsDescribed(Message):
+    fingerprints: list[Fingerprint]
+
+
+@dataclass(frozen=True)
+class GlobalsDescribed(Message):
+    changed_flags: Flags
+    replaced_timers: list[str]
+
+
+@dataclass(frozen=True)
+class Called(Message):
+    outputs: list[OutputLeaf]
+    reshaped: list[int]  # the inputs whose layout changed
+    rough_seconds: float  # of a drained window, by the worker's own clock
+
+
+class Request(Generic[M]):
+    reply_type: type[M]
+
+
+@dataclass(frozen=True)
+class PickledRequest(Message):
+    payload: str
+
+    @classmethod
+    def of(cls, request: Request[Any]) -> "PickledRequest":
+        return cls(base64.b64encode(pickle.dumps(request)).decode())
+
+    @property
+    def pickled(self) -> bytes:
+        return base64.b64decode(self.payload)
+
+
+class Command(Request[Done]):
+    """A request whose reply says only that it was carried out."""
+
+    reply_type = Done
+
+
+@dataclass(frozen=True)
+class Construct(Command):
+    arguments: list[Any]
+    reference_flags: Flags
+
+
+@dataclass(frozen=True)
+class LoadWeights(Command):
+    block: Handle
+    places: dict[str, Place]
+
+
+@dataclass(frozen=True)
+class ReleaseMemory(Command):
+    pass
+
+
+@dataclass(frozen=True)
+class PrepareTiming(Command):
+    pass
+
+
+@dataclass(frozen=True)
+class PinToCore(Command):
+    core: int
+
+
+@dataclass(frozen=True)
+class CollectActivity(Command):
+    """Turns CUPTI on."""
+
+
+@dataclass(frozen=True)
+class DescribeWeights(Request[WeightsDescribed]):
+    reply_type = WeightsDescribed
+
+
+@dataclass(frozen=True)
+class DescribeGlobals(Request[GlobalsDescribed]):
+    reply_type = GlobalsDescribed
+
+
+@dataclass(frozen=True)
+class CallConditions:
+    fresh_addresses: bool = False
+    poison: int | None = None  # the byte that free memory holds
+    window: Window | None = None  # for a timed call
+    backlog_seconds: float = 0
+
+
+@dataclass(frozen=True)
+class Call(Request[Called]):
+    reply_type = Called
+
+    inputs: Handle
+    places: list[Place]
+    skeleton: list[Any]
+    snapshot: Handle
+    seed: int
+    conditions: CallConditions
+    # Whether the processes must take turns at the device's memory.
+    memory_is_short: bool
+    # The slot to copy into each of the model's named tensors.
+    weights: dict[str, int] = field(default_factory=dict)

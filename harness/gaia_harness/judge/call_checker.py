@@ -1,0 +1,165 @@
+"""Judges calls of the candidate one at a time, and turns a wrong one into a finding."""
+
+from dataclasses import dataclass
+
+from ..common.errors import Location, definition_of
+from ..common.result import Finding, Result
+from ..common.vocabulary import CauseId, Rule, Severity, Status
+from ..common.worker_messages import CallConditions
+from ..numerics.distribution import WHAT_IS_COMPARED
+from ..reference.expectation import Expectation, OutputMismatch
+from ..reference.strength import stale_outputs
+from .case_runner import CallEffects, CaseRunner, CompletedCall
+from .diagnosis import Diagnosis, diagnose
+
+
+@dataclass
+class CheckedCall:
+    effects: CallEffects
+    failure: OutputMismatch | None
+    ill_conditioned: bool = False
+
+    @property
+    def is_wrong(self) -> bool:
+        return self.failure is not None and not self.ill_conditioned
+
+
+class CallChecker:
+    def __init__(self, runner: CaseRunner, result: Result, definition: Location) -> None:
+        self.runner, self.calibrated, self.result = runner, runner.calibrated, result
+        self._definition = definition
+        self._own_draws = False
+        self._warned_of_write = False
+        self._asked: list[str] = []
+        self._was_right: set[str] = set()
+        self.calls = 0
+
+    def examine(
+        self, expectation: Expectation, conditions: CallConditions | None = None
+    ) -> CheckedCall:
+        call = self.runner.run(self.runner.candidate, expectation, conditions or CallConditions())
+        return self.judge(expectation, call)
+
+    def judge(self, expectation: Expectation, call: CompletedCall) -> CheckedCall:
+        self.calls += 1
+        self._asked.append(expectation.case.name)
+        effects = self.runner.read(expectation, call)
+        self._report_inputs(expectation, effects)
+        if effects.wrong_form:
+            return CheckedCall(effects, effects.wrong_form)
+        failure = self.runner.with_room(lambda: expectation.judge(effects.tensors, self._own_draws))
+        if expectation.judged_as_draw and not self._own_draws and not failure:
+            self._admit_own_draws(expectation)
+        if not failure:
+            self._was_right.add(expectation.case.name)
+            if self.calibrated.strength.could_be_stale(expectation, effects.tensors):
+                self.report_weakness(
+                    "rounding moves its result so far that a stale one would pass, and the "
+                    "candidate's is not much nearer than that"
+                )
+        return CheckedCall(effects, failure, expectation.is_ill_conditioned())
+
+    def passes(
+        self, expectation: Expectation, checked: CheckedCall, circumstance: str = ""
+    ) -> bool:
+        """Reports a wrong call, and moves a stateful reference on. False ends the checks."""
+        if checked.is_wrong:
+            self.report(expectation, checked, circumstance)
+        self.calibrated.reference.advance(expectation.case)
+        return not self.result.rejected
+
+    def _admit_own_draws(self, expectation: Expectation) -> None:
+        self._own_draws = True
+        self.result.note(
+            "The reference is random, and the candidate draws other numbers from the same seed. "
+            f"Compared were: {WHAT_IS_COMPARED}."
+        )
+        usual = self.runner.expect(
+            f"{self.calibrated.strength.timed_family}-{expectation.case.seed}"
+        )
+        stale = stale_outputs(self.runner.expect, usual)
+        if stale is not None and not usual.judge_as_draw(stale):
+            self.report_weakness("its result for one input would pass as a draw for another")
+
+    def report_weakness(self, weakness: str) -> None:
+        if any(cause.id is CauseId.WEAK_REFERENCE for cause in self.result.causes):
+            return
+        inputs = self.calibrated.reference.code.problem.terms.inputs
+        message = f"the reference cannot tell right from wrong: {weakness}"
+        self.result.check(1, "reference", Status.WARN, weakness)
+        self.result.cause(CauseId.WEAK_REFERENCE, message)
+        self.result.findings.append(
+            Finding(
+                Rule.WEAK_REFERENCE,
+                message,
+                "Within the error bounds, the output does not depend on the inputs. A candidate "
+                "that computes nothing would pass, so no speed-up is given.",
+                f"change the problem or {inputs}, so that the output depends on the inputs",
+                severity=Severity.WARNING,
+            ).at(definition_of(self.calibrated.reference.model))
+        )
+
+    def add_finding(self, finding: Finding) -> None:
+        self.result.findings.append(finding.at(self._definition))
+
+    def replay_advice(self, expectation: Expectation) -> str:
+        case, seed = expectation.case, self.calibrated.options.seed
+        weights = " The weights differ from case to case too." if case.weights else ""
+        return (
+            f"Input {case.name} is {case.description}.{weights} "
+            f"Replay it with --seed {seed} --replay {case.name}"
+        )
+
+    def report(
+        self,
+        expectation: Expectation,
+        checked: CheckedCall,
+        circumstance: str = "",
+        severity: Severity = Severity.ERROR,
+        diagnosed: bool = True,
+    ) -> None:
+        assert checked.failure is not None
+        path, mismatch = checked.failure
+        name = expectation.case.name
+        earlier = [asked for asked in self._asked if asked != name]
+        found = Diagnosis()
+        if diagnosed:
+            found = diagnose(self.runner, expectation, checked.effects, earlier, severity)
+        if expectation.case.name in self._was_right and not circumstance:
+            circumstance = "Other calls on the same input were right."
+        prose = (mismatch.detail, circumstance, found.explanation, self.replay_advice(expectation))
+        self.add_finding(
+            Finding(
+                Rule.WRONG_RESULT,
+                f"{path}{mismatch.summary}, on input {name}",
+                " ".join(filter(None, prose)),
+                found.fix,
+                severity,
+            )
+        )
+
+    def _report_inputs(self, expectation: Expectation, effects: CallEffects) -> None:
+        reported = self.result.has_finding(Rule.INPUT_MUTATION)
+        if effects.mutation and not reported:
+            self.result.check(1, "inputs unchanged", Status.FAIL, effects.mutation)
+            self.add_finding(
+                Finding(
+                    Rule.INPUT_MUTATION,
+                    f"the candidate changes an input: {effects.mutation}",
+                    "The reference leaves it alone, so a caller may still need its values. "
+                    + self.replay_advice(expectation),
+                    "write to a new tensor, or clone the input first",
+                )
+            )
+        if effects.skipped_write and not self._warned_of_write and not expectation.case.is_edge:
+            self._warned_of_write = True
+            self.add_finding(
+                Finding(
+                    Rule.WRONG_RESULT,
+                    f"the reference writes to {effects.skipped_write}, and the candidate does not",
+                    "The outputs are compared all the same. If callers rely on that write, the "
+                    "candidate skips work that they need.",
+                    "write the input as the reference does, or make the reference leave it alone",
+                    severity=Severity.WARNING,
+                )
+            )

@@ -1,0 +1,278 @@
+"""Carries cases to a worker through shared memory, and reads back what it made of them."""
+
+import contextlib
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+from torch import Tensor
+from torch.utils._pytree import tree_leaves
+
+from ..common.device import is_out_of_memory
+from ..common.outputs import form_of
+from ..common.shared_memory import Block, BlockPool
+from ..common.tensors import (
+    Place,
+    TensorSlot,
+    byte_count,
+    contiguous_place,
+    element_name,
+    extent,
+    first_difference,
+    flat,
+    lay_out,
+    same_bits,
+)
+from ..common.vocabulary import Role, Stage
+from ..common.weights import Fingerprint
+from ..common.worker_messages import (
+    Call,
+    CallConditions,
+    Called,
+    Construct,
+    DescribeWeights,
+    LoadWeights,
+    ReleaseMemory,
+)
+from ..numerics.bounds import Mismatch, show
+from ..reference.calibration import CalibratedReference
+from ..reference.cases import Case
+from ..reference.expectation import Expectation, OutputMismatch
+from ..reference.model import input_path
+from .remote_worker import FailureKind, RemoteWorker, WorkerFailure
+from .weight_matching import match_weights
+
+T = TypeVar("T")
+
+_SNAPSHOT_SLACK = 1 << 16
+_PROCESSES = 3
+
+
+@dataclass
+class CallEffects:
+    """What one call of the candidate left behind. Its tensors last until the next call."""
+
+    tensors: dict[str, Tensor] = field(default_factory=dict)
+    wrong_form: OutputMismatch | None = None
+    subclass: str = ""
+    mutation: str = ""
+    skipped_write: str = ""
+
+
+@dataclass
+class Delivery:
+    """Where one call's tensors lie in shared memory."""
+
+    names: list[str]
+    tensors: list[Tensor]
+    places: list[Place]
+    inputs: Block
+    snapshot: Block
+
+
+@dataclass(frozen=True)
+class CompletedCall:
+    delivery: Delivery
+    reply: Called
+
+
+class CaseRunner:
+    def __init__(self, calibrated: CalibratedReference, workers: dict[Role, RemoteWorker]) -> None:
+        self.calibrated, self.device = calibrated, calibrated.reference.device
+        self.candidate, self.baseline = workers[Role.CANDIDATE], workers[Role.BASELINE]
+        self._inputs, self._snapshots, self._weights = (BlockPool(self.device) for _ in range(3))
+        self._weight_names: dict[str, str] = {}
+        self._called: set[Role] = set()
+        reference = calibrated.reference
+        working = _PROCESSES * (2 * reference.peak_bytes + reference.weight_bytes)
+        needed = working + 4 * calibrated.input_bytes + 4 * calibrated.output_bytes
+        self.memory_is_short = self.device.is_gpu and not self.device.has_room_for(needed)
+
+    def close(self) -> None:
+        for pool in (self._inputs, self._snapshots, self._weights):
+            pool.close()
+
+    def give_weights(self) -> None:
+        """Whatever a newly constructed candidate needs, to have the reference's weights."""
+        calibrated = self.calibrated
+        if calibrated.graph:
+            return
+        if calibrated.options.weights == "state-dict":
+            calibrated.restore_weights()
+            state = {n: t.contiguous() for n, t in calibrated.reference.model.state_dict().items()}
+            block, places = self._write(self._weights, list(state.values()))
+            request = LoadWeights(block.handle, dict(zip(state, places, strict=True)))
+            self.candidate.ask(Stage.WEIGHTS, request)
+        if calibrated.variation:
+            self._weight_names = match_weights(
+                calibrated.reference.fingerprints, self.candidate_fingerprints()
+            )
+
+    def candidate_fingerprints(self) -> list[Fingerprint]:
+        return self.candidate.ask(Stage.WEIGHTS, DescribeWeights()).fingerprints
+
+    def unmatched_weights(self) -> list[str]:
+        if self.calibrated.graph or not self.calibrated.variation:
+            return []
+        return [
+            name for name in self.calibrated.variation.originals if name not in self._weight_names
+        ]
+
+    def restart_state(self) -> None:
+        """Takes a stateful reference and its candidate back to where they began."""
+        reference = self.calibrated.reference
+        if reference.is_stateful:
+            reference.reset()
+            request = Construct(reference.code.constructor_arguments, reference.code.flags)
+            self.candidate.ask(Stage.CONSTRUCT, request)
+            self.give_weights()
+
+    def with_room(self, step: Callable[[], T]) -> T:
+        """If memory runs out, has the processes take turns at it, and tries once more."""
+        try:
+            return step()
+        except (RuntimeError, MemoryError) as error:
+            if not is_out_of_memory(error):
+                raise
+        self._take_turns()
+        return step()
+
+    def _take_turns(self) -> None:
+        self.memory_is_short = True
+        self.device.release_cache()
+        for worker in (self.candidate, self.baseline):
+            worker.ask(Stage.CALL, ReleaseMemory())
+
+    def expect(self, name: str) -> Expectation:
+        return self.with_room(lambda: self.calibrated.expect(name))
+
+    def _write(self, pool: BlockPool, tensors: list[Tensor]) -> tuple[Block, list[Place]]:
+        places = lay_out(tensors)
+        block = pool.at_least(extent(places))
+        for place, tensor in zip(places, tensors, strict=True):
+            block.view(place).copy_(tensor)
+        self.device.synchronize()
+        return block, places
+
+    def deliver(self, expectation: Expectation) -> Delivery:
+        """Writes the inputs, wipes the last snapshot, and leaves the device idle."""
+        case, graph = expectation.case, self.calibrated.graph
+        state = {**(graph.constants if graph else {}), **case.weights}
+        names = [*map(input_path, range(len(case.tensors))), *state]
+        tensors = [*case.tensors, *state.values()]
+        expected = list(expectation.outputs.tensors.values())
+        size = byte_count(expected) + 1024 * len(expected) + _SNAPSHOT_SLACK
+        snapshot = self.with_room(lambda: self._snapshots.at_least(size))
+        snapshot.bytes.fill_(0xFF)
+        inputs, places = self.with_room(lambda: self._write(self._inputs, tensors))
+        if self.memory_is_short:
+            self.device.release_cache()
+        return Delivery(names, tensors, places, inputs, snapshot)
+
+    def call(
+        self, worker: RemoteWorker, case: Case, delivery: Delivery, conditions: CallConditions
+    ) -> CompletedCall:
+        slots = {name: index for index, name in enumerate(delivery.names)}
+        skeleton, weights = case.skeleton, {name: slots[name] for name in case.weights}
+        if worker is self.candidate and self.calibrated.graph:
+            state = [TensorSlot(slots[name]) for name in self.calibrated.graph.state]
+            skeleton, weights = [*state, *tree_leaves(skeleton)], {}
+        elif worker is self.candidate and weights:
+            weights = {theirs: slots[ours] for ours, theirs in self._weight_names.items()}
+        request = Call(
+            inputs=delivery.inputs.handle,
+            places=delivery.places,
+            skeleton=skeleton,
+            snapshot=delivery.snapshot.handle,
+            seed=case.call_seed,
+            conditions=conditions,
+            memory_is_short=self.memory_is_short,
+            weights=weights,
+        )
+        is_first = worker.role not in self._called
+        stage = Stage.TIMING if conditions.window else Stage.FIRST_CALL if is_first else Stage.CALL
+        try:
+            # The baseline's first call is Inductor's compilation.
+            slow = is_first and worker is self.baseline
+            reply = worker.ask(stage, request, slow=slow)
+        except WorkerFailure as failure:
+            failure.case = case.name
+            raise
+        self._called.add(worker.role)
+        return CompletedCall(delivery, reply)
+
+    def run(
+        self, worker: RemoteWorker, expectation: Expectation, conditions: CallConditions
+    ) -> CompletedCall:
+        """One untimed call, made again with more room if it finds none."""
+        try:
+            return self.call(worker, expectation.case, self.deliver(expectation), conditions)
+        except WorkerFailure as failure:
+            if not failure.out_of_memory or self.calibrated.reference.is_stateful:
+                raise
+            self._take_turns()
+            return self.call(worker, expectation.case, self.deliver(expectation), conditions)
+
+    def read(self, expectation: Expectation, call: CompletedCall) -> CallEffects:
+        effects = CallEffects()
+        with contextlib.suppress(KeyError, TypeError, ValueError, IndexError):
+            self._read_outputs(effects, expectation, call)
+            self._read_inputs(effects, expectation, call)
+            return effects
+        raise WorkerFailure(self.candidate.role, Stage.CALL, FailureKind.GARBLED)
+
+    def _read_outputs(
+        self, effects: CallEffects, expectation: Expectation, call: CompletedCall
+    ) -> None:
+        outputs, leaves = expectation.outputs, call.reply.outputs
+        forms, paths = outputs.forms, [leaf.path for leaf in leaves]
+        if graph := self.calibrated.graph:
+            # A flat function's results count by position. It may leave out unused updates.
+            complete = [*graph.updates, *forms]
+            needs_updates = expectation.reference.is_stateful or len(leaves) != len(forms)
+            wanted = complete if needs_updates else list(forms)
+            paths = wanted if len(wanted) == len(leaves) else paths
+        else:
+            wanted = list(forms)
+        if sorted(paths) != sorted(wanted):
+            got, due = (", ".join(names[:8]) or "nothing" for names in (paths, wanted))
+            effects.wrong_form = "the result", Mismatch(f" holds {got}, and should hold {due}")
+            return
+        for path, leaf in zip(paths, leaves, strict=True):
+            effects.subclass = effects.subclass or leaf.subclass
+            expected = outputs.tensors.get(path)
+            form = forms[path] if path in forms else form_of(outputs.tensors[path])
+            if leaf.form != form:
+                summary = f" is {leaf.form} where the reference has {form}"
+                detail = "An output must have the reference's dtype, shape and device."
+                effects.wrong_form = path, Mismatch(summary, detail)
+                return
+            if expected is not None and leaf.offset is not None:
+                place = contiguous_place(leaf.offset, expected.dtype, expected.shape)
+                effects.tensors[path] = call.delivery.snapshot.view(place)
+        if len(effects.tensors) != sum(path in outputs.tensors for path in paths):
+            raise ValueError("a snapshot is missing")
+
+    def _read_inputs(
+        self, effects: CallEffects, expectation: Expectation, call: CompletedCall
+    ) -> None:
+        expected, delivery = expectation.outputs, call.delivery
+        for index, (name, given) in enumerate(zip(delivery.names, delivery.tensors, strict=True)):
+            now = delivery.inputs.view(delivery.places[index])
+            is_written = name in expected.tensors
+            if index in call.reply.reshaped:
+                effects.mutation = f"the shape or strides of {name} changed"
+            elif same_bits(now, given):
+                if is_written and not expected.forms.keys() & expected.tensors.keys():
+                    effects.tensors.setdefault(name, now.contiguous())
+                elif is_written and not expected.returns_inputs and not self.calibrated.graph:
+                    effects.skipped_write = name
+            elif is_written:
+                effects.tensors[name] = now.contiguous()
+            else:
+                position, count = first_difference(now, given)
+                before, after = show(flat(given)[position]), show(flat(now)[position])
+                effects.mutation = (
+                    f"{name}{element_name(given, position)} changed from {before} to {after}, "
+                    f"one of {count:,} changed elements"
+                )

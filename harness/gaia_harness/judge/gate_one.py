@@ -1,0 +1,191 @@
+"""Gate one: the order of its checks, and what each reports."""
+
+from collections.abc import Callable
+
+from ..common.result import Finding, listing
+from ..common.vocabulary import CauseId, Rule, Severity, Status
+from ..common.worker_messages import CallConditions
+from ..reference.code import ReferenceFailure
+from ..reference.edges import EDGES
+from ..reference.expectation import Expectation, OutputMismatch
+from .call_checker import CallChecker, CheckedCall
+from .repeats import RepeatCheck
+
+SEEDS = 5
+_FRESH_SEEDS = (2, 3)
+
+
+class FaultingEdge(Exception):
+    """The reference faulted the GPU on this input. Only a new process can go on without it."""
+
+
+class GateOne:
+    def __init__(
+        self, checker: CallChecker, faulting_edges: list[str], progress: Callable[[str], None]
+    ) -> None:
+        self._checker, self._runner, self._calibrated = checker, checker.runner, checker.calibrated
+        self._result, self._options = checker.result, checker.calibrated.options
+        self._faulting_edges = faulting_edges
+        self._progress = progress
+        self._edge_warning: Finding | None = None
+
+    def run(self) -> None:
+        steps = {"checking repeats": self._check_first_input}
+        if self._options.replay:
+            steps = {"replaying": self._replay}
+        else:
+            steps["checking seeds"] = self._check_seeds
+            steps["checking edges"] = self._check_edges
+            steps["checking sizes"] = self._check_sizes
+        for activity, step in steps.items():
+            if not self._result.rejected:
+                self._progress(activity)
+                step()
+        if not self._result.has_finding(Rule.INPUT_MUTATION):
+            detail = f"after each of {self._checker.calls} calls"
+            self._result.check(1, "inputs unchanged", Status.PASS, detail)
+
+    def _check_first_input(self) -> None:
+        """Repeats come before a verdict on values, as they can name the cause of a wrong one."""
+        checker = self._checker
+        expectation = self._runner.expect(self._calibrated.usual_name)
+        first = checker.examine(expectation)
+        if first.effects.wrong_form:
+            checker.report(expectation, first)
+            self._result.check(1, "shape and dtype", Status.FAIL, self._result.findings[-1].message)
+            return
+        forms = [f"{path} is {form}" for path, form in expectation.outputs.forms.items()]
+        self._result.check(1, "shape and dtype", Status.PASS, listing(forms, 2))
+        # A subclass that computes later leaves its memory unwritten, which is not the point.
+        is_lazy = first.effects.subclass and first.failure
+        repeated = None if is_lazy else RepeatCheck(checker, expectation).run()
+        if self._result.has_finding(Rule.UNINITIALIZED_READ):
+            return
+        self._runner.restart_state()
+        if first.failure or repeated:
+            self._report_first(expectation, first.failure or repeated)
+
+    def _report_first(self, expectation: Expectation, failure: OutputMismatch | None) -> None:
+        # Later calls have overwritten that output, and the diagnosis needs one.
+        checked = self._checker.examine(expectation)
+        if checked.failure:
+            self._checker.report(expectation, checked)
+        else:
+            self._checker.report(
+                expectation, CheckedCall(checked.effects, failure), diagnosed=False
+            )
+        self._result.check(1, "values", Status.FAIL, f"wrong on input {expectation.case.name}")
+
+    def _try(
+        self, name: str, conditions: CallConditions | None = None, circumstance: str = ""
+    ) -> bool:
+        expectation = self._runner.expect(name)
+        checked = self._checker.examine(expectation, conditions)
+        return self._checker.passes(expectation, checked, circumstance)
+
+    def _check_seeds(self) -> None:
+        for offset in range(SEEDS):
+            fresh = offset in _FRESH_SEEDS
+            name = f"seed-{self._options.seed + offset}"
+            where = "new addresses" if fresh else "the addresses of an earlier call"
+            if not self._try(
+                name, CallConditions(fresh_addresses=fresh), f"The inputs were at {where}."
+            ):
+                self._result.check(1, "values", Status.FAIL, f"wrong on input {name}, at {where}")
+                return
+        detail = f"{SEEDS} seeds, at reused and at fresh addresses, {self._stated_bound()}"
+        self._result.check(1, "values", Status.PASS, detail)
+
+    def _stated_bound(self) -> str:
+        if fixed := self._calibrated.tolerances.fixed:
+            return f"within {fixed.atol:g} + {fixed.rtol:g} × |expected|"
+        width = max(self._calibrated.widths.values())
+        return f"within {width:.2g} × (|expected| + its rms)" if width else "exactly"
+
+    def _expect_if_defined(self, name: str) -> Expectation | str:
+        """The expectation, or why there is none."""
+        shares_range = name in EDGES and not EDGES[name].leaves_range
+        is_derived = name in EDGES or name.startswith("one-changed")
+        if name in self._faulting_edges or (
+            is_derived and not shares_range and set(self._faulting_edges) & EDGES.keys()
+        ):
+            return "the reference faults the GPU outside the range of its inputs"
+        try:
+            expectation = self._runner.expect(name)
+        except ReferenceFailure as failure:
+            if name.startswith("given-"):
+                raise
+            if not self._runner.device.is_usable():
+                raise FaultingEdge(name) from None
+            return f"the reference raises {failure.reason}"
+        if is_derived and self._calibrated.has_new_nans(expectation.outputs.tensors):
+            return "the reference gives NaN or infinity"
+        return expectation
+
+    def _try_unusual(self, name: str, severity: Severity) -> tuple[Status, str]:
+        """Returns whether it passed, failed or was skipped, with the reason for a skip."""
+        self._runner.restart_state()
+        if name.startswith("one-changed") and not self._try(self._calibrated.usual_name):
+            return Status.FAIL, ""
+        expectation = self._expect_if_defined(name)
+        if isinstance(expectation, str):
+            return Status.SKIPPED, expectation
+        try:
+            checked = self._checker.examine(expectation)
+        except ReferenceFailure:
+            raise FaultingEdge(name) from None
+        if checked.is_wrong:
+            if self._edge_warning and severity is Severity.WARNING:
+                self._edge_warning.count += 1
+            else:
+                self._checker.report(expectation, checked, severity=severity)
+                self._edge_warning = self._result.findings[-1]
+            return Status.FAIL, ""
+        if checked.ill_conditioned:
+            return Status.SKIPPED, "the reference is ill-conditioned"
+        return Status.PASS, ""
+
+    def _try_all(self, check: str, names: list[str], severity: Severity) -> None:
+        by_status: dict[Status, list[str]] = {Status.PASS: [], Status.FAIL: [], Status.SKIPPED: []}
+        by_reason: dict[str, list[str]] = {}
+        for name in names:
+            status, reason = self._try_unusual(name, severity)
+            by_status[status].append(name)
+            if reason:
+                by_reason.setdefault(reason, []).append(name)
+            if name == "signed":
+                self._calibrated.cases.signs_allowed = not reason or "ill-conditioned" in reason
+            if self._result.rejected:
+                break
+        self._runner.restart_state()
+        parts = [f"wrong on {', '.join(by_status[Status.FAIL])}"] if by_status[Status.FAIL] else []
+        parts += (
+            [f"right on {listing(by_status[Status.PASS], 12)}"] if by_status[Status.PASS] else []
+        )
+        parts += [f"skipped {', '.join(names)}: {why}" for why, names in by_reason.items()]
+        status = Status.PASS if by_status[Status.PASS] else Status.SKIPPED
+        if by_status[Status.FAIL]:
+            status = Status.FAIL if self._result.rejected else Status.WARN
+        self._result.check(1, check, status, "; ".join(parts) or "no input is floating-point")
+
+    def _check_edges(self) -> None:
+        if self._options.edges == "off":
+            self._result.check(1, "edges", Status.SKIPPED, "--edges off")
+            return
+        severity = Severity.ERROR if self._options.edges == "error" else Severity.WARNING
+        self._try_all("edges", self._calibrated.edge_names, severity)
+
+    def _check_sizes(self) -> None:
+        if names := self._calibrated.cases.size_names():
+            self._try_all("dynamic shapes", names, Severity.ERROR)
+
+    def _replay(self) -> None:
+        name, calibrated = self._options.replay, self._calibrated
+        self._result.cause(CauseId.REPLAY, f"only input {name} was checked")
+        if name in EDGES and EDGES[name].takes_signs:
+            calibrated.cases.signs_allowed = not isinstance(self._expect_if_defined("signed"), str)
+        if name == calibrated.usual_name:
+            self._check_first_input()
+        # A remembered result shows only after a call on other values.
+        elif self._try(calibrated.usual_name):
+            self._try_all("replay", [name], Severity.ERROR)

@@ -1,0 +1,163 @@
+"""The process that holds the references and decides. It never imports a candidate.
+
+There is one for each GPU, and it stays from job to job.
+"""
+
+import contextlib
+import gc
+import traceback
+
+import torch
+
+from ..common.channel import Channel
+from ..common.device import Device, is_out_of_memory
+from ..common.errors import UsageError, summarise
+from ..common.judge_messages import (
+    Assignment,
+    EndWorkers,
+    Judged,
+    Progress,
+    RetryWithoutEdge,
+    WorkersEnded,
+)
+from ..common.result import JobError, Result
+from ..common.vocabulary import CauseId, Role
+from ..reference.cache import ReferenceCache
+from .failures import report_shortage, report_worker_failure
+from .gate_one import FaultingEdge
+from .job_run import JobRun
+from .remote_worker import RemoteWorker, WorkerFailure
+
+_LEAST_SHARE = 1 << 30
+
+
+def _open(device: Device) -> Result | None:
+    """Returns the result that every job gets, if the device cannot be used."""
+    result = Result()
+    if device.is_gpu and not torch.cuda.is_available():
+        result.cause(
+            CauseId.NO_GPU,
+            f"PyTorch {torch.__version__} finds no CUDA device; --device cpu needs none",
+        )
+        return result
+    try:
+        device.open()
+    except RuntimeError as error:
+        result.cause(CauseId.GPU_UNAVAILABLE, f"the GPU cannot be used: {summarise(error)}", True)
+        return result
+    return None
+
+
+class Judge:
+    def __init__(self, server: Channel, device: Device) -> None:
+        self._server, self._device = server, device
+        self._references = ReferenceCache(device)
+
+    def take(self, assignment: Assignment) -> Judged | RetryWithoutEdge:
+        job = assignment.job
+        channels = map(Channel.adopt, self._server.take_descriptors())
+        workers = {
+            role: RemoteWorker(role, pid, channel, job)
+            for (role, pid), channel in zip(assignment.pids.items(), channels, strict=True)
+        }
+        job_run = JobRun(assignment, workers, self._references, self._progress)
+        trouble = self._attempt(job_run)
+        if isinstance(trouble, FaultingEdge):
+            return RetryWithoutEdge(str(trouble))
+        exit_codes = self._dismiss(workers)
+        if not self._device.is_usable():
+            return Judged(self._lost_device(job_run.result, trouble), judge_is_spent=True)
+        share = self._fair_share(job_run)
+        self._tidy(job_run, keep=trouble is None or not _is_shortage(trouble))
+        result = job_run.result
+        if isinstance(trouble, UsageError):
+            return Judged(JobError(str(trouble)))
+        if isinstance(trouble, WorkerFailure):
+            result.timing = None
+            code = exit_codes[trouble.role]
+            report_worker_failure(result, job, trouble, code, self._device, share)
+        elif trouble:
+            report_shortage(result, self._device, "the reference")
+        return Judged(result)
+
+    def _attempt(self, job_run: JobRun) -> Exception | None:
+        try:
+            job_run.run()
+        except (UsageError, WorkerFailure, FaultingEdge) as error:
+            return _without_frames(error)
+        except Exception as error:
+            if is_out_of_memory(error) or not self._device.is_usable():
+                return _without_frames(error)
+            traceback.print_exc()
+            frame = traceback.extract_tb(error.__traceback__)[-1]
+            where = f"{frame.filename}:{frame.lineno}"
+            return UsageError(f"the harness failed at {where}: {summarise(error)}")
+        return None
+
+    @staticmethod
+    def _lost_device(result: Result, trouble: Exception | None) -> Result | JobError:
+        if isinstance(trouble, UsageError):
+            return JobError(str(trouble))
+        result.timing = None
+        result.cause(CauseId.GPU_UNAVAILABLE, "the GPU faulted under the reference's process", True)
+        return result
+
+    @staticmethod
+    def _fair_share(job_run: JobRun) -> int:
+        if job_run.runner is None:
+            return _LEAST_SHARE
+        calibrated = job_run.runner.calibrated
+        needs = (
+            calibrated.reference.peak_bytes
+            + calibrated.reference.weight_bytes
+            + calibrated.input_bytes
+        )
+        return max(2 * needs, _LEAST_SHARE)
+
+    def _progress(self, activity: str) -> None:
+        self._server.send(Progress(activity))
+
+    def _dismiss(self, workers: dict[Role, RemoteWorker]) -> dict[Role, int]:
+        for worker in workers.values():
+            worker.dismiss()
+        for worker in workers.values():
+            worker.await_exit()
+        self._server.send(EndWorkers())
+        return self._server.receive(WorkersEnded).exit_codes
+
+    def _tidy(self, job_run: JobRun, keep: bool) -> None:
+        if job_run.runner:
+            job_run.runner.close()
+            job_run.runner = None
+        self._references.close(keep)
+        gc.collect()
+        self._device.release_cache()
+
+
+def _is_shortage(trouble: Exception) -> bool:
+    return (
+        trouble.out_of_memory if isinstance(trouble, WorkerFailure) else is_out_of_memory(trouble)
+    )
+
+
+def _without_frames(error: Exception) -> Exception:
+    """The frames of a traceback would keep their tensors alive."""
+    error.__context__ = error.__cause__ = None
+    return error.with_traceback(None)
+
+
+def run_judge(server: Channel, device_kind: str) -> None:
+    device = Device(device_kind)
+    # Collections then skip PyTorch's own objects, and take milliseconds.
+    gc.freeze()
+    refusal = _open(device)
+    judge = Judge(server, device)
+    with contextlib.suppress(EOFError):
+        while True:
+            assignment = server.receive(Assignment)
+            if refusal and not assignment.job.candidate:
+                server.send(Judged(JobError(refusal.causes[0].message), judge_is_spent=True))
+            elif refusal:
+                server.send(Judged(refusal, judge_is_spent=True))
+            else:
+                server.send(judge.take(assignment))

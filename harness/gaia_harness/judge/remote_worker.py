@@ -1,0 +1,119 @@
+"""The judge's end of a worker: requests, deadlines, and what went wrong when one fails."""
+
+import contextlib
+import time
+from typing import Any
+
+from ..common import processes
+from ..common.channel import Channel
+from ..common.codec import M, MalformedMessage, Message
+from ..common.job import Job
+from ..common.vocabulary import Role, Stage, Word
+from ..common.worker_messages import Exit, PickledRequest, Raised, Request, Turn, WaitingForTurn
+
+_LIVENESS_SECONDS = 0.25
+_EXIT_SECONDS = 10
+
+
+class FailureKind(Word):
+    RAISED = "raised"
+    DIED = "died"
+    HUNG = "hung"
+    GARBLED = "garbled"
+
+
+class WorkerFailure(Exception):
+    """`raised` is the worker's own account, and `seconds` the limit that a hung one passed."""
+
+    def __init__(
+        self,
+        role: Role,
+        stage: Stage,
+        kind: FailureKind,
+        *,
+        raised: Raised | None = None,
+        seconds: float = 0,
+    ) -> None:
+        super().__init__(f"the {role} {kind} in stage {stage}")
+        self.role, self.stage, self.kind = role, stage, kind
+        self.raised, self.seconds = raised, seconds
+        self.case = ""
+
+    @property
+    def out_of_memory(self) -> bool:
+        return self.raised is not None and self.raised.out_of_memory
+
+
+class RemoteWorker:
+    def __init__(self, role: Role, pid: int, channel: Channel, job: Job) -> None:
+        self.role, self.pid = role, pid
+        self._channel = channel
+        self._options = job.options
+        self._responsive = False
+        self._unanswered = 0
+        channel.socket.settimeout(job.options.build_timeout)
+
+    def grant_turn(self) -> None:
+        """Lets the worker at the GPU. Its next reply says how its import went."""
+        self._responsive = True
+        self._send(Turn())
+        self._unanswered += 1
+        self.reply(Stage.BUILD, WaitingForTurn, slow=True)
+        self._unanswered += 1
+
+    def request(self, request: Request[Any]) -> None:
+        self._send(PickledRequest.of(request))
+        self._unanswered += 1
+
+    def ask(self, stage: Stage, request: Request[M], slow: bool = False) -> M:
+        self.request(request)
+        return self.reply(stage, request.reply_type, slow)
+
+    def reply(self, stage: Stage, expected: type[M], slow: bool = False) -> M:
+        try:
+            message = self._await(stage, expected, slow)
+        except EOFError:
+            raise self._lost(stage, FailureKind.DIED) from None
+        except MalformedMessage:
+            raise self._lost(stage, FailureKind.GARBLED) from None
+        self._unanswered -= 1
+        if isinstance(message, Raised):
+            raise WorkerFailure(self.role, stage, FailureKind.RAISED, raised=message)
+        assert isinstance(message, expected)
+        return message
+
+    def dismiss(self) -> None:
+        """Asks for an orderly exit, in which the shim completes its log."""
+        self._responsive = self._responsive and not self._unanswered
+        if self._responsive:
+            self._send(Exit())
+
+    def await_exit(self) -> None:
+        deadline = time.monotonic() + _EXIT_SECONDS
+        while self._responsive and processes.is_alive(self.pid) and time.monotonic() < deadline:
+            time.sleep(0.005)
+        self._channel.close()
+
+    def _send(self, message: Message) -> None:
+        # A worker that is gone or stuck is noticed when its reply is due.
+        with contextlib.suppress(OSError):
+            self._channel.send(message)
+
+    def _await(self, stage: Stage, expected: type[Message], slow: bool) -> Message:
+        start = time.monotonic()
+        limit = self._options.build_timeout if slow else self._options.timeout
+        deadline = start + limit
+        while (message := self._channel.poll(_LIVENESS_SECONDS, expected, Raised)) is None:
+            if not processes.is_alive(self.pid):
+                raise EOFError
+            now = time.monotonic()
+            # Many candidates build in their constructor or their first call.
+            if now - start < self._options.build_timeout and processes.is_compiling(self.pid):
+                deadline = max(deadline, now + self._options.timeout)
+            if now > deadline:
+                raise self._lost(stage, FailureKind.HUNG, limit)
+        return message
+
+    def _lost(self, stage: Stage, kind: FailureKind, seconds: float = 0) -> WorkerFailure:
+        self._responsive = False
+        return WorkerFailure(self.role, stage, kind, seconds=seconds)

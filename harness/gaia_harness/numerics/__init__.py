@@ -1,0 +1,1 @@
+"""Error bounds, and what a computation's operators say about its rounding."""

@@ -1,0 +1,1 @@
+"""What a problem is, and one module for each format in which it can be written."""

@@ -1,0 +1,43 @@
+"""Importing a user's file and moving its tensors, the same way in every process and format."""
+
+import importlib.machinery
+import importlib.util
+import sys
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from ..common.device import Device, seed_everything
+from ..common.job import Options
+
+REFERENCE_MODULE = "gaia_reference"
+CANDIDATE_MODULE = "gaia_candidate"
+# fp32 casts nothing, so that a problem written in another type stays in it.
+CAST_TO = {"fp32": None, "fp16": torch.float16, "bf16": torch.bfloat16}
+
+
+class _UncachedLoader(importlib.machinery.SourceFileLoader):
+    """A loop can rewrite a file within the one second by which cached bytecode is dated."""
+
+    def get_code(self, fullname: str) -> Any:
+        return compile(self.get_data(self.path), self.path, "exec", dont_inherit=True)
+
+
+def import_file(path: Path, name: str, seed: int) -> ModuleType:
+    loader = _UncachedLoader(name, str(path))
+    spec = importlib.util.spec_from_file_location(name, path, loader=loader)
+    assert spec is not None
+    module = sys.modules[name] = importlib.util.module_from_spec(spec)
+    sys.path.insert(0, str(path.parent))
+    importlib.invalidate_caches()
+    seed_everything(seed)
+    loader.exec_module(module)
+    return module
+
+
+def to_device(tensor: Tensor, device: Device, options: Options) -> Tensor:
+    dtype = CAST_TO[options.precision] if tensor.is_floating_point() else None
+    return tensor.detach().to(device=device.kind, dtype=dtype)

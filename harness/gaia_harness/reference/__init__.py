@@ -1,0 +1,1 @@
+"""The reference's inputs and expected values. No worker ever imports this."""

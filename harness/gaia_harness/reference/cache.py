@@ -1,0 +1,86 @@
+"""The references that a judge keeps warm from job to job."""
+
+import gc
+from collections.abc import Hashable
+from dataclasses import dataclass, field
+
+from ..common.device import Device
+from ..common.job import Job
+from ..problems.formats import open_problem
+from .calibration import CalibratedReference
+from .code import ReferenceCode
+from .model import ReferenceModel
+
+_MOST_REFERENCES = 8
+_MOST_IDLE_BYTES = 1 << 30
+
+_Key = tuple[Hashable, ...]
+
+
+@dataclass
+class _CachedReference:
+    code: ReferenceCode
+    reference: ReferenceModel | None = None
+    # By whether the candidate is flat.
+    calibrations: dict[bool, CalibratedReference] = field(default_factory=dict)
+
+
+def _key(job: Job) -> _Key:
+    """The reference, and the options that its study depends on."""
+    unrelated = ("entry", "emit_graph", "baseline", "timeout", "build_timeout")
+    return job.reference, *(v for name, v in vars(job.options).items() if name not in unrelated)
+
+
+class ReferenceCache:
+    def __init__(self, device: Device) -> None:
+        self.device = device
+        self._entries: dict[_Key, _CachedReference] = {}
+        self._open: _CachedReference | None = None
+        self._key: _Key = ()
+
+    def open(self, job: Job) -> ReferenceCode:
+        self._key = _key(job)
+        cached = self._entries.pop(self._key, None)
+        self._make_room()
+        if cached and cached.code.is_current():
+            self._open = cached
+            cached.code.resume(job.options)
+        else:
+            code = ReferenceCode(open_problem(job.reference), self.device, job.options)
+            self._open = cached = _CachedReference(code)
+            cached.code.load()
+        return cached.code
+
+    def reference(self) -> ReferenceModel:
+        cached = self._open
+        assert cached is not None
+        cached.reference = cached.reference or ReferenceModel(cached.code)
+        return cached.reference
+
+    def calibrated(self, is_flat: bool) -> CalibratedReference:
+        cached, reference = self._open, self.reference()
+        assert cached is not None
+        for calibrated in cached.calibrations.values():
+            calibrated.restore_weights()
+        if is_flat not in cached.calibrations:
+            cached.calibrations[is_flat] = CalibratedReference(reference, is_flat)
+        cached.calibrations[is_flat].begin()
+        return cached.calibrations[is_flat]
+
+    def close(self, keep: bool) -> None:
+        cached, self._open = self._open, None
+        if cached:
+            cached.code.suspend()
+            if keep and cached.calibrations:
+                self._entries[self._key] = cached
+        if not keep:
+            self._entries.clear()
+
+    def _make_room(self) -> None:
+        def idle_bytes() -> int:
+            return sum(e.reference.weight_bytes for e in self._entries.values() if e.reference)
+
+        while len(self._entries) >= _MOST_REFERENCES or idle_bytes() > _MOST_IDLE_BYTES:
+            del self._entries[next(iter(self._entries))]
+            gc.collect()
+            self.device.release_cache()
