@@ -4,8 +4,16 @@ import json
 import subprocess
 import time
 from pathlib import Path
+from typing import Any, NamedTuple
 
+import pytest
 from support import COMMAND, ENVIRONMENT, candidate, reference, run_gate
+
+
+class FinishedBatch(NamedTuple):
+    exit_code: int
+    lines: list[dict[str, Any]]
+    importers: list[str]  # the process of each import of the reference
 
 
 def write_manifest(folder: Path, candidates: dict[str, str], top: str = "") -> None:
@@ -26,16 +34,38 @@ def read_results(path: Path) -> list[dict[str, object]]:
     return [json.loads(line) for line in text.splitlines(keepends=True) if line.endswith("\n")]
 
 
-def test_a_batch_gives_a_line_each_and_keeps_its_reference_warm(tmp_path: Path) -> None:
-    candidates = {"right": candidate("return x + x"), "wrong": candidate("return x"), "empty": ""}
-    log = f"print(os.getpid(), file=open({str(tmp_path / 'imports')!r}, 'a'), flush=True)"
-    write_manifest(tmp_path, candidates, top=log)
-    done = run_gate("--batch", "manifest.jsonl", cwd=tmp_path)
-    codes = {line["id"]: line["exit_code"] for line in map(json.loads, done.stdout.splitlines())}
-    assert (done.returncode, codes) == (1, {"right": 3, "wrong": 1, "empty": 1})
-    # Once by the judge, and once by each baseline worker.
-    importers = (tmp_path / "imports").read_text().split()
-    assert len(importers) == len(set(importers))
+@pytest.fixture(scope="module")
+def batch_on_two_gpus(tmp_path_factory: pytest.TempPathFactory) -> FinishedBatch:
+    folder = tmp_path_factory.mktemp("batch")
+
+    # Each of two such candidates can finish only while the other is being judged too.
+    def meets(own: str, other: str) -> str:
+        arrive = f"open({str(folder / own)!r}, 'w').close()"
+        return candidate(f"{arrive}\n{waits_for(folder / other)}\nreturn x + x")
+
+    candidates = {"a": meets("here", "there"), "b": meets("there", "here")}
+    candidates |= {"wrong": candidate("return x"), "empty": ""}
+    log = f"print(os.getpid(), file=open({str(folder / 'imports')!r}, 'a'), flush=True)"
+    write_manifest(folder, candidates, top=log)
+    done = run_gate("--batch", "manifest.jsonl", "--gpus", "0,1", cwd=folder)
+    lines = [json.loads(line) for line in done.stdout.splitlines()]
+    return FinishedBatch(done.returncode, lines, (folder / "imports").read_text().split())
+
+
+def test_a_batch_gives_a_line_each(batch_on_two_gpus: FinishedBatch) -> None:
+    codes = sorted((line["id"], line["exit_code"]) for line in batch_on_two_gpus.lines)
+    assert codes == [("a", 3), ("b", 3), ("empty", 1), ("wrong", 1)]
+    assert batch_on_two_gpus.exit_code == 1
+
+
+def test_each_gpu_has_a_judge_of_its_own(batch_on_two_gpus: FinishedBatch) -> None:
+    findings = {line["id"]: line["findings"] for line in batch_on_two_gpus.lines}
+    assert findings["a"] == findings["b"] == []
+
+
+def test_a_judge_keeps_its_reference_warm(batch_on_two_gpus: FinishedBatch) -> None:
+    # Once by each judge, and once by each baseline worker.
+    assert len(batch_on_two_gpus.importers) == len(set(batch_on_two_gpus.importers))
 
 
 def test_a_slow_build_holds_nothing_up_and_a_killed_batch_resumes(tmp_path: Path) -> None:
@@ -52,14 +82,3 @@ def test_a_slow_build_holds_nothing_up_and_a_killed_batch_resumes(tmp_path: Path
     (tmp_path / "built").touch()
     assert run_gate(*arguments, cwd=tmp_path).returncode == 3
     assert [line["id"] for line in read_results(results)] == ["quick", "slow"]
-
-
-def test_each_slot_has_a_judge_of_its_own(tmp_path: Path) -> None:
-    # Each can finish only while the other is being judged too.
-    def meets(own: str, other: str) -> str:
-        arrive = f"open({str(tmp_path / own)!r}, 'w').close()"
-        return candidate(f"{arrive}\n{waits_for(tmp_path / other)}\nreturn x + x")
-
-    write_manifest(tmp_path, {"a": meets("here", "there"), "b": meets("there", "here")})
-    done = run_gate("--batch", "manifest.jsonl", "--gpus", "0,1", cwd=tmp_path)
-    assert [json.loads(line)["findings"] for line in done.stdout.splitlines()] == [[], []]

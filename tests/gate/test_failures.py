@@ -7,6 +7,7 @@ import pytest
 from support import Gate, candidate, reference, run_gate
 
 DOUBLE = reference("return x * 2")
+HANG = "import time\ntime.sleep(600)"
 
 
 @pytest.mark.parametrize(
@@ -32,9 +33,9 @@ def test_a_failure_names_its_stage(gate: Gate, source: str, stage: str, mention:
 
 
 def test_each_stage_has_its_time_limit(gate: Gate) -> None:
-    hung = gate.judge(DOUBLE, candidate("while True: pass"), timeout=3)
+    hung = gate.judge(DOUBLE, candidate(HANG), timeout=3)
     assert "did not finish within 3 s in its first call" in hung.prose
-    building = gate.judge(DOUBLE, "while True: pass", build_timeout=2)
+    building = gate.judge(DOUBLE, HANG, build_timeout=2)
     assert "did not finish within 2 s while it was imported" in building.prose
 
 
@@ -80,7 +81,7 @@ def test_the_candidate_shares_no_process_with_the_reference(gate: Gate) -> None:
         (reference("return x @ x"), "Model.forward fails"),
         (reference("return object()"), "cannot be compared"),
         (reference("os._exit(7)"), "exited with status 7"),
-        (reference("while True: pass"), "did not finish"),
+        (reference(HANG), "did not finish"),
     ],
     ids=lambda value: "source" if len(value) > 30 else None,
 )
@@ -89,6 +90,18 @@ def test_a_broken_reference_is_no_verdict(gate: Gate, source: str, mention: str)
     assert (report["exit_code"], report["verdict"]) == (2, None)
     assert mention in report["error"]
     assert gate.judge(DOUBLE, candidate("return x + x")).is_sound
+
+
+def test_an_edge_that_faults_the_device_is_skipped_in_new_processes(gate: Gate) -> None:
+    faulting = """
+        if x.max() < 0:
+            Device.is_usable = lambda _: False
+            raise RuntimeError("an illegal memory access")
+        return x * 2"""
+    problem = reference(faulting, top="from gaia_harness.common.device import Device")
+    report = gate.judge(problem, candidate("return x + x"))
+    assert report.is_sound, report
+    assert "right on constant, tied; skipped negative, signed" in report.check("edges")["detail"]
 
 
 def test_files_beside_a_reference_are_its_own_and_are_read_again(

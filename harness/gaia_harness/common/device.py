@@ -4,6 +4,7 @@ import ctypes
 import functools
 import pickle
 import random
+import re
 import sys
 from pathlib import Path
 from typing import Any
@@ -88,9 +89,9 @@ class Device:
         if self.is_gpu:
             free, total = torch.cuda.mem_get_info()
             return free + torch.cuda.memory_reserved() - torch.cuda.memory_allocated(), total
-        rows = (line.split() for line in Path("/proc/meminfo").read_text().splitlines())
-        sizes = {row[0]: int(row[1]) * 1024 for row in rows}
-        return sizes["MemAvailable:"], sizes["MemTotal:"]
+        text = Path("/proc/meminfo").read_text()
+        kibibytes = dict(re.findall(r"Mem(Available|Total): *(\d+)", text))
+        return int(kibibytes["Available"]) * 1024, int(kibibytes["Total"]) * 1024
 
     def has_room_for(self, size: int) -> bool:
         return size < 0.9 * self.memory()[0]

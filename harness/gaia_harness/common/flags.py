@@ -78,14 +78,16 @@ def changed_flags(before: Flags) -> Flags:
 
 
 def set_flags(flags: Flags) -> None:
+    current = read_flags()
     for name, value in flags.items():
-        if read_flags().get(name) == value:
+        if current.get(name) == value:
             continue
         if name in _FUNCTIONS:
             _FUNCTIONS[name][1](value)
         else:
             owner, _, attribute = name.rpartition(".")
             setattr(_resolve(owner), attribute, value)
+        current = read_flags()  # Setting one can change others.
 
 
 def uses_tf32(library: str) -> bool:

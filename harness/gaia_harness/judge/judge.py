@@ -148,8 +148,6 @@ def _without_frames(error: Exception) -> Exception:
 
 def run_judge(server: Channel, device_kind: str) -> None:
     device = Device(device_kind)
-    # Collections then skip PyTorch's own objects, and take milliseconds.
-    gc.freeze()
     refusal = _open(device)
     judge = Judge(server, device)
     with contextlib.suppress(EOFError):

@@ -5,6 +5,7 @@ fork of it is as good as a fresh interpreter.
 """
 
 import contextlib
+import gc
 import os
 import select
 import shutil
@@ -18,6 +19,7 @@ from pathlib import Path
 from ..common import processes
 from ..common.channel import Channel
 from ..common.codec import Message
+from ..common.device import seed_everything
 from ..common.job import Job
 from ..common.judge_messages import (
     Assignment,
@@ -253,5 +255,9 @@ def _lost_judge(job: Job, code: int) -> Result | JobError:
 def serve(tool: Channel, setup: Setup, run_worker: WorkerMain) -> None:
     """Returns once the tool has closed its end, and every job is done."""
     sys.dont_write_bytecode = True
+    # Seeding imports NumPy's generators: once here, rather than in every fork.
+    seed_everything(0)
+    # Collections in the forks then skip PyTorch's own objects, and copy none of their pages.
+    gc.freeze()
     processes.adopt_orphans()
     Server(tool, setup, run_worker).run()

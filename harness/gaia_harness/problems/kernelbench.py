@@ -103,7 +103,8 @@ class KernelBenchProblem(Problem):
         return value if type(value) is int else None
 
     def held_tensors(self) -> list[Tensor]:
-        return [leaf for leaf in tree_leaves(vars(self._module)) if torch.is_tensor(leaf)]
+        own = [value for name, value in vars(self._module).items() if name != "__builtins__"]
+        return [leaf for leaf in tree_leaves(own) if torch.is_tensor(leaf)]
 
     @contextlib.contextmanager
     def _sizes_set(self, workload: Workload) -> Iterator[None]:

@@ -72,13 +72,13 @@ class _Unpickler(pickle.Unpickler):
 
     def __init__(self, request: PickledRequest, job: Job) -> None:
         super().__init__(io.BytesIO(request.pickled))
-        self._job = job
+        self._job, self._folder = job, str(job.reference.parent)
 
     def find_class(self, module: str, name: str) -> Any:
         if module == REFERENCE_MODULE and module not in sys.modules:
             open_problem(self._job.reference).import_reference(self._job.options)
-        if str(self._job.reference.parent) not in sys.path:
-            sys.path.append(str(self._job.reference.parent))
+        if self._folder not in sys.path:
+            sys.path.append(self._folder)
         return super().find_class(module, name)
 
 
