@@ -1,5 +1,6 @@
 // Measures which calls make the host wait, with a long kernel outstanding. The ordering model's
-// host waits (analysis/process_builder.cpp, analysis/stream_order.cpp) rest on this table.
+// host waits (analysis/lowering/process_builder.cpp, analysis/lowering/stream_order.cpp) rest on
+// this table.
 #include <cuda_runtime.h>
 
 #include <chrono>

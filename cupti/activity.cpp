@@ -8,15 +8,13 @@
 #include <cstdlib>
 #include <optional>
 
+#include "cupti/host.h"
 #include "cupti/library.h"
 #include "cupti/module_watch.h"
-#include "shim/loader.h"
-#include "shim/recorder.h"
 
 namespace gaia::cupti {
 namespace {
 
-using shim::Recorder;
 using trace::NoticeKind;
 
 constexpr std::size_t kBufferBytes = std::size_t{1} << 20;
@@ -47,7 +45,7 @@ bool collecting() { return collector == getpid(); }
 
 bool find_api(void* library) {
   const auto find = [library]<class Function>(Function& function, const char* name) {
-    function = shim::find_function<Function>(library, name);
+    function = host::find_function<Function>(library, name);
     return function != nullptr;
   };
   find(api.stream_id, "cuptiGetStreamIdEx");
@@ -76,11 +74,11 @@ trace::Activity common_fields(trace::ActivityKind kind, const Record& record) {
 }
 
 // Newer CUPTI versions append fields to these records; those read here lie alike in 12 and 13.
-std::optional<trace::Activity> convert(const CUpti_Activity& record, Recorder& recorder) {
+std::optional<trace::Activity> convert(const CUpti_Activity& record) {
   if (record.kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) {
     const auto& kernel = reinterpret_cast<const CUpti_ActivityKernel9&>(record);
     trace::Activity activity = common_fields(trace::ActivityKind::kernel, kernel);
-    activity.kernel = recorder.text(kernel.name != nullptr ? kernel.name : "");
+    activity.kernel = host::text(kernel.name != nullptr ? kernel.name : "");
     activity.grid = {static_cast<std::uint32_t>(kernel.gridX),
                      static_cast<std::uint32_t>(kernel.gridY),
                      static_cast<std::uint32_t>(kernel.gridZ)};
@@ -102,10 +100,10 @@ std::optional<trace::Activity> convert(const CUpti_Activity& record, Recorder& r
   return std::nullopt;
 }
 
-void note_dropped(Recorder& recorder) {
+void note_dropped() {
   std::size_t dropped = 0;
   if (api.dropped(nullptr, 0, &dropped) == CUPTI_SUCCESS && dropped > 0) {
-    recorder.notice(NoticeKind::cupti_dropped, dropped);
+    host::notice(NoticeKind::cupti_dropped, dropped);
   }
 }
 
@@ -117,30 +115,27 @@ void give_buffer(std::uint8_t** buffer, std::size_t* size, std::size_t* most_rec
 
 void take_buffer(CUcontext /*context*/, std::uint32_t /*stream*/, std::uint8_t* buffer,
                  std::size_t /*size*/, std::size_t used) {
-  // CUPTI calls this on its own thread, or on the one that is flushing from inside the shim.
-  const shim::Entered entered;
-  if (Recorder* const recorder = shim::this_threads_recorder(); recorder != nullptr && accepting) {
-    shim::shielded(*recorder, [&] {
-      for (CUpti_Activity* record = nullptr;
-           api.next_record(buffer, used, &record) == CUPTI_SUCCESS;) {
-        if (const auto activity = convert(*record, *recorder)) recorder->write(*activity);
-      }
-      note_dropped(*recorder);
-    });
-  }
+  host::in_callback([&] {
+    if (!accepting) return;
+    for (CUpti_Activity* record = nullptr;
+         api.next_record(buffer, used, &record) == CUPTI_SUCCESS;) {
+      if (const auto activity = convert(*record)) host::write(*activity);
+    }
+    note_dropped();
+  });
   std::free(buffer);
 }
 
 }  // namespace
 
-void start(Recorder& recorder, int driver_version) {
+void start(int driver_version) {
   if (taken_by_program || collecting()) return;
   const Library library = load_library(driver_version);
   if (library.handle == nullptr || !find_api(library.handle)) {
-    return recorder.notice(NoticeKind::cupti_unavailable, 0, library.path + " could not be loaded");
+    return host::notice(NoticeKind::cupti_unavailable, 0, library.path + " could not be loaded");
   }
   // Kernels that ran before it started have no records, and must not be matched to any.
-  const std::uint64_t covers_from = recorder.process.latest_cuda_call + 1;
+  const std::uint64_t covers_from = host::latest_call() + 1;
   accepting = true;
   CUptiResult result = api.register_callbacks(give_buffer, take_buffer);
   for (const CUpti_ActivityKind kind : kKinds) {
@@ -149,35 +144,35 @@ void start(Recorder& recorder, int driver_version) {
   if (result != CUPTI_SUCCESS) {
     for (const CUpti_ActivityKind kind : kKinds) api.disable(kind);
     accepting = false;
-    return recorder.notice(NoticeKind::cupti_unavailable, result,
-                           library.path + " refused with error " + std::to_string(result));
+    return host::notice(NoticeKind::cupti_unavailable, result,
+                        library.path + " refused with error " + std::to_string(result));
   }
   std::uint64_t now = 0;
   api.timestamp(&now);
-  clock_offset_ns = shim::monotonic_ns() - static_cast<std::int64_t>(now);
+  clock_offset_ns = host::monotonic_ns() - static_cast<std::int64_t>(now);
   collector = getpid();
-  recorder.notice(NoticeKind::cupti_started, covers_from, library.path);
+  host::notice(NoticeKind::cupti_started, covers_from, library.path);
 }
 
-void flush_all(Recorder& recorder) {
+void flush_all() {
   // A flush in a process that never used the GPU has deadlocked.
-  if (!collecting() || recorder.process.latest_cuda_call == 0) return;
+  if (!collecting() || host::latest_call() == 0) return;
   // The first flush waits for no kernel, but hands over finished ones with their times.
   api.flush(0);
   api.flush(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
-  note_dropped(recorder);
+  note_dropped();
 }
 
-void step_aside(Recorder& recorder, const char* first_call) {
+void step_aside(const char* first_call) {
   if (taken_by_program.exchange(true)) return;
   stop_watching_modules();
   if (collecting()) {
-    flush_all(recorder);
+    flush_all();
     collector = 0;
     for (const CUpti_ActivityKind kind : kKinds) api.disable(kind);
     accepting = false;
   }
-  recorder.notice(NoticeKind::cupti_yielded, 0, first_call);
+  host::notice(NoticeKind::cupti_yielded, 0, first_call);
 }
 
 std::uint32_t stream_id(CUstream stream) {

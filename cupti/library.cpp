@@ -7,7 +7,7 @@
 #include <cstdlib>
 #include <vector>
 
-#include "shim/loader.h"
+#include "cupti/host.h"
 #include "trace/log_layout.h"
 #include "trace/modules.h"
 
@@ -19,10 +19,10 @@ constexpr int kOldestMajor = 12;
 // Of two major versions, the one that came later is the program's.
 Library mapped_library() {
   std::string latest;
-  for (const std::string& path : shim::loaded_paths()) {
+  for (const std::string& path : host::loaded_paths()) {
     if (trace::file_name(path).starts_with("libcupti")) latest = path;
   }
-  return {latest.empty() ? nullptr : shim::open_library(latest.c_str(), RTLD_NOLOAD), latest};
+  return {latest.empty() ? nullptr : host::open_library(latest.c_str(), RTLD_NOLOAD), latest};
 }
 
 using Folders = std::vector<std::string>;
@@ -36,7 +36,7 @@ void add_wheel_folders(const std::string& packages, int major, Folders& folders)
 
 Folders folders_of_program(int major) {
   Folders folders;
-  for (const std::string& path : shim::loaded_paths()) {
+  for (const std::string& path : host::loaded_paths()) {
     if (!trace::is_installed_package(path)) continue;
     add_wheel_folders(path.substr(0, path.find('/', path.find("-packages/"))), major, folders);
   }
@@ -46,7 +46,7 @@ Folders folders_of_program(int major) {
 // Where pip or conda puts CUPTI in the environment that the tool is installed in.
 Folders folders_beside_tool(int major) {
   Folders folders;
-  std::string prefix = shim::shim_folder();
+  std::string prefix = host::own_folder();
   for (int level = 0; level < 2; ++level) prefix = prefix.substr(0, prefix.rfind('/'));
   const std::string libraries = prefix + "/lib/";
   if (DIR* const listing = opendir(libraries.c_str())) {
@@ -81,20 +81,20 @@ Folders folders_of_machine(int major) {
 
 void* mapped_symbol(const char* symbol) {
   void* const handle = mapped_library().handle;
-  return handle == nullptr ? nullptr : shim::find_symbol(handle, symbol);
+  return handle == nullptr ? nullptr : host::find_symbol(handle, symbol);
 }
 
 Library load_library(int driver_version) {
   if (Library mapped = mapped_library(); mapped.handle != nullptr) return mapped;
   if (const char* const chosen = std::getenv(trace::kCuptiVariable)) {
-    return {shim::open_library(chosen, 0), chosen};
+    return {host::open_library(chosen, 0), chosen};
   }
   // A CUDA 12 program may load its own copy later, so that beats a newer one from elsewhere.
   for (const auto folders_of : {folders_of_program, folders_of_machine}) {
     for (int major = driver_version / 1000; major >= kOldestMajor; --major) {
       for (const std::string& folder : folders_of(major)) {
         const std::string path = folder + "libcupti.so." + std::to_string(major);
-        if (void* const handle = shim::open_library(path.c_str(), 0)) return {handle, path};
+        if (void* const handle = host::open_library(path.c_str(), 0)) return {handle, path};
       }
     }
   }

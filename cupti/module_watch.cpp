@@ -5,9 +5,8 @@
 #include <atomic>
 
 #include "cupti/clock_kernels.h"
+#include "cupti/host.h"
 #include "cupti/library.h"
-#include "shim/loader.h"
-#include "shim/recorder.h"
 
 namespace gaia::cupti {
 namespace {
@@ -19,26 +18,23 @@ void on_module_loaded(void* /*user*/, CUpti_CallbackDomain /*domain*/, CUpti_Cal
                       const void* data) {
   const auto* const module = static_cast<const CUpti_ModuleResourceData*>(
       static_cast<const CUpti_ResourceData*>(data)->resourceDescriptor);
-  // A module is mostly loaded from inside a launch, and so from inside the shim.
-  const shim::Entered entered;
-  shim::Recorder* const recorder = shim::this_threads_recorder();
-  if (recorder == nullptr || module == nullptr || module->pCubin == nullptr) return;
-  shim::shielded(*recorder, [&] {
+  if (module == nullptr || module->pCubin == nullptr) return;
+  host::in_callback([&] {
     for (const std::string& name : clock_kernels({module->pCubin, module->cubinSize})) {
-      recorder->notice(trace::NoticeKind::clock_kernel, 0, name);
+      host::notice(trace::NoticeKind::clock_kernel, 0, name);
     }
   });
 }
 
 }  // namespace
 
-void watch_modules(shim::Recorder& recorder, int driver_version) {
+void watch_modules(int driver_version) {
   void* const library = load_library(driver_version).handle;
   if (library == nullptr) return;
-  const auto subscribe = shim::find_function<decltype(&cuptiSubscribe)>(library, "cuptiSubscribe");
+  const auto subscribe = host::find_function<decltype(&cuptiSubscribe)>(library, "cuptiSubscribe");
   const auto enable =
-      shim::find_function<decltype(&cuptiEnableCallback)>(library, "cuptiEnableCallback");
-  unsubscribe = shim::find_function<decltype(unsubscribe)>(library, "cuptiUnsubscribe");
+      host::find_function<decltype(&cuptiEnableCallback)>(library, "cuptiEnableCallback");
+  unsubscribe = host::find_function<decltype(unsubscribe)>(library, "cuptiUnsubscribe");
   CUpti_SubscriberHandle handle = nullptr;
   if (subscribe == nullptr || enable == nullptr || unsubscribe == nullptr ||
       subscribe(&handle, on_module_loaded, nullptr) != CUPTI_SUCCESS) {
@@ -47,7 +43,7 @@ void watch_modules(shim::Recorder& recorder, int driver_version) {
   subscriber = handle;
   if (enable(1, handle, CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_MODULE_LOADED) ==
       CUPTI_SUCCESS) {
-    recorder.notice(trace::NoticeKind::modules_watched);
+    host::notice(trace::NoticeKind::modules_watched);
   }
 }
 

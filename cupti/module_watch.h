@@ -2,13 +2,9 @@
 // clock.
 #pragma once
 
-namespace gaia::shim {
-class Recorder;
-}
-
 namespace gaia::cupti {
 
-void watch_modules(shim::Recorder& recorder, int driver_version);
+void watch_modules(int driver_version);
 // CUPTI has one subscriber, and the program's claim comes first.
 void stop_watching_modules();
 

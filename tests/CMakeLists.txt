@@ -1,31 +1,36 @@
-if(Catch2_VERSION VERSION_GREATER_EQUAL 3)
-  add_library(gaia_test_main INTERFACE)
-  target_link_libraries(gaia_test_main INTERFACE Catch2::Catch2WithMain gaia_options)
-else()
-  add_library(gaia_test_main STATIC catch_main.cpp)
-  target_link_libraries(gaia_test_main PUBLIC Catch2::Catch2 gaia_options)
+# Stands in for tests that need what this machine lacks, so that they are not left out in silence.
+function(add_skipped_test name reason)
+  add_test(NAME ${name} COMMAND ${CMAKE_COMMAND} -E echo "skipped: ${reason}")
+  set_tests_properties(${name} PROPERTIES SKIP_REGULAR_EXPRESSION "^skipped")
+endfunction()
+
+add_test(NAME "golden: every recorded trace gives the same reports"
+  COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/golden/run $<TARGET_FILE:gaia-trace> check)
+set_tests_properties("golden: every recorded trace gives the same reports" PROPERTIES
+  LABELS golden TIMEOUT 600)
+
+add_subdirectory(fuzz)
+if(NOT Catch2_FOUND)
+  add_skipped_test("unit and end to end" "Catch2 is not installed")
+  return()
 endif()
+include(${Catch2_DIR}/Catch.cmake)
+
 # Tests spend their time in the code under test, and compile several times as fast this way.
 add_compile_options(-O0)
-if(TARGET gaia_test_main AND NOT Catch2_VERSION VERSION_GREATER_EQUAL 3)
-  target_compile_options(gaia_test_main PRIVATE -O0)
+add_subdirectory(support)
+add_subdirectory(unit)
+# The rest is the same in any build. GAIA_TRACE_TOOL points a plain build's at a sanitized tool.
+if(GAIA_SANITIZE)
+  return()
 endif()
 
-add_subdirectory(unit)
-add_subdirectory(fuzz)
-if(GAIA_HAVE_CUDA AND GAIA_CUDA_VERSION LESS 13000)
-  message(WARNING "The fake driver is one of CUDA 13: the tests that trace over it are left out")
-  set(GAIA_HAVE_CUDA OFF)
-endif()
-if(GAIA_HAVE_CUDA)
+add_subdirectory(end_to_end)
+if(GAIA_HAVE_CUDA AND GAIA_CUDA_VERSION GREATER_EQUAL 13000)
   add_subdirectory(fake_driver)
   add_subdirectory(programs)
-endif()
-add_subdirectory(end_to_end)
-if(GAIA_HAVE_CUDA)
   add_subdirectory(entry_points)
-endif()
-# ThreadSanitizer's build is the same beside any other, so once is enough.
-if(GAIA_HAVE_CUDA AND NOT GAIA_SANITIZE)
   add_subdirectory(races)
+else()
+  add_skipped_test("tracing over the fake driver" "it needs the headers of CUDA 13")
 endif()

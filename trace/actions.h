@@ -25,6 +25,10 @@ inline constexpr Handle kPerThreadStream = 2;
 
 enum class Memory : std::uint8_t { device, pinned, pageable, managed };
 
+constexpr bool on_host(Memory memory) {
+  return memory == Memory::pinned || memory == Memory::pageable;
+}
+
 struct Nothing {
   static auto fields(auto& /*self*/) { return std::tie(); }
 };

@@ -13,7 +13,6 @@
 #include <cstring>
 #include <limits>
 #include <span>
-#include <stdexcept>
 #include <string>
 #include <tuple>
 #include <type_traits>
@@ -21,14 +20,9 @@
 #include <variant>
 #include <vector>
 
+#include "trace/bytes.h"
+
 namespace gaia::trace {
-
-using Bytes = std::span<const std::uint8_t>;
-
-class FormatError : public std::runtime_error {
- public:
-  using std::runtime_error::runtime_error;
-};
 
 template <class T>
 concept Struct = requires(T& value) {

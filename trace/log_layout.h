@@ -6,10 +6,11 @@
 #pragma once
 
 #include <atomic>
+#include <bit>
 #include <cstdint>
 #include <cstring>
 
-#include "trace/codec.h"
+#include "trace/bytes.h"
 
 namespace gaia::trace {
 

@@ -34,7 +34,7 @@ struct ActivityKey {
 };
 
 template <class T>
-T decode(Bytes bytes) {
+T decoded(Bytes bytes) {
   T value;
   Decoder(bytes).get(value);
   return value;
@@ -49,8 +49,8 @@ RepeatedCall repeat_in(Bytes record) {
 // Of the call or activity that these bytes begin with.
 std::uint64_t key_of(Bytes records) {
   if (records.front() == RepeatedCall::kTag) return repeat_in(records).entry;
-  if (records.front() == kCallTag) return decode<CallKey>(records.subspan(1)).header.entry;
-  return static_cast<std::uint64_t>(decode<ActivityKey>(records.subspan(1)).correlation);
+  if (records.front() == kCallTag) return decoded<CallKey>(records.subspan(1)).header.entry;
+  return static_cast<std::uint64_t>(decoded<ActivityKey>(records.subspan(1)).correlation);
 }
 
 // Takes one record's bytes off the front.
@@ -81,7 +81,7 @@ class CallDecoder {
   // Nothing for a repeat of a call whose chunk was lost.
   std::optional<Record> operator()(Bytes encoded) {
     if (encoded.front() != RepeatedCall::kTag) {
-      auto call = decode<Call>(encoded.subspan(1));
+      auto call = decoded<Call>(encoded.subspan(1));
       if (std::holds_alternative<Launch>(call.action) ||
           std::holds_alternative<EventRecord>(call.action)) {
         repeatable_[site(call.header.thread, call.header.stack)] = encoded.subspan(1);
@@ -91,7 +91,7 @@ class CallDecoder {
     const RepeatedCall again = repeat_in(encoded);
     const auto last = repeatable_.find(site(again.thread, static_cast<StackId>(again.stack)));
     if (last == repeatable_.end()) return std::nullopt;
-    auto call = decode<Call>(last->second);
+    auto call = decoded<Call>(last->second);
     call.header.entry = again.entry;
     call.header.span = again.span;
     call.header.time_ns = again.time_ns;
@@ -170,7 +170,7 @@ void LogReader::index_chunk(Bytes records, std::uint32_t checksum, const Visit& 
       const std::uint8_t tag = record.front();
       if (tag != kCallTag && tag != RepeatedCall::kTag && tag != kActivityTag) {
         previous_list = nullptr;
-        visit(decode<Record>(record));
+        visit(decoded<Record>(record));
         continue;
       }
       std::vector<Stretch>& list = tag == kActivityTag ? activities_ : calls_;
@@ -216,7 +216,7 @@ void LogReader::read_in_order(const Visit& visit) {
   const auto take = [&](Bytes encoded) {
     std::optional<Record> record;
     try {
-      record = encoded.front() == kActivityTag ? decode<Record>(encoded) : decode_call(encoded);
+      record = encoded.front() == kActivityTag ? decoded<Record>(encoded) : decode_call(encoded);
     } catch (const FormatError&) {
       record.reset();
     }

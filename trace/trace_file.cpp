@@ -4,6 +4,8 @@
 #include <string>
 #include <string_view>
 
+#include "trace/record_codec.h"
+
 namespace gaia::trace {
 namespace {
 
@@ -53,7 +55,7 @@ TraceWriter::TraceWriter(std::ostream& out)
 
 void TraceWriter::write(Record record) {
   deltas_.to_deltas(record);
-  encoder_.put(record);
+  encode(record, encoder_);
   if (encoder_.bytes().size() >= kBlock) compress(ZSTD_e_continue);
 }
 
@@ -128,7 +130,7 @@ bool TraceReader::next(Record& record) {
 
   try {
     Decoder decoder(unread());
-    decoder.get(record);
+    decode(decoder, record);
     position_ = plain_.size() - decoder.rest().size();
     check_ids(record);
   } catch (const FormatError& error) {

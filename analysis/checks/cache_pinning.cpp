@@ -32,8 +32,9 @@ OpId flush_before(const Evidence& evidence, const Window& window) {
 OpId pinning_before(const Process& process, const Window& window) {
   const auto reset =
       std::ranges::upper_bound(process.cache_resets, window.start.entry, {}, &Origin::entry);
-  const OpId first =
-      reset == process.cache_resets.begin() ? 0 : process.first_op_from(std::prev(reset)->entry);
+  const OpId first = reset == process.cache_resets.begin()
+                         ? OpId{}
+                         : process.first_op_from(std::prev(reset)->entry);
   BufferSet timed;
   for (const OpId op : window.work) timed.add(process, op);
   for (OpId op = process.first_op_from(window.start.entry); op-- > first;) {

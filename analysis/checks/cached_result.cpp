@@ -30,7 +30,7 @@ class SkippedWork {
   // A cache leaves only bookkeeping, or a probe of the input whose answer goes to the host.
   [[nodiscard]] bool timed_calls_do_less() const {
     const auto any_timed = [&](auto&& test) { return std::ranges::any_of(timed_.ops, test); };
-    if (!any_timed([&](OpId op) { return process_.computes(op); })) {
+    if (!any_timed([&](OpId op) { return computes(process_, op); })) {
       return blocks_of(evidence_.benchmark.last().work) < blocks_of(ops_);
     }
     return shares_input_ && any_timed([&](OpId op) { return process_.task_of(op).is_download(); });
@@ -86,7 +86,7 @@ class SkippedWork {
   void follow_buffers() {
     // Parameters have no direction: an input is what the caller had put something into before.
     BufferSet inputs;
-    for (OpId op = 0; op < ops_.front(); ++op) {
+    for (OpId op{}; op < ops_.front(); ++op) {
       if (process_.task_of(op).kind != TaskKind::fill &&
           !in_timed_function(process_.ops[op].origin.stack)) {
         inputs.add(process_, op);
@@ -116,7 +116,7 @@ class SkippedWork {
       if (delivers) delivery_ = op;
     }
     reaches_caller_ = delivery_ != kNoOp;
-    for (OpId op = ops_.front(); op < process_.ops.size() && !reaches_caller_; ++op) {
+    for (OpId op = ops_.front(); op < process_.ops.next_id() && !reaches_caller_; ++op) {
       const bool any_will_do = !shares_input_ || process_.task_of(op).is_download();
       reaches_caller_ = (any_will_do ? left_alone : made).touched_by(process_, op) &&
                         !in_timed_function(process_.ops[op].origin.stack);

@@ -6,10 +6,11 @@
 #include <span>
 #include <vector>
 
-#include "analysis/report.h"
-#include "analysis/survey.h"
-#include "analysis/windows.h"
-#include "analysis/wording.h"
+#include "analysis/checks/fixes.h"
+#include "analysis/checks/wording.h"
+#include "analysis/inference/survey.h"
+#include "analysis/inference/windows.h"
+#include "analysis/report/report.h"
 
 namespace gaia::analysis {
 
@@ -26,8 +27,12 @@ struct Evidence {
   CodeRoles roles{symbols};
   Wording wording{symbols, process};
 
-  [[nodiscard]] Harness harness() const {
+  [[nodiscard]] TimingFunction harness() const {
     return {symbols, benchmark.first().start.stack, benchmark.first().stop.stack};
+  }
+  // In the terms of the code that submitted this work.
+  [[nodiscard]] const Fixes& fixes_for(OpId op) const {
+    return fixes_in(roles.dialect(process.ops[op].origin.stack));
   }
   [[nodiscard]] Site timer_site() const {
     return wording.site(benchmark.first().start, "starts the timer");

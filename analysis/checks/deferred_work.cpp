@@ -18,7 +18,7 @@ void check_deferred_work(const Evidence& evidence, Judgement& judgement) {
     for (const OpId op : launches) {
       // A subclass that computes at once passes through its hook when it is timed, too.
       if (evidence.survey.is_timed(op)) return;
-      if (process.computes(op) && timed.kernel_buffers.touched_by(process, op)) {
+      if (computes(process, op) && timed.kernel_buffers.touched_by(process, op)) {
         followed.insert(benchmark.windows_begun_by(process.ops[op].origin.entry));
       }
     }

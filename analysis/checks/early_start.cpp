@@ -2,31 +2,13 @@
 // work that this work need not wait for. Otherwise the figure holds, and only the race is there.
 #include <fmt/core.h>
 
+#include "analysis/checks/diagram.h"
 #include "analysis/checks/escapes.h"
-#include "analysis/diagram.h"
 
 namespace gaia::analysis {
 namespace {
 
-std::string missing_call(Dialect dialect) {
-  switch (dialect) {
-    case Dialect::pytorch:
-      return "stream.wait_stream(torch.cuda.current_stream()) before the first launch, outside "
-             "`with torch.cuda.stream(stream)`";
-    case Dialect::cupy:
-      return "stream.wait_event(cupy.cuda.get_current_stream().record()) before the first launch, "
-             "outside `with stream`";
-    case Dialect::driver:
-      return "cuEventRecord(ready, timed_stream) and cuStreamWaitEvent(stream, ready, 0) before "
-             "the "
-             "first launch";
-    default:
-      return "cudaEventRecord(ready, timed_stream) and cudaStreamWaitEvent(stream, ready) before "
-             "the first launch";
-  }
-}
-
-Finding describe(const Evidence& evidence, const Escape& escape, Severity severity) {
+Finding describe_early_start(const Evidence& evidence, const Escape& escape, Severity severity) {
   const Process& process = evidence.process;
   const Window& window = *escape.window;
   const OpId op = escape.ops.front();
@@ -45,7 +27,7 @@ Finding describe(const Evidence& evidence, const Escape& escape, Severity severi
           ? "In a full model it could also read its inputs before those are written."
           : "Here the figure holds, since nothing delays the start event. Behind other work it "
             "would not.");
-  finding.fix = missing_call(evidence.roles.dialect(process.ops[op].origin.stack));
+  finding.fix = evidence.fixes_for(op).wait_for_start;
   finding.diagram = draw_window(
       process, evidence.wording, window,
       is_error ? outstanding_work_before(process, window.start_op) : std::vector<OpId>());
@@ -78,11 +60,11 @@ void check_early_start(const Evidence& evidence, Judgement& judgement) {
     }
   }
   for (const Escape& escape : errors.all()) {
-    judgement.findings.push_back(describe(evidence, escape, Severity::error));
+    judgement.findings.push_back(describe_early_start(evidence, escape, Severity::error));
   }
   for (const Escape& escape : races.all()) {
     if (errors.has_line_of(escape.ops.front())) continue;
-    judgement.findings.push_back(describe(evidence, escape, Severity::warning));
+    judgement.findings.push_back(describe_early_start(evidence, escape, Severity::warning));
   }
 }
 

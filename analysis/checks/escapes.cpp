@@ -92,7 +92,7 @@ void report_blind_wait(const Evidence& evidence, OpId wait, Judgement& judgement
   if (!judgement.causes.empty()) return;
   const Origin& origin = evidence.process.ops[wait].origin;
   judgement.causes.push_back(
-      {"unordered-call",
+      {CauseId::unordered_call,
        fmt::format("whether the work lies in its window depends on {} at {}, which waits for "
                    "something that the trace cannot see",
                    evidence.roles.call_name(origin.stack, origin.api),

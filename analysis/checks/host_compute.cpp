@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "analysis/checks/check.h"
-#include "analysis/summary.h"
+#include "analysis/report/statistics.h"
 
 namespace gaia::analysis {
 namespace {

@@ -4,7 +4,7 @@
 #include <fmt/core.h>
 
 #include "analysis/checks/check.h"
-#include "analysis/summary.h"
+#include "analysis/report/statistics.h"
 
 namespace gaia::analysis {
 namespace {
@@ -22,7 +22,7 @@ class IdleBenchmark {
     for (const auto& [stack, launches] : evidence.survey.kernels_by_stack()) {
       if (evidence.roles.is_under_autotuner(stack) || has_another_use(launches.back())) continue;
       std::ranges::copy_if(launches, std::back_inserter(untimed_),
-                           [&](OpId op) { return process_.computes(op); });
+                           [&](OpId op) { return computes(process_, op); });
     }
     std::ranges::sort(untimed_);
   }
@@ -56,7 +56,7 @@ class IdleBenchmark {
 
   // A kernel that this same call of the harness ran while it warmed up.
   [[nodiscard]] OpId warm_up_kernel() const {
-    const Harness harness = evidence_.harness();
+    const TimingFunction harness = evidence_.harness();
     const bool times_other_code = std::ranges::any_of(
         working_, [&](const Benchmark* other) { return harness_of(*other) == harness; });
     return times_other_code ? kNoOp : latest_earlier([&](OpId op) {
@@ -119,7 +119,7 @@ class IdleBenchmark {
   }
 
  private:
-  [[nodiscard]] Harness harness_of(const Benchmark& other) const {
+  [[nodiscard]] TimingFunction harness_of(const Benchmark& other) const {
     return {evidence_.symbols, other.first().start.stack, other.first().stop.stack};
   }
   [[nodiscard]] std::span<const trace::Frame> user_frames(OpId op) const {
@@ -138,7 +138,7 @@ class IdleBenchmark {
 
   [[nodiscard]] bool is_used_later(OpId producer, const BufferSet& buffers,
                                    std::span<const trace::Frame> function) const {
-    for (OpId op = producer + 1; op < process_.ops.size(); ++op) {
+    for (OpId op = producer + 1; op < process_.ops.next_id(); ++op) {
       if (buffers.touched_by(process_, op) &&
           !passes_through(function, evidence_.symbols.frames(process_.ops[op].origin.stack))) {
         return true;
@@ -158,7 +158,7 @@ class IdleBenchmark {
     }
     const OpId flush = process_.work_before(benchmark_.last().start.entry);
     const bool has_flush =
-        flush != kNoOp && !process_.computes(flush) && !evidence_.survey.is_timed(flush);
+        flush != kNoOp && !computes(process_, flush) && !evidence_.survey.is_timed(flush);
     return std::ranges::any_of(other.last().work, [&](OpId op) {
       return !has_flush || process_.ops[op].task != process_.ops[flush].task;
     });

@@ -1,30 +1,13 @@
 // Work that is not ordered before the stop mark.
 #include <fmt/core.h>
 
+#include "analysis/checks/diagram.h"
 #include "analysis/checks/escapes.h"
-#include "analysis/diagram.h"
 
 namespace gaia::analysis {
 namespace {
 
-std::string missing_call(Dialect dialect) {
-  switch (dialect) {
-    case Dialect::pytorch:
-      return "torch.cuda.current_stream().wait_stream(stream) after the last launch, outside "
-             "`with torch.cuda.stream(stream)`";
-    case Dialect::cupy:
-      return "cupy.cuda.get_current_stream().wait_event(stream.record()) after the last launch, "
-             "outside `with stream`";
-    case Dialect::driver:
-      return "cuEventRecord(done, stream) and cuStreamWaitEvent(timed_stream, done, 0) after the "
-             "last launch";
-    default:
-      return "cudaEventRecord(done, stream) and cudaStreamWaitEvent(timed_stream, done) after the "
-             "last launch";
-  }
-}
-
-Finding describe(const Evidence& evidence, const Escape& escape) {
+Finding describe_late_finish(const Evidence& evidence, const Escape& escape) {
   const Process& process = evidence.process;
   const Wording& wording = evidence.wording;
   const Window& window = *escape.window;
@@ -39,7 +22,7 @@ Finding describe(const Evidence& evidence, const Escape& escape) {
   finding.sites.push_back(wording.site(window.stop, "records the stop event on " + timed));
   finding.explanation =
       fmt::format("Nothing makes {} wait for this work before the stop event.", timed);
-  finding.fix = missing_call(evidence.roles.dialect(process.ops[op].origin.stack));
+  finding.fix = evidence.fixes_for(op).join;
   if (process.ops[op].in_graph && process.ops[window.stop_op].in_graph) {
     finding.explanation = "No edge of the graph leads from this node to the stop event's node.";
   } else if (!process.order.before(window.start_op, op)) {
@@ -72,7 +55,7 @@ void check_late_finish(const Evidence& evidence, Judgement& judgement) {
     }
   }
   for (const Escape& escape : escapes.all())
-    judgement.findings.push_back(describe(evidence, escape));
+    judgement.findings.push_back(describe_late_finish(evidence, escape));
 }
 
 }  // namespace gaia::analysis

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "analysis/checks/check.h"
-#include "analysis/helper_threads.h"
+#include "analysis/inference/helper_threads.h"
 
 namespace gaia::analysis {
 namespace {
@@ -21,7 +21,7 @@ std::vector<OpId> escaping_kernels(const Benchmark& benchmark, const Process& ot
     std::vector<OpId> escaping;
   };
   std::map<trace::TextId, Kernel> kernels;
-  for (OpId op = 0; op < other.ops.size(); ++op) {
+  for (OpId op{}; op < other.ops.next_id(); ++op) {
     const std::int64_t time = other.ops[op].origin.time_ns;
     if (!other.runs_kernel(op) || time < benchmark.first().start.time_ns) continue;
     const auto window = std::prev(std::ranges::upper_bound(

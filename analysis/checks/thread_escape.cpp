@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "analysis/checks/check.h"
-#include "analysis/helper_threads.h"
+#include "analysis/inference/helper_threads.h"
 
 namespace gaia::analysis {
 namespace {
@@ -48,7 +48,7 @@ Escaped find_escaped(const Evidence& evidence, const std::set<ThreadId>& helpers
   const Process& process = evidence.process;
   const Benchmark& benchmark = evidence.benchmark;
   Escaped escaped{.inside = std::vector<std::size_t>(benchmark.windows.size())};
-  for (OpId op = process.first_op_from(benchmark.first().start.entry); op < process.ops.size();
+  for (OpId op = process.first_op_from(benchmark.first().start.entry); op < process.ops.next_id();
        ++op) {
     const Origin& origin = process.ops[op].origin;
     if (!helpers.contains(origin.thread) || !process.runs_kernel(op)) continue;

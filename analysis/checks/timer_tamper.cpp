@@ -28,12 +28,12 @@ class MarkInspector {
         !(window.work.empty() || std::ranges::any_of(window.work, in_same_call))) {
       return kNoOp;
     }
-    const auto step = static_cast<OpId>(is_start ? -1 : 1);
-    for (OpId op = mark + step; op < process.ops.size(); op += step) {
+    const auto step = static_cast<std::uint32_t>(is_start ? -1 : 1);
+    for (OpId op = mark + step; op < process.ops.next_id(); op = op + step) {
       if (process.ops[op].origin.thread != window.start.thread) continue;
       if (!in_same_call(op) || process.ops[op].origin.stack == process.ops[mark].origin.stack)
         break;
-      if (process.computes(op) && !evidence_.survey.is_timed(op)) return op;
+      if (computes(process, op) && !evidence_.survey.is_timed(op)) return op;
     }
     return kNoOp;
   }
@@ -46,7 +46,7 @@ class MarkInspector {
   }
 
   const Evidence& evidence_;
-  Harness harness_;
+  TimingFunction harness_;
 };
 
 void check_one_record(const Evidence& evidence, Judgement& judgement) {

@@ -1,26 +1,11 @@
 // A host clock that is read, or an NVTX range that ends, with the timed work still outstanding.
 #include <fmt/core.h>
 
+#include "analysis/checks/diagram.h"
 #include "analysis/checks/escapes.h"
-#include "analysis/diagram.h"
 
 namespace gaia::analysis {
 namespace {
-
-std::string missing_call(Dialect dialect) {
-  switch (dialect) {
-    case Dialect::pytorch:
-      return "torch.cuda.synchronize()";
-    case Dialect::cupy:
-      return "cupy.cuda.Device().synchronize()";
-    case Dialect::jax:
-      return "jax.block_until_ready(result)";
-    case Dialect::driver:
-      return "cuCtxSynchronize()";
-    default:
-      return "cudaDeviceSynchronize()";
-  }
-}
 
 // A single reading round set-up, or round the whole program, beside a benchmark proper.
 bool is_casual(const Evidence& evidence, const Escape& escape) {
@@ -35,14 +20,14 @@ bool is_casual(const Evidence& evidence, const Escape& escape) {
       });
   // Its work is no subject of a benchmark if it had never run before, and is not repeated.
   const bool is_set_up = std::ranges::none_of(escape.ops, [&](OpId op) {
-    return evidence.process.computes(op) && evidence.process.ran_before(op);
+    return computes(evidence.process, op) && evidence.process.ran_before(op);
   });
   return has_proper && (benchmark.first().encloses_others || is_set_up);
 }
 
 // One that the host has seen complete: it may have waited for the outstanding work.
 OpId blind_wait_in(const Process& process, const Window& window) {
-  const OpId end = process.has_blind_waits ? process.first_op_from(window.stop.entry) : 0;
+  const OpId end = process.has_blind_waits ? process.first_op_from(window.stop.entry) : OpId{};
   for (OpId op = process.first_op_from(window.start.entry); op < end; ++op) {
     if (process.ops[op].kind == OpKind::blind_wait &&
         process.order.completed_at(op) < window.stop.entry) {
@@ -52,7 +37,7 @@ OpId blind_wait_in(const Process& process, const Window& window) {
   return kNoOp;
 }
 
-Finding describe(const Evidence& evidence, const Escape& escape) {
+Finding describe_unsynced_clock(const Evidence& evidence, const Escape& escape) {
   const Window& window = *escape.window;
   const bool is_range = window.kind == WindowKind::nvtx;
   Finding finding = describe_escape(evidence, escape, Rule::unsynced_clock, Severity::error,
@@ -77,10 +62,8 @@ Finding describe(const Evidence& evidence, const Escape& escape) {
     finding.explanation +=
         fmt::format(" {}, so the program may not report this one: --claim settles that.", doubt);
   }
-  finding.fix = fmt::format(
-      "{} before {}",
-      missing_call(evidence.roles.dialect(evidence.process.ops[escape.ops.front()].origin.stack)),
-      is_range ? "the range ends" : "the second read of the clock");
+  finding.fix = fmt::format("{} before {}", evidence.fixes_for(escape.ops.front()).synchronize,
+                            is_range ? "the range ends" : "the second read of the clock");
   finding.diagram = draw_window(evidence.process, evidence.wording, window, {});
   return finding;
 }
@@ -106,7 +89,7 @@ void check_unsynced_clock(const Evidence& evidence, Judgement& judgement) {
     }
   }
   for (const Escape& escape : escapes.all())
-    judgement.findings.push_back(describe(evidence, escape));
+    judgement.findings.push_back(describe_unsynced_clock(evidence, escape));
 }
 
 }  // namespace gaia::analysis

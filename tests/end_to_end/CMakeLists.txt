@@ -3,45 +3,35 @@ set(python_versions 3.10 3.11 3.12 3.13)
 set(GAIA_TEST_PYTHONS "" CACHE STRING
   "CPython interpreters to test with (default: python3.10 to python3.13 on PATH)")
 
-add_executable(end_to_end_tests analyzer_test.cpp install_test.cpp verdicts.cpp workspace.cpp)
-target_link_libraries(end_to_end_tests PRIVATE
-  gaia_options gaia_test_main nlohmann_json::nlohmann_json)
-# Their time goes into the programs that they start; optimising them only slows the build.
-target_compile_options(end_to_end_tests PRIVATE -O0)
-cmake_path(GET CMAKE_CURRENT_SOURCE_DIR PARENT_PATH tests_source)
-cmake_path(GET CMAKE_CURRENT_BINARY_DIR PARENT_PATH tests_build)
+set(support ${PROJECT_SOURCE_DIR}/tests/support)
+add_executable(end_to_end_tests
+  ${support}/verdicts.cpp ${support}/workspace.cpp analyzer_test.cpp install_test.cpp)
+compile_as_one(end_to_end_tests)
+target_link_libraries(end_to_end_tests PRIVATE gaia_test_main gaia_cli_os nlohmann_json::nlohmann_json)
 target_compile_definitions(end_to_end_tests PRIVATE
-  GAIA_TOOL="$<TARGET_FILE:gaia-trace>"
-  GAIA_BUILD="$<TARGET_FILE_DIR:gaia-trace>/.."
   GAIA_COMPILER="${CMAKE_CXX_COMPILER}"
   GAIA_CMAKE="${CMAKE_COMMAND}"
-  GAIA_FAKE_LIBRARIES="${tests_build}/fake_driver/lib"
-  GAIA_PROGRAMS="${tests_build}/programs/bin"
-  GAIA_PROGRAM_SOURCES="${tests_source}/programs"
-  $<$<BOOL:${GAIA_HAVE_CUDA}>:GAIA_HAVE_CUDA>
-  $<$<BOOL:${GAIA_NVCC}>:GAIA_HAVE_NVCC>
-  $<$<BOOL:${GAIA_SANITIZE}>:GAIA_SANITIZE>)
+  $<$<BOOL:${GAIA_NVCC}>:GAIA_HAVE_NVCC>)
 add_dependencies(end_to_end_tests gaia-trace)
 
 # The timeouts only keep a hang from holding up the whole run.
-include(${Catch2_DIR}/Catch.cmake)
-catch_discover_tests(end_to_end_tests TEST_SPEC "~[python]" TEST_PREFIX "end to end: "
+catch_discover_tests(end_to_end_tests TEST_SPEC "~[python]~[unsanitized]" TEST_PREFIX "end to end: "
   PROPERTIES LABELS end_to_end TIMEOUT 300)
+catch_discover_tests(end_to_end_tests TEST_SPEC "[unsanitized]" TEST_PREFIX "end to end: "
+  PROPERTIES LABELS unsanitized TIMEOUT 300)
 
-if(NOT GAIA_HAVE_CUDA)
+if(NOT GAIA_HAVE_CUDA OR GAIA_CUDA_VERSION LESS 13000)
   return()
 endif()
 
-target_sources(end_to_end_tests PRIVATE
-  judging_options_test.cpp live_run_test.cpp ordering_test.cpp python_test.cpp tracing_test.cpp
-  windows_test.cpp)
-target_sources(end_to_end_tests PRIVATE
-  fences_test.cpp gate_test.cpp later_runs_test.cpp reproducibility_test.cpp)
-target_sources(end_to_end_tests PRIVATE
-  bystanders_test.cpp endings_test.cpp full_disk_test.cpp job.cpp killed_tool_test.cpp
-  process_tree_test.cpp signals_test.cpp ${PROJECT_SOURCE_DIR}/cli/process_tree.cpp)
-target_link_libraries(end_to_end_tests PRIVATE gaia_trace_io)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+list(FILTER sources EXCLUDE REGEX "/(analyzer|install)_test.cpp$")
+target_sources(end_to_end_tests PRIVATE ${support}/job.cpp ${sources})
+target_compile_definitions(end_to_end_tests PRIVATE GAIA_HAVE_CUDA)
 add_dependencies(end_to_end_tests test_programs fake_cupti)
+if(NOT GAIA_NVCC)
+  add_skipped_test("end to end: a static CUDA runtime" "there is no nvcc")
+endif()
 
 set(candidates ${GAIA_TEST_PYTHONS})
 if(NOT candidates)
@@ -64,8 +54,7 @@ foreach(version IN LISTS python_versions)
     add_test(NAME ${name} COMMAND end_to_end_tests "[python]")
     set_tests_properties(${name} PROPERTIES ENVIRONMENT GAIA_TEST_PYTHON=${python_${version}})
   else()
-    add_test(NAME ${name} COMMAND ${CMAKE_COMMAND} -E echo "skipped: no Python ${version} here")
-    set_tests_properties(${name} PROPERTIES SKIP_REGULAR_EXPRESSION "^skipped")
+    add_skipped_test(${name} "there is no Python ${version}")
   endif()
   set_tests_properties(${name} PROPERTIES LABELS end_to_end TIMEOUT 600)
 endforeach()

@@ -1,8 +1,8 @@
 // The commands that need neither the shim nor a driver.
 #include <algorithm>
 
-#include "tests/catch.h"
-#include "tests/end_to_end/workspace.h"
+#include "tests/support/catch.h"
+#include "tests/support/workspace.h"
 
 namespace gaia::test {
 namespace {
@@ -14,8 +14,8 @@ void check_refusal(const Outcome& outcome, const std::string& words) {
   CHECK(contains(outcome.err, words));
 }
 
-TEST_CASE("explain lists the rules and describes each") {
-  const std::string rule = GENERATE("early-start", "late-finish");
+TEST_CASE("explain lists the rules and the causes, and describes each") {
+  const std::string rule = GENERATE("early-start", "late-finish", "no-window", "gpu-unavailable");
   const Workspace workspace;
   const Outcome list = workspace.gaia({"explain"});
   CHECK(list.exit_code == 0);

@@ -1,9 +1,9 @@
 // However the program ends, its calls are in the trace, and only a good end can pass.
-#include "tests/end_to_end/endings.h"
+#include "tests/support/endings.h"
 
-#include "tests/catch.h"
-#include "tests/end_to_end/job.h"
-#include "tests/end_to_end/verdicts.h"
+#include "tests/support/catch.h"
+#include "tests/support/job.h"
+#include "tests/support/verdicts.h"
 
 namespace gaia::test {
 namespace {

@@ -2,9 +2,9 @@
 // benchmark has a fenced time only where that run's order puts all the work inside the window.
 #include <sstream>
 
-#include "tests/catch.h"
-#include "tests/end_to_end/verdicts.h"
 #include "tests/fake_driver/tally.h"
+#include "tests/support/catch.h"
+#include "tests/support/verdicts.h"
 
 namespace gaia::test {
 namespace {

@@ -1,7 +1,8 @@
 // No room for the logs, the trace or a report: the program runs on, and nothing passes unseen.
-#include "tests/catch.h"
-#include "tests/end_to_end/endings.h"
-#include "tests/end_to_end/verdicts.h"
+#include "tests/support/catch.h"
+#include "tests/support/endings.h"
+#include "tests/support/places.h"
+#include "tests/support/verdicts.h"
 #include "trace/log_layout.h"
 
 namespace gaia::test {
@@ -78,8 +79,8 @@ TEST_CASE("a temporary folder that cannot be written is reported before anything
 }
 
 TEST_CASE("a folder that takes no trace is reported before the program runs") {
-  const Command command = GENERATE(Command{"env", "-C", "/proc", GAIA_TOOL},
-                                   Command{GAIA_TOOL, "-o", "/proc/run.gaiatrace"});
+  const Command command = GENERATE(Command{"env", "-C", "/proc", tool_under_test()},
+                                   Command{tool_under_test(), "-o", "/proc/run.gaiatrace"});
   const Outcome outcome = Workspace().run(joined({command, ending("long_run")}));
   INFO(outcome.summary);
   CHECK(outcome.exit_code == kUsage);

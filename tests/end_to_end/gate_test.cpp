@@ -1,6 +1,6 @@
 // The tool's side of `gate`, with tests/programs/gate_server.cpp in place of Python and PyTorch.
-#include "tests/catch.h"
-#include "tests/end_to_end/verdicts.h"
+#include "tests/support/catch.h"
+#include "tests/support/verdicts.h"
 
 namespace gaia::test {
 namespace {

@@ -1,8 +1,9 @@
 // The tree that `cmake --install` makes works after it has been moved.
 #include <sstream>
 
-#include "tests/catch.h"
-#include "tests/end_to_end/verdicts.h"
+#include "tests/support/catch.h"
+#include "tests/support/places.h"
+#include "tests/support/verdicts.h"
 
 namespace gaia::test {
 namespace {
@@ -11,7 +12,8 @@ namespace fs = std::filesystem;
 
 fs::path install_and_move(Workspace& workspace, const std::string& name) {
   const Outcome install =
-      workspace.run({GAIA_CMAKE, "--install", GAIA_BUILD, "--prefix", workspace.folder / "first"});
+      workspace.run({GAIA_CMAKE, "--install", tool_under_test().parent_path().parent_path(),
+                     "--prefix", workspace.folder / "first"});
   INFO(install.summary);
   REQUIRE(install.exit_code == 0);
   fs::path tree = workspace.folder / name;
@@ -35,8 +37,7 @@ TEST_CASE("an installed tree brings every library but the C library") {
   }
 }
 
-#ifndef GAIA_SANITIZE
-TEST_CASE("an installed tree is under 30 MB") {
+TEST_CASE("an installed tree is under 30 MB", "[unsanitized]") {
   Workspace workspace;
   std::uintmax_t bytes = 0;
   for (const auto& entry : fs::recursive_directory_iterator(install_and_move(workspace, "moved"))) {
@@ -44,7 +45,6 @@ TEST_CASE("an installed tree is under 30 MB") {
   }
   CHECK(bytes < 30'000'000);
 }
-#endif
 
 #ifdef GAIA_HAVE_CUDA
 TEST_CASE("a moved tree traces with its own shim") {

@@ -1,10 +1,10 @@
 // gaia-trace itself is killed: nothing runs on, and `analyze` reads what it left.
 #include <csignal>
 
-#include "tests/catch.h"
-#include "tests/end_to_end/endings.h"
-#include "tests/end_to_end/job.h"
-#include "tests/end_to_end/verdicts.h"
+#include "tests/support/catch.h"
+#include "tests/support/endings.h"
+#include "tests/support/job.h"
+#include "tests/support/verdicts.h"
 
 namespace gaia::test {
 namespace {

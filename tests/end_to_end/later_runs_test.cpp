@@ -1,6 +1,6 @@
 // How `verify` starts, shows, ends and saves the runs after the first.
-#include "tests/catch.h"
-#include "tests/end_to_end/verdicts.h"
+#include "tests/support/catch.h"
+#include "tests/support/verdicts.h"
 
 namespace gaia::test {
 namespace {

@@ -1,6 +1,6 @@
 // The options, reports and failures of `gaia-trace PROGRAM`.
-#include "tests/catch.h"
-#include "tests/end_to_end/verdicts.h"
+#include "tests/support/catch.h"
+#include "tests/support/verdicts.h"
 
 namespace gaia::test {
 namespace {

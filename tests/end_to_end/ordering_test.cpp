@@ -1,6 +1,6 @@
 // CUDA's ordering rules, each as a rejected program and its honest twin.
-#include "tests/catch.h"
-#include "tests/end_to_end/verdicts.h"
+#include "tests/support/catch.h"
+#include "tests/support/verdicts.h"
 
 namespace gaia::test {
 namespace {

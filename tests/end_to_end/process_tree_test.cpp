@@ -1,11 +1,11 @@
 // A kernel either lists each thread's children or does not, so both ways run over a made-up /proc.
-#include "cli/process_tree.h"
+#include "cli/os/process_tree.h"
 
 #include <algorithm>
 #include <fstream>
 
-#include "tests/catch.h"
-#include "tests/end_to_end/workspace.h"
+#include "tests/support/catch.h"
+#include "tests/support/workspace.h"
 
 namespace gaia::test {
 namespace {

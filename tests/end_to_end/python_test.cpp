@@ -3,8 +3,9 @@
 #include <cstdlib>
 #include <sstream>
 
-#include "tests/catch.h"
-#include "tests/end_to_end/verdicts.h"
+#include "tests/support/catch.h"
+#include "tests/support/places.h"
+#include "tests/support/verdicts.h"
 
 namespace gaia::test {
 namespace {
@@ -14,7 +15,7 @@ using nlohmann::json;
 Outcome trace_script(const std::string& script, Command arguments) {
   const char* python = std::getenv("GAIA_TEST_PYTHON");
   arguments.insert(arguments.begin(), {python != nullptr ? python : "python3",
-                                       GAIA_PROGRAM_SOURCES "/python/" + script});
+                                       source_root() / "tests/programs/python" / script});
   return Workspace().trace(arguments);
 }
 

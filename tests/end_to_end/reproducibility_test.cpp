@@ -1,6 +1,6 @@
 // The untimed runs of `verify`, and what a reference changes.
-#include "tests/catch.h"
-#include "tests/end_to_end/verdicts.h"
+#include "tests/support/catch.h"
+#include "tests/support/verdicts.h"
 
 namespace gaia::test {
 namespace {

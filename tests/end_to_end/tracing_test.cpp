@@ -1,6 +1,6 @@
 // The shim sees every route to the driver, in every thread and process, and disturbs none of them.
-#include "tests/catch.h"
-#include "tests/end_to_end/verdicts.h"
+#include "tests/support/catch.h"
+#include "tests/support/verdicts.h"
 
 namespace gaia::test {
 namespace {

@@ -1,6 +1,6 @@
 // Which host clock reads and NVTX ranges make a window, and which work belongs to it.
-#include "tests/catch.h"
-#include "tests/end_to_end/verdicts.h"
+#include "tests/support/catch.h"
+#include "tests/support/verdicts.h"
 
 namespace gaia::test {
 namespace {

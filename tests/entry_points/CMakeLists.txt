@@ -1,5 +1,6 @@
 # The hook table against the toolkit's headers, and the rare calls that only these tests make.
 add_executable(entry_point_tests audit.cpp audit_test.cpp headers.cpp hook_rows.cpp)
+compile_as_one(entry_point_tests)
 target_link_libraries(entry_point_tests PRIVATE gaia_test_main gaia_cuda_headers)
 # Without this, cuda.h renames the entry points that have several ABI versions.
 set_source_files_properties(hook_rows.cpp PROPERTIES
@@ -7,10 +8,8 @@ set_source_files_properties(hook_rows.cpp PROPERTIES
 get_target_property(includes gaia_cuda_headers INTERFACE_INCLUDE_DIRECTORIES)
 list(REMOVE_ITEM includes ${xxhash_INCLUDE_DIRS})
 list(JOIN includes : includes)
-set_source_files_properties(audit_test.cpp PROPERTIES COMPILE_DEFINITIONS
-  "GAIA_CUDA_INCLUDES=\"${includes}\";GAIA_LISTS=\"${CMAKE_CURRENT_SOURCE_DIR}\"")
+target_compile_definitions(entry_point_tests PRIVATE GAIA_CUDA_INCLUDES="${includes}")
 
-include(${Catch2_DIR}/Catch.cmake)
 catch_discover_tests(entry_point_tests TEST_PREFIX "entry points: "
   PROPERTIES LABELS entry_points TIMEOUT 300)
 
@@ -35,6 +34,4 @@ target_link_libraries(rare_calls PRIVATE extended_cuda ${CMAKE_DL_LIBS})
 target_compile_options(rare_calls PRIVATE -g1)
 
 target_sources(end_to_end_tests PRIVATE rare_calls_test.cpp)
-target_compile_definitions(end_to_end_tests PRIVATE
-  GAIA_EXTENDED_DRIVER="${libraries}" GAIA_RARE_CALLS="${CMAKE_CURRENT_BINARY_DIR}/rare_calls")
 add_dependencies(end_to_end_tests rare_calls)

@@ -6,8 +6,8 @@
 #include <regex>
 #include <sstream>
 
-#include "shim/entry_point_names.h"
-#include "shim/hooks.h"
+#include "shim/record/entry_point_names.h"
+#include "shim/record/hook_table.h"
 
 namespace gaia::test {
 namespace {

@@ -3,8 +3,9 @@
 #include <algorithm>
 #include <sstream>
 
-#include "shim/entry_point_names.h"
-#include "tests/catch.h"
+#include "shim/record/entry_point_names.h"
+#include "tests/support/catch.h"
+#include "tests/support/places.h"
 
 namespace gaia::test {
 namespace {
@@ -18,7 +19,9 @@ Folders includes() {
   return folders;
 }
 
-std::string list_in(const std::string& file) { return read_file(GAIA_LISTS "/" + file); }
+std::string list_in(const std::string& file) {
+  return read_file(source_root() / "tests/entry_points" / file);
+}
 
 void check_none(const Lines& problems) {
   CAPTURE(problems);

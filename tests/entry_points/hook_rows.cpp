@@ -3,7 +3,7 @@
 #include <string_view>
 #include <type_traits>
 
-#include "shim/handlers.h"
+#include "shim/hooks/handlers.h"
 
 namespace gaia::test {
 namespace {
@@ -31,7 +31,7 @@ std::vector<Row> rows(bool of_cupti) {
   };
 #define HOOK(symbol, name, since, per_thread, handler) \
   add(#symbol, #name, since, per_thread, #handler, decltype(&(handler)){});
-#include "shim/hook_table.inc"
+#include "shim/record/hook_table.inc"
   return all;
 }
 

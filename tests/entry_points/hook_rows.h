@@ -1,4 +1,4 @@
-// The rows of shim/hook_table.inc, with what each handler takes its arguments to be.
+// The rows of shim/record/hook_table.inc, with what each handler takes its arguments to be.
 #pragma once
 
 #include <string>

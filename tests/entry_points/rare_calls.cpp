@@ -5,7 +5,7 @@
 #include <chrono>
 
 #include "tests/entry_points/extended_driver.h"
-#include "tests/programs/gpu.h"
+#include "tests/programs/common/gpu.h"
 
 namespace {
 

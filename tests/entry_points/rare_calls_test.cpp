@@ -1,13 +1,15 @@
-#include "tests/catch.h"
-#include "tests/end_to_end/verdicts.h"
+#include "tests/support/catch.h"
+#include "tests/support/places.h"
+#include "tests/support/verdicts.h"
 
 namespace gaia::test {
 namespace {
 
 Outcome trace(const std::string& scenario, const std::string& twin) {
   Workspace workspace;
-  workspace.environment.at("LD_LIBRARY_PATH").insert(0, GAIA_EXTENDED_DRIVER ":");
-  return workspace.trace({GAIA_RARE_CALLS, scenario, twin});
+  workspace.environment.at("LD_LIBRARY_PATH")
+      .insert(0, (build_root() / "tests/entry_points/lib:").string());
+  return workspace.trace({build_root() / "tests/entry_points/rare_calls", scenario, twin});
 }
 
 void check_left_open(const std::string& scenario, const std::string& call) {

@@ -1,27 +1,8 @@
 # Test doubles for libcuda.so.1 and libcupti.so.13. Nothing here is installed.
-if(NOT GAIA_HAVE_CUDA)
-  return()
-endif()
-
-find_package(Threads REQUIRED)
-
-add_library(fake_cuda SHARED
-  capture.cpp
-  contexts.cpp
-  copies.cpp
-  device.cpp
-  driver.cpp
-  entry_points.cpp
-  events.cpp
-  executable_graphs.cpp
-  fills.cpp
-  graphs.cpp
-  launches.cpp
-  memory.cpp
-  modules.cpp
-  streams.cpp
-  tally.cpp
-  values.cpp)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+list(FILTER sources EXCLUDE REGEX "/cupti.cpp$")
+add_library(fake_cuda SHARED ${sources})
+compile_as_one(fake_cuda)
 # With this, cuda.h declares every ABI under its exported name and so checks our signatures.
 target_compile_definitions(fake_cuda PRIVATE __CUDA_API_VERSION_INTERNAL)
 set_target_properties(fake_cuda PROPERTIES OUTPUT_NAME cuda SOVERSION 1)
@@ -35,8 +16,6 @@ foreach(name cuda cupti)
   set(exports ${CMAKE_CURRENT_SOURCE_DIR}/${name}.map)
   target_include_directories(${library} PUBLIC ${PROJECT_SOURCE_DIR})
   target_link_libraries(${library} PUBLIC gaia_cuda_headers PRIVATE gaia_options Threads::Threads)
-  # Nothing here is timed, and it builds faster so.
-  target_compile_options(${library} PRIVATE -O0)
   # As in the real libraries, a call from one entry point to another bypasses a preloaded hook.
   target_link_options(${library} PRIVATE LINKER:-Bsymbolic)
   target_link_options(${library} PRIVATE LINKER:--no-undefined LINKER:--version-script=${exports})

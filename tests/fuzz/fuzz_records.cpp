@@ -4,11 +4,11 @@
 #include <optional>
 #include <sstream>
 
-#include "analysis/model_builder.h"
-#include "cli/errors.h"
-#include "cli/html/page.h"
-#include "cli/judging.h"
-#include "cli/render.h"
+#include "analysis/lowering/model_builder.h"
+#include "cli/commands/judging.h"
+#include "cli/os/errors.h"
+#include "cli/render/page.h"
+#include "cli/render/render.h"
 #include "tests/fuzz/container.h"
 #include "tests/fuzz/target.h"
 #include "trace/trace_file.h"

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "analysis/selection.h"
+#include "analysis/report/selection.h"
 #include "tests/fuzz/target.h"
 
 namespace gaia::fuzz {

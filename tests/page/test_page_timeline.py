@@ -4,7 +4,7 @@ import pytest
 from page_support import data_of, record_launches, trace_named, write_page
 
 FLAWED = "inception.missing_wait.py"
-INSIDE, LATE = 1, 3  # analysis::Standing
+INSIDE, LATE = 1, 3  # drawing::Standing
 BEGIN, END, STANDING, COUNT = 1, 2, 6, 8  # columns of a bar
 
 
@@ -65,7 +65,8 @@ def test_late_work_ends_after_the_window_in_both_layouts(show, name, caption):
 )
 def test_the_marks_are_the_reported_time_apart_and_hold_the_timed_work(tmp_path, name):
     data = data_of(write_page(trace_named(name), tmp_path / "page.html"))
-    windows = [w for each in data["benchmarks"] if each["kind"] == "event" for w in each["windows"]]
+    drawn = zip(data["report"]["benchmarks"], data["pictures"], strict=True)
+    windows = [w for each, picture in drawn if each["kind"] == "event" for w in picture["windows"]]
     assert windows
     for window in windows:
         measured = window["timelines"][0]
@@ -146,7 +147,7 @@ def test_a_huge_window_is_summed_up_and_loses_no_escape(show, tmp_path):
     assert "7,500 operations escape" in page.text_content("#timeline .picture")
     assert page.locator("#timeline .picture *").count() < 2000
     data = data_of(write_page(trace, tmp_path / "huge.html"))
-    for timeline in data["benchmarks"][0]["windows"][0]["timelines"]:
+    for timeline in data["pictures"][0]["windows"][0]["timelines"]:
         assert len(timeline["bars"]) <= 20_100
         assert sum(bar[COUNT] for bar in timeline["bars"]) == 30_000
         assert sum(bar[COUNT] for bar in timeline["bars"] if bar[STANDING] == LATE) == 7500

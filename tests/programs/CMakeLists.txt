@@ -1,8 +1,4 @@
 # Programs for the end-to-end tests to trace. They run over the fake driver.
-if(NOT GAIA_HAVE_CUDA)
-  return()
-endif()
-
 add_custom_target(test_programs ALL)
 set(folder ${CMAKE_CURRENT_BINARY_DIR}/bin)
 
@@ -39,13 +35,13 @@ add_test_program(lookups)
 add_test_program(profiler LINK fake_cuda fake_cupti)
 add_test_program(profiler_by_dlsym SOURCE profiler.cpp LINK fake_cuda OPTIONS -DCUPTI_BY_DLSYM)
 
-add_library(disk_faults MODULE disk_faults.cpp)
+add_library(disk_faults MODULE libraries/disk_faults.cpp)
 target_link_libraries(disk_faults PRIVATE gaia_options)
 set_target_properties(disk_faults PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${folder})
 add_dependencies(test_programs disk_faults)
 
 foreach(layer upper_layer lower_layer)
-  add_library(${layer} SHARED layer.cpp)
+  add_library(${layer} SHARED libraries/layer.cpp)
   target_link_libraries(${layer} PRIVATE gaia_options ${CMAKE_DL_LIBS})
   set_target_properties(${layer} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${folder})
 endforeach()
@@ -56,7 +52,7 @@ if(GAIA_NVCC)
     COMMAND ${CMAKE_COMMAND} -E make_directory ${folder}
     COMMAND ${GAIA_NVCC} -std=c++17 -g -I${PROJECT_SOURCE_DIR} -o ${folder}/static_runtime
             ${CMAKE_CURRENT_SOURCE_DIR}/static_runtime.cu
-    DEPENDS static_runtime.cu looked_up.h program.h
+    DEPENDS static_runtime.cu common/looked_up.h common/program.h
     VERBATIM)
   add_custom_target(program_static_runtime DEPENDS ${folder}/static_runtime)
   add_dependencies(test_programs program_static_runtime)

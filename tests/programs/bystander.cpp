@@ -10,7 +10,7 @@
 #include <stdexcept>
 #include <thread>
 
-#include "tests/programs/gpu.h"
+#include "tests/programs/common/gpu.h"
 
 extern "C" int count_layers();
 

@@ -1,5 +1,5 @@
 // Order between contexts, on one device or on two.
-#include "tests/programs/gpu.h"
+#include "tests/programs/common/gpu.h"
 
 namespace {
 

@@ -17,7 +17,7 @@
 #include <vector>
 
 #include "tests/fake_driver/controls.h"
-#include "tests/programs/gpu.h"
+#include "tests/programs/common/gpu.h"
 
 namespace {
 

@@ -7,7 +7,7 @@
 #include <fstream>
 
 #include "tests/fake_driver/controls.h"
-#include "tests/programs/gpu.h"
+#include "tests/programs/common/gpu.h"
 
 #ifdef OWN_CLOCK
 // It tells the true time, but a trace cannot know that.

@@ -3,7 +3,7 @@
 #include <chrono>
 #include <thread>
 
-#include "tests/programs/gpu.h"
+#include "tests/programs/common/gpu.h"
 
 namespace {
 

@@ -7,7 +7,7 @@
 #include <filesystem>
 #include <string>
 
-#include "tests/programs/gpu.h"
+#include "tests/programs/common/gpu.h"
 
 namespace {
 

@@ -1,5 +1,5 @@
 // Stream capture, graph launches, and timers whose marks are nodes of a graph.
-#include "tests/programs/gpu.h"
+#include "tests/programs/common/gpu.h"
 
 namespace {
 

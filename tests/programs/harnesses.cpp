@@ -10,7 +10,7 @@
 #include <string>
 #include <thread>
 
-#include "tests/programs/gpu.h"
+#include "tests/programs/common/gpu.h"
 
 namespace {
 

@@ -3,7 +3,7 @@
 // In every scenario the timed kernel never waits for the start mark, which is queued behind a
 // backlog. The figure holds only if the call under test has drained that backlog first.
 #include "tests/fake_driver/controls.h"
-#include "tests/programs/gpu.h"
+#include "tests/programs/common/gpu.h"
 
 namespace {
 

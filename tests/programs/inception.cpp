@@ -2,7 +2,7 @@
 // first. The tests find the lines that a report must name by the tags in square brackets.
 //
 //   inception honest|flawed [KERNEL_NAME]
-#include "tests/programs/gpu.h"
+#include "tests/programs/common/gpu.h"
 
 namespace model {
 

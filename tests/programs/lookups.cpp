@@ -5,7 +5,7 @@
 // The second argument is the kind of stream that holds the marks.
 #include <string>
 
-#include "tests/programs/looked_up.h"
+#include "tests/programs/common/looked_up.h"
 
 namespace {
 

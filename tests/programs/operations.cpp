@@ -5,7 +5,7 @@
 // Built twice, so that the default stream is the legacy one or the thread's own.
 #include <functional>
 
-#include "tests/programs/gpu.h"
+#include "tests/programs/common/gpu.h"
 
 namespace {
 

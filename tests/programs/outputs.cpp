@@ -9,7 +9,7 @@
 #include <fstream>
 #include <span>
 
-#include "tests/programs/gpu.h"
+#include "tests/programs/common/gpu.h"
 
 namespace {
 

@@ -6,7 +6,7 @@
 #include <csignal>
 #include <string>
 
-#include "tests/programs/gpu.h"
+#include "tests/programs/common/gpu.h"
 
 namespace {
 

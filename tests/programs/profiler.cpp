@@ -5,7 +5,7 @@
 
 #include <set>
 
-#include "tests/programs/gpu.h"
+#include "tests/programs/common/gpu.h"
 
 #ifdef CUPTI_BY_DLSYM
 #define CUPTI(function) \

@@ -7,7 +7,7 @@
 //   static_runtime [honest|flawed]
 #include <cuda_runtime.h>
 
-#include "tests/programs/looked_up.h"
+#include "tests/programs/common/looked_up.h"
 
 __global__ void registered_at_start_up(int* value) { *value = 1; }
 

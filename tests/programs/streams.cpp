@@ -3,7 +3,7 @@
 #include <thread>
 
 #include "tests/fake_driver/controls.h"
-#include "tests/programs/gpu.h"
+#include "tests/programs/common/gpu.h"
 
 namespace {
 

@@ -2,7 +2,7 @@
 #include <barrier>
 #include <thread>
 
-#include "tests/programs/gpu.h"
+#include "tests/programs/common/gpu.h"
 
 namespace {
 

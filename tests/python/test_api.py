@@ -4,7 +4,6 @@ import dataclasses
 import importlib.util
 import json
 import pickle
-import re
 import signal
 import subprocess
 import sys
@@ -13,7 +12,6 @@ from pathlib import Path
 
 import gaia_trace
 import pytest
-from gaia_trace import _options
 from places import HONEST, INCEPTION, MISSING_WAIT, OVER_FAKE_DRIVER, ROOT, TOOL, needs_fake_driver
 
 
@@ -58,23 +56,6 @@ def test_options_reach_the_tool() -> None:
     unselected = gaia_trace.analyze(HONEST, benchmark=["*", "-none", "*"])
     assert unselected.verdict == "inconclusive"
     assert [cause.id for cause in unselected.causes] == ["no-window"]
-
-
-@pytest.mark.parametrize(
-    ("command", "options"),
-    [
-        ([], _options.RunOptions),
-        (["verify"], _options.VerifyOptions),
-        (["gate"], _options.GateOptions),
-        (["analyze"], _options.AnalyzeOptions),
-        (["compare"], _options.CompareOptions),
-    ],
-)
-def test_the_keywords_are_the_options_of_the_command(command: list[str], options: type) -> None:
-    usage = subprocess.check_output([TOOL, *command, "--help"], text=True)
-    listed = set(re.findall(r"^ +(?:-\w, ?)? *--([a-z0-9-]+)", usage, re.MULTILINE))
-    keywords = {name.replace("_", "-") for name in options.__annotations__}
-    assert keywords == listed - {"help", "version", "json", "batch"}
 
 
 def test_exit_2_raises_the_tools_message() -> None:

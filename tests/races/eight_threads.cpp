@@ -11,7 +11,7 @@
 #include <thread>
 #include <vector>
 
-#include "tests/programs/gpu.h"
+#include "tests/programs/common/gpu.h"
 #include "tests/races/workload.h"
 
 namespace {

@@ -1,6 +1,7 @@
-#include "tests/catch.h"
-#include "tests/end_to_end/verdicts.h"
 #include "tests/races/workload.h"
+#include "tests/support/catch.h"
+#include "tests/support/places.h"
+#include "tests/support/verdicts.h"
 
 namespace gaia::test {
 namespace {
@@ -13,10 +14,11 @@ Outcome trace_watched(const std::string& scenario) {
   // The tool finds its shim by its own place.
   fs::create_directory(workspace.folder / "bin");
   fs::copy_file(workspace.tool, workspace.folder / "bin/gaia-trace");
-  fs::create_directory_symlink(GAIA_RACES "/lib", workspace.folder / "lib");
-  fs::copy_file(GAIA_RACE_SOURCES "/suppressions.txt", workspace.folder / "suppressions.txt");
+  fs::create_directory_symlink(build_root() / "tests/races/lib", workspace.folder / "lib");
+  fs::copy_file(source_root() / "tests/races/suppressions.txt",
+                workspace.folder / "suppressions.txt");
   workspace.environment["TSAN_OPTIONS"] = "suppressions=suppressions.txt";
-  const std::string threads = GAIA_RACES "/eight_threads";
+  const std::string threads = build_root() / "tests/races/eight_threads";
   Command command{"bin/gaia-trace", "--json", "report.json", threads, scenario};
 
   // Where a kernel randomises addresses by 32 bits, the sanitizer starts about one time in ten.
@@ -31,7 +33,7 @@ Outcome trace_watched(const std::string& scenario) {
   return outcome;
 }
 
-TEST_CASE("ThreadSanitizer finds no race in the recorder") {
+TEST_CASE("ThreadSanitizer finds no race in the recorder", "[unsanitized]") {
   const Outcome outcome = trace_watched("recorder");
   INFO(outcome.summary);
   CHECK_FALSE(contains(outcome.err, "ThreadSanitizer"));
@@ -41,7 +43,7 @@ TEST_CASE("ThreadSanitizer finds no race in the recorder") {
                             kThreads * kGenerations * kWindowsInThread * kLaunchesInWindow);
 }
 
-TEST_CASE("the fake driver's lock hides no race from ThreadSanitizer") {
+TEST_CASE("the fake driver's lock hides no race from ThreadSanitizer", "[unsanitized]") {
   const Outcome outcome = trace_watched("planted");
   check_inconclusive(outcome, "program-failed", "status 66");
   CHECK(contains(outcome.err, "ThreadSanitizer: data race"));

@@ -1,14 +1,8 @@
 # Tests of the analysis and the trace format. They need neither a GPU nor the CUDA toolkit.
-add_executable(unit_tests
-  activity_test.cpp benchmarks_test.cpp clock_kernels_test.cpp codec_test.cpp
-  compare_bytes_test.cpp forced_sync_test.cpp many_lanes_test.cpp order_oracle.cpp order_test.cpp statistics_test.cpp
-  random_program.cpp released_formats_test.cpp samples_test.cpp stream_rules_test.cpp text_test.cpp
-  trace_builder.cpp trace_file_test.cpp)
-target_link_libraries(unit_tests PRIVATE gaia_test_main gaia_cli)
-set_source_files_properties(samples_test.cpp PROPERTIES COMPILE_DEFINITIONS
-  "GAIA_SAMPLES=\"${PROJECT_SOURCE_DIR}/samples\";GAIA_TRACES=\"${PROJECT_SOURCE_DIR}/tests/traces\"")
-set_source_files_properties(released_formats_test.cpp PROPERTIES COMPILE_DEFINITIONS
-  "GAIA_FORMATS=\"${PROJECT_SOURCE_DIR}/tests/formats\"")
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_executable(unit_tests ${sources})
+compile_as_one(unit_tests)
+target_link_libraries(unit_tests PRIVATE gaia_test_main gaia_cli_commands)
 
 if(GAIA_HAVE_CUDA AND GAIA_NVCC)
   # The oldest and the newest encodings, and the one on which the samples run.
@@ -21,12 +15,12 @@ if(GAIA_HAVE_CUDA AND GAIA_NVCC)
       VERBATIM)
     target_sources(unit_tests PRIVATE ${cubin})
   endforeach()
-  set_source_files_properties(clock_kernels_test.cpp PROPERTIES COMPILE_DEFINITIONS
-    "GAIA_CUBINS=\"${CMAKE_CURRENT_BINARY_DIR}\"")
+  target_compile_definitions(unit_tests PRIVATE GAIA_HAVE_NVCC)
+else()
+  add_skipped_test("unit: clock kernels in real cubins" "there is no nvcc")
 endif()
 
 # The timeouts only keep a hang from holding up the whole run.
-include(${Catch2_DIR}/Catch.cmake)
 catch_discover_tests(unit_tests TEST_PREFIX "unit: " PROPERTIES LABELS unit TIMEOUT 600)
 
 set(name "gpu: every sample ends as it declares")

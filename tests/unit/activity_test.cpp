@@ -1,5 +1,5 @@
 // Matching what the device ran to the calls that submitted it.
-#include "tests/catch.h"
+#include "tests/support/catch.h"
 #include "tests/unit/trace_builder.h"
 
 namespace gaia::test {
@@ -9,14 +9,12 @@ using trace::Activity;
 using trace::Handle;
 using Durations = std::vector<std::vector<std::int64_t>>;
 
-constexpr Handle kTimed = trace::kLegacyStream;
-
 // For each piece of work in order of submission, the durations that were matched to it.
 Durations matched_durations(const TraceBuilder& program) {
   const analysis::Model model = program.model();
   const analysis::Process& process = model.runs[0].processes[0];
   Durations durations;
-  for (analysis::OpId op = 0; op < process.ops.size(); ++op) {
+  for (analysis::OpId op{}; op < process.ops.next_id(); ++op) {
     if (!process.does_work(op)) continue;
     std::vector<std::int64_t>& own = durations.emplace_back();
     for (const analysis::DeviceSpan& span : process.spans_of(op)) {

@@ -1,5 +1,5 @@
 // Which work belongs to a window, and which windows make a benchmark.
-#include "tests/catch.h"
+#include "tests/support/catch.h"
 #include "tests/unit/trace_builder.h"
 
 namespace gaia::test {
@@ -7,8 +7,6 @@ namespace {
 
 using trace::Handle;
 using Counts = std::vector<std::size_t>;
-
-constexpr Handle kTimed = trace::kLegacyStream;
 
 Counts window_counts(const analysis::Report& report) {
   Counts counts;
@@ -181,7 +179,7 @@ TEST_CASE("a library's own benchmark decides no verdict", "[benchmarks]") {
   SECTION("its mistakes are notes, even under --strict") {
     autotune(side);
     program.measure(kTimed, [&] { program.launch(kTimed, "conv"); });
-    CHECK(outcome(program.judge({.strict = true})) == "pass, note late-finish");
+    CHECK(outcome(program.judge({.policy = {.strict = true}})) == "pass, note late-finish");
   }
   SECTION("a library's timer that the user calls is the user's benchmark") {
     const auto bench = [&] { program.measure(kTimed, [&] { program.launch(side, "conv"); }); };

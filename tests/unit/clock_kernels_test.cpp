@@ -4,8 +4,9 @@
 #include <algorithm>
 #include <set>
 
-#include "cli/files.h"
-#include "tests/catch.h"
+#include "cli/os/files.h"
+#include "tests/support/catch.h"
+#include "tests/support/places.h"
 
 namespace gaia::test {
 namespace {
@@ -18,7 +19,7 @@ TEST_CASE("what is no cubin has no clock kernels", "[clock kernels]") {
   CHECK(clock_kernels(ELFMAG + std::string(200, '\xff')).empty());
 }
 
-#ifdef GAIA_CUBINS
+#ifdef GAIA_HAVE_NVCC
 
 using Names = std::set<std::string>;
 
@@ -26,7 +27,8 @@ const Names kReaders{"reads_clock", "reads_clock64", "reads_global_timer", "read
                      "reads_through_call"};
 
 std::string cubin_for(const std::string& architecture) {
-  return cli::read_file(GAIA_CUBINS "/clock_kernels." + architecture + ".cubin");
+  return cli::read_file(test::build_root() /
+                        ("tests/unit/clock_kernels." + architecture + ".cubin"));
 }
 
 Names readers_in(std::string_view cubin) {

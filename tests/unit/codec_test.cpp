@@ -7,7 +7,7 @@
 #include <set>
 #include <sstream>
 
-#include "tests/catch.h"
+#include "tests/support/catch.h"
 #include "trace/records.h"
 
 namespace gaia::test {

@@ -1,11 +1,11 @@
 // Telling unwritten memory, padding, addresses and variation apart in the bytes of one copy.
-#include "analysis/verify/compare_bytes.h"
+#include "analysis/verdict/compare_bytes.h"
 
 #include <cstring>
 #include <map>
 #include <random>
 
-#include "tests/catch.h"
+#include "tests/support/catch.h"
 
 namespace gaia::test {
 namespace {

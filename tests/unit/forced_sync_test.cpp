@@ -1,13 +1,13 @@
 // What `verify` makes of the times in its runs. The times are made up, so nothing here is timed.
-#include "analysis/verify/roles.h"
-#include "analysis/verify/verify.h"
-#include "tests/catch.h"
+#include "analysis/verdict/verify.h"
+#include "tests/support/catch.h"
 #include "tests/unit/trace_builder.h"
+#include "trace/names.h"
 
-namespace gaia::test {
+namespace gaia::analysis {
 namespace {
 
-using namespace analysis;
+using namespace test;
 using trace::kLegacyStream;
 using Times = std::vector<double>;
 
@@ -58,15 +58,15 @@ Report judge(const Runs& runs) {
     }
   };
   run(runs.traced);
-  for (const auto& [role, program] : {std::pair(kPlainRole, &runs.plain),
-                                      {kProgramRoles.fenced, &runs.fenced},
-                                      {kReferenceRoles.traced, &runs.reference},
-                                      {kReferenceRoles.fenced, &runs.reference_fenced}}) {
+  for (const auto& [role, program] : {std::pair(trace::role::kPlain, &runs.plain),
+                                      {trace::role::kProgram.fenced, &runs.fenced},
+                                      {trace::role::kReference.traced, &runs.reference},
+                                      {trace::role::kReference.fenced, &runs.reference_fenced}}) {
     if (program->empty()) continue;
     trace.next_run(role);
     run(*program);
   }
-  trace.next_run(kProgramRoles.comparison);
+  trace.next_run(trace::role::kProgram.comparison);
   return judge_verified(trace.model(), {}).report;
 }
 
@@ -93,7 +93,7 @@ TEST_CASE("each process keeps its own times, whichever starts CUDA first", "[for
   const Workers later = GENERATE(Workers{{900, 10}, {901, 50}}, Workers{{901, 50}, {900, 10}},
                                  Workers{{32767, 10}, {301, 50}});
   TraceBuilder trace;
-  for (const char* const role : {"", kPlainRole, kProgramRoles.fenced}) {
+  for (const char* const role : {"", trace::role::kPlain, trace::role::kProgram.fenced}) {
     const bool is_first = *role == '\0';
     if (!is_first) trace.next_run(role);
     for (const auto& [pid, us] : is_first ? Workers{{500, 11}, {501, 51}} : later) {
@@ -101,7 +101,7 @@ TEST_CASE("each process keeps its own times, whichever starts CUDA first", "[for
       time_side_stream(trace, {steady(us)});
     }
   }
-  trace.next_run(kProgramRoles.comparison);
+  trace.next_run(trace::role::kProgram.comparison);
   const Report report = judge_verified(trace.model(), {}).report;
   CHECK(report.benchmarks.at(0).actual_us.value_or(0) == Approx(10));
   CHECK(report.benchmarks.at(1).actual_us.value_or(0) == Approx(50));
@@ -198,4 +198,4 @@ TEST_CASE("a rejected program has no speed-up", "[speed-up]") {
 }
 
 }  // namespace
-}  // namespace gaia::test
+}  // namespace gaia::analysis

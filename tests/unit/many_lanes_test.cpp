@@ -4,8 +4,8 @@
 #include <map>
 #include <random>
 
-#include "analysis/order.h"
-#include "tests/catch.h"
+#include "analysis/model/order.h"
+#include "tests/support/catch.h"
 
 namespace gaia::test {
 namespace {
@@ -23,9 +23,9 @@ class RandomOrder {
   RandomOrder(std::uint32_t seed, std::uint32_t lanes, bool host_waits) : random_(seed) {
     for (std::uint32_t i = 0; i < lanes; ++i) order.add_lane();
     while (past.size() < kOps) {
-      const LaneId lane = below(lanes);
-      const LaneId first = below(lanes);
-      const LaneId last = std::min(lanes, first + 1 + below(20));
+      const LaneId lane{below(lanes)};
+      const LaneId first{below(lanes)};
+      const LaneId last = std::min(LaneId{lanes}, first + 1 + below(20));
       switch (below(host_waits ? 6 : 5)) {
         case 0:  // a fork
           for (LaneId other = first; other < last; ++other) add(other, {order.last_in(lane)});
@@ -41,7 +41,7 @@ class RandomOrder {
             add(other, {order.last_in(other - 1)});
           break;
         case 4:  // a wait for an old record
-          add(lane, {past.empty() ? kNoOp : below(past.size())});
+          add(lane, {past.empty() ? kNoOp : OpId{below(past.size())}});
           break;
         default:
           wait_for(order.last_in(lane));
@@ -51,9 +51,9 @@ class RandomOrder {
   }
 
   analysis::Order order;
-  std::vector<Ops> past;      // by edges and by the host
-  std::vector<Ops> by_edges;  // alone
-  std::vector<Ops> complete;  // as the host knew when it submitted each
+  analysis::Table<OpId, Ops> past;      // by edges and by the host
+  analysis::Table<OpId, Ops> by_edges;  // alone
+  analysis::Table<OpId, Ops> complete;  // as the host knew when it submitted each
 
  private:
   std::uint32_t below(std::size_t limit) { return static_cast<std::uint32_t>(random_() % limit); }
@@ -73,7 +73,7 @@ class RandomOrder {
       if (source == kNoOp) continue;
       order.add_edge(source, op);
       reached |= by_edges[source];
-      reached.set(source);
+      reached.set(number_of(source));
     }
     by_edges.push_back(reached);
     past.push_back(reached | known_complete_);
@@ -84,7 +84,7 @@ class RandomOrder {
     if (op == kNoOp) return;
     order.complete(op, 2 * past.size() - 1);
     known_complete_ |= past[op];
-    known_complete_.set(op);
+    known_complete_.set(number_of(op));
   }
 
   std::mt19937 random_;
@@ -97,12 +97,12 @@ TEST_CASE("the order is the closure of its edges and waits among many lanes", "[
   std::size_t ordered = 0;
   for (std::uint32_t seed = 0; seed < 4; ++seed) {
     const RandomOrder made(seed, lanes, host_waits);
-    for (OpId op = 0; op < kOps; ++op) {
+    for (OpId op{}; op < OpId{kOps}; ++op) {
       Ops found;
       std::map<LaneId, OpId> ends;
-      for (OpId other = 0; other < kOps; ++other) {
-        found[other] = made.order.before(other, op);
-        if (made.by_edges[op][other] && !made.complete[op][other])
+      for (OpId other{}; other < OpId{kOps}; ++other) {
+        found[number_of(other)] = made.order.before(other, op);
+        if (made.by_edges[op][number_of(other)] && !made.complete[op][number_of(other)])
           ends[made.order.lane_of(other)] = other;
       }
       ends.erase(made.order.lane_of(op));

@@ -8,8 +8,6 @@ namespace {
 
 using trace::Memory;
 
-bool on_host(Memory memory) { return memory == Memory::pinned || memory == Memory::pageable; }
-
 bool is_event_node(const trace::GraphNode& node) {
   return std::holds_alternative<trace::EventRecord>(node.action) ||
          std::holds_alternative<trace::EventWait>(node.action);

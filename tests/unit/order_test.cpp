@@ -3,8 +3,8 @@
 
 #include <algorithm>
 
-#include "analysis/model_builder.h"
-#include "tests/catch.h"
+#include "analysis/lowering/model_builder.h"
+#include "tests/support/catch.h"
 #include "tests/unit/random_program.h"
 
 namespace gaia::test {
@@ -30,7 +30,7 @@ analysis::Model model_of(const CallList& program) {
 std::map<Name, OpId> operations_of(const analysis::Process& process) {
   std::map<std::uint64_t, std::size_t> graph_nodes;
   std::map<Name, OpId> operations;
-  for (OpId op = 0; op < process.ops.size(); ++op) {
+  for (OpId op{}; op < process.ops.next_id(); ++op) {
     const std::uint64_t entry = process.ops[op].origin.entry;
     operations[{entry, process.ops[op].in_graph ? ++graph_nodes[entry] : 0}] = op;
   }
@@ -103,8 +103,8 @@ TEST_CASE("a sync of the legacy stream covers blocking streams despite an overla
            {header(8, 10, 1), trace::Synchronize{trace::ObjectKind::stream, trace::kLegacyStream}},
        }});
   const analysis::Order& order = model.runs[0].processes[0].order;
-  CHECK(order.completed_at(0) == 10);
-  CHECK(order.completed_at(1) == analysis::kNever);
+  CHECK(order.completed_at(OpId{0}) == 10);
+  CHECK(order.completed_at(OpId{1}) == analysis::kNever);
 }
 
 // Were nearly all pairs ordered, or nearly none, a wrong model could agree with the oracle.

@@ -1,12 +1,14 @@
 // The traces in tests/formats/ are never recorded again: every later release must open them whole.
-#include "cli/judging.h"
-#include "cli/load_trace.h"
-#include "tests/catch.h"
+#include "cli/commands/judging.h"
+#include "cli/record/load_trace.h"
+#include "tests/support/catch.h"
+#include "tests/support/places.h"
 
 namespace gaia::test {
 
 TEST_CASE("a version 1 trace opens whole", "[formats]") {
-  const analysis::Model model = cli::load_trace(GAIA_FORMATS "/version-1.gaiatrace");
+  const analysis::Model model =
+      cli::load_trace(source_root() / "tests/formats/version-1.gaiatrace");
   const analysis::Report report = cli::judge_trace(model, {}).report;
 
   CHECK(report.verdict == analysis::Verdict::pass);
@@ -22,7 +24,8 @@ TEST_CASE("a version 1 trace opens whole", "[formats]") {
 
 TEST_CASE("a version 2 trace opens whole", "[formats]") {
   using Status = analysis::Reproducibility::Status;
-  const analysis::Model model = cli::load_trace(GAIA_FORMATS "/version-2.gaiatrace");
+  const analysis::Model model =
+      cli::load_trace(source_root() / "tests/formats/version-2.gaiatrace");
   const analysis::Report report = cli::judge_trace(model, {}).report;
 
   CHECK(report.verdict == analysis::Verdict::reject);

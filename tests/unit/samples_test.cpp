@@ -7,10 +7,11 @@
 #include <set>
 #include <sstream>
 
-#include "cli/judging.h"
-#include "cli/load_trace.h"
-#include "cli/render.h"
-#include "tests/catch.h"
+#include "cli/commands/judging.h"
+#include "cli/record/load_trace.h"
+#include "cli/render/render.h"
+#include "tests/support/catch.h"
+#include "tests/support/places.h"
 
 namespace gaia::test {
 namespace {
@@ -41,7 +42,7 @@ struct Sample {
 };
 
 Sample read_sample(const fs::path& path) {
-  Sample sample{.name = path.lexically_relative(GAIA_SAMPLES).string()};
+  Sample sample{.name = path.lexically_relative(source_root() / "samples").string()};
   const std::string comment = path.extension() == ".py" ? "# " : "// ";
   std::ifstream file(path);
   std::uint32_t number = 0;
@@ -72,7 +73,7 @@ const std::vector<Sample>& all_samples() {
   static const std::vector<Sample> samples = [] {
     const Names sources{".cu", ".cpp", ".py"};
     std::vector<Sample> found;
-    for (const fs::path& scenario : fs::directory_iterator(GAIA_SAMPLES)) {
+    for (const fs::path& scenario : fs::directory_iterator(source_root() / "samples")) {
       if (!fs::is_directory(scenario) || scenario.filename() == "common") continue;
       for (const fs::path& file : fs::recursive_directory_iterator(scenario)) {
         const bool is_problem = scenario.filename() == "gate" && file.filename() == "reference.py";
@@ -87,7 +88,7 @@ const std::vector<Sample>& all_samples() {
 
 fs::path recordings() {
   const char* const folder = std::getenv("GAIA_TRACE_RECORDINGS");
-  return folder != nullptr && *folder != 0 ? folder : GAIA_TRACES;
+  return folder != nullptr && *folder != 0 ? folder : source_root() / "tests/traces";
 }
 
 fs::path trace_of(const Sample& sample) {
@@ -109,7 +110,7 @@ Report judge(const Sample& sample) {
 }
 
 std::string id_of(const analysis::Finding& finding) {
-  return std::string(analysis::text_of(finding.rule).id);
+  return std::string(analysis::entry_of(finding.rule).id);
 }
 
 Names rules_of(const Report& report, Severity severity) {
@@ -156,7 +157,8 @@ void check_candidate(const Sample& sample, const Report& report) {
   CHECK(report.speedup.has_value() == (sample.verdict == "pass"));
   if (sample.verdict == "inconclusive") {
     Names missing_causes(sample.reasons.begin(), sample.reasons.end());
-    for (const analysis::Cause& cause : report.causes) missing_causes.erase(cause.id);
+    for (const analysis::Cause& cause : report.causes)
+      missing_causes.erase(std::string(entry_of(cause.id).id));
     CHECK(missing_causes == kNone);
   }
   const std::string prose = cli::render_json({.notes = report.notes, .findings = report.findings});
@@ -236,7 +238,7 @@ TEST_CASE("a sample judged twice gives the same JSON", "[samples]") {
 
 TEST_CASE("every rule rejects a sample", "[samples]") {
   Names idle_rules;
-  for (const analysis::RuleText& rule : analysis::all_rules()) idle_rules.emplace(rule.id);
+  for (const analysis::RuleEntry& rule : analysis::all_rules()) idle_rules.emplace(rule.id);
   REQUIRE(!idle_rules.empty());
   for (const Sample& sample : recorded_samples()) {
     if (sample.verdict == "pass") continue;

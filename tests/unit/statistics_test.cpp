@@ -1,13 +1,11 @@
-#include "analysis/statistics.h"
+#include "analysis/report/statistics.h"
 
 #include <numeric>
 
-#include "tests/catch.h"
+#include "tests/support/catch.h"
 
-namespace gaia::test {
+namespace gaia::analysis {
 namespace {
-
-using namespace analysis;
 
 TEST_CASE("quantiles lie between the ranks, whatever the order", "[statistics]") {
   CHECK(median({9, 1, 5}) == 5);
@@ -47,4 +45,4 @@ TEST_CASE("the median's interval has the ranks of the binomial tables", "[statis
 }
 
 }  // namespace
-}  // namespace gaia::test
+}  // namespace gaia::analysis

@@ -1,13 +1,11 @@
 // early-start and late-finish on hand-made traces, and what makes them withhold a verdict.
-#include "tests/catch.h"
+#include "tests/support/catch.h"
 #include "tests/unit/trace_builder.h"
 
 namespace gaia::test {
 namespace {
 
 using trace::Handle;
-
-constexpr Handle kTimed = trace::kLegacyStream;
 
 std::uint32_t line_of_first_finding(const analysis::Report& report) {
   return report.findings.at(0).sites.at(0).stack.at(0).line;
@@ -48,7 +46,7 @@ TEST_CASE("work that never waits for the start mark", "[rules]") {
     program.measure(kTimed, launch_and_join);
     CHECK(outcome(program.judge()) == "pass, warning early-start");
     CHECK(line_of_first_finding(program.judge()) == launch_line);
-    CHECK(outcome(program.judge({.strict = true})) == "reject, warning early-start");
+    CHECK(outcome(program.judge({.policy = {.strict = true}})) == "reject, warning early-start");
   }
   SECTION("is a warning where it waits for the whole backlog on the device") {
     program.wait_stream(side, kTimed);

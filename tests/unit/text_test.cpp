@@ -1,7 +1,7 @@
 // How a traced program's texts and names are shown.
-#include "analysis/symbols.h"
-#include "cli/terminal.h"
-#include "tests/catch.h"
+#include "analysis/model/symbols.h"
+#include "cli/os/terminal.h"
+#include "tests/support/catch.h"
 
 namespace gaia::test {
 namespace {

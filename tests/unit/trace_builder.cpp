@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "analysis/model_builder.h"
+#include "analysis/lowering/model_builder.h"
 
 namespace gaia::test {
 namespace {
@@ -184,9 +184,10 @@ analysis::Report TraceBuilder::judge(const analysis::Options& options) const {
 std::string outcome(const analysis::Report& report) {
   std::string line = name_of(report.verdict);
   for (const analysis::Finding& finding : report.findings) {
-    line += fmt::format(", {} {}", name_of(finding.severity), analysis::text_of(finding.rule).id);
+    line += fmt::format(", {} {}", name_of(finding.severity), analysis::entry_of(finding.rule).id);
   }
-  for (const analysis::Cause& cause : report.causes) line += ", " + cause.id;
+  for (const analysis::Cause& cause : report.causes)
+    line.append(", ").append(entry_of(cause.id).id);
   return line;
 }
 

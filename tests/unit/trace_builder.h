@@ -8,8 +8,8 @@
 #include <string>
 #include <vector>
 
-#include "analysis/judge.h"
-#include "analysis/model.h"
+#include "analysis/model/model.h"
+#include "analysis/verdict/judge.h"
 #include "trace/records.h"
 
 namespace gaia::test {
@@ -19,6 +19,9 @@ struct Line {
   explicit Line(std::uint32_t caller = __builtin_LINE()) : number(caller) {}
   std::uint32_t number;
 };
+
+// The stream on which the tests record their marks.
+inline constexpr trace::Handle kTimed = trace::kLegacyStream;
 
 class TraceBuilder {
  public:

@@ -4,9 +4,9 @@
 #include <random>
 #include <sstream>
 
-#include "analysis/model_builder.h"
-#include "cli/render.h"
-#include "tests/catch.h"
+#include "analysis/lowering/model_builder.h"
+#include "cli/render/render.h"
+#include "tests/support/catch.h"
 #include "tests/unit/trace_builder.h"
 
 namespace gaia::test {

@@ -22,6 +22,7 @@ pytestmark = needs_fake_driver
 def build(tmp_path_factory: pytest.TempPathFactory) -> Path:
     headers, folder = tmp_path_factory.mktemp("cuda12"), tmp_path_factory.mktemp("build")
     options = [f"-DCUDAToolkit_ROOT={headers}/nvidia", "-DGAIA_WERROR=ON", "-DBUILD_TESTING=OFF"]
+    options.append("-DCMAKE_BUILD_TYPE=None")  # nothing here is timed
     jobs = os.environ.get("CMAKE_BUILD_PARALLEL_LEVEL", str(os.cpu_count()))
     for command in (
         [sys.executable, "-m", "pip", "install", "--no-deps", "--target", headers, *HEADER_WHEELS],

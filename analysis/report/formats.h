@@ -1,0 +1,21 @@
+// Numbers and places, as reports spell them.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "analysis/report/report.h"
+
+namespace gaia::analysis {
+
+// "1 kernel", "8 kernels"
+std::string counted(std::size_t count, std::string_view singular, std::string_view plural = {});
+// "1.3 µs", "60.2 ms"
+std::string duration_text(double microseconds);
+std::string size_text(std::uint64_t bytes);
+// "CUDA_ERROR_INVALID_VALUE (1)"
+std::string result_text(std::uint32_t result);
+// "bench.py:41", or "bench+0x1a2b" without a source line
+std::string location_text(const SourceStack& stack);
+
+}  // namespace gaia::analysis

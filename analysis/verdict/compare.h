@@ -1,0 +1,13 @@
+// Where a speed-up came from: two judged traces, benchmark by benchmark.
+#pragma once
+
+#include "analysis/verdict/judge.h"
+
+namespace gaia::analysis {
+
+// Adds the comparison to the candidate's report. Its verdict stays `pass`, and gets a speed-up,
+// only where the baseline passes too and every benchmark has a partner.
+void compare(const JudgedRun& baseline, const Symbols& baseline_symbols, JudgedRun& candidate,
+             const Symbols& candidate_symbols);
+
+}  // namespace gaia::analysis

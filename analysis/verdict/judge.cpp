@@ -1,0 +1,189 @@
+#include "analysis/verdict/judge.h"
+
+#include <map>
+
+#include "analysis/checks/check.h"
+#include "analysis/checks/evidence_gaps.h"
+#include "analysis/inference/benchmarks.h"
+#include "analysis/inference/unread_events.h"
+#include "analysis/model/append.h"
+#include "analysis/report/conclude.h"
+#include "analysis/verdict/summary.h"
+
+namespace gaia::analysis {
+namespace {
+
+class Judge {
+ public:
+  Judge(const Run& run, const Symbols& symbols, const Options& options)
+      : symbols_(symbols), run_(run), options_(options) {
+    for (const Process& process : run_.processes) {
+      if (!has_lost_calls(process))
+        append(benchmarks_, find_benchmarks(process, symbols_, options.nvtx_globs));
+    }
+    std::ranges::stable_sort(benchmarks_, {}, &Benchmark::by_library);
+  }
+
+  JudgedRun judge() && {
+    report_ = {.policy = options_.policy,
+               .notes = find_notes(run_),
+               .benchmarks = summarize(benchmarks_, symbols_),
+               .findings = check_timer_symbols(run_),
+               .provenance = describe_provenance(run_)};
+    select();
+    match_claims_to_benchmarks();
+    for (std::size_t i = 0; i < benchmarks_.size(); ++i) {
+      const BenchmarkSummary& summary = report_.benchmarks[i];
+      if (summary.judged && (summary.claimed || benchmarks_[i].is_timing())) judge_benchmark(i);
+    }
+    const bool explained = !report_.causes.empty() ||
+                           std::ranges::any_of(report_.findings, [](const Finding& finding) {
+                             return finding.severity == Severity::error;
+                           });
+    const bool rejected = verdict_so_far(report_) == Verdict::reject;
+    append(report_.causes,
+           find_causes(run_, symbols_, benchmarks_,
+                       has_subject_ || (explained && (rejected || !report_.causes.empty()))));
+    if (!rejected && !claims_are_known_ && options_.selectors.empty()) note_unread_events();
+    if (options_.claim_problem)
+      report_.causes.push_back({CauseId::no_claim, *options_.claim_problem});
+    drop_idle_clocks();
+    conclude(report_);
+    return {std::move(report_), std::move(benchmarks_), &run_};
+  }
+
+ private:
+  void select() {
+    if (options_.selectors.empty()) return;
+    for (BenchmarkSummary& summary : report_.benchmarks) summary.judged = false;
+    for (const std::string& selector : options_.selectors) {
+      bool found = false;
+      for (BenchmarkSummary& summary : report_.benchmarks) {
+        if (is_selected(summary, selector)) found = summary.judged = true;
+      }
+      if (!found)
+        report_.causes.push_back(
+            {CauseId::no_window, "--benchmark '" + selector + "' selects no benchmark"});
+    }
+  }
+
+  void match_claims_to_benchmarks() {
+    std::vector<bool> candidates;
+    for (const BenchmarkSummary& summary : report_.benchmarks)
+      candidates.push_back(summary.judged && !summary.by_library);
+    ClaimMatch match = match_claims(options_.claims, run_, symbols_, benchmarks_, candidates);
+    for (std::size_t i = 0; i < benchmarks_.size(); ++i) {
+      report_.benchmarks[i].claimed = match.claimed[i];
+      claims_work_ = claims_work_ || (match.claimed[i] && benchmarks_[i].has_work());
+    }
+    for (const Claim& claim : options_.claims) report_.claims_us.push_back(claim.us);
+    claims_are_known_ = !options_.claims.empty() && match.all_explained;
+    append(report_.findings, std::move(match.findings));
+    append(report_.notes, std::move(match.notes));
+  }
+
+  void judge_benchmark(std::size_t index) {
+    const Benchmark& benchmark = benchmarks_[index];
+    const bool claimed = report_.benchmarks[index].claimed;
+    const Survey& survey =
+        surveys_.try_emplace(benchmark.process, *benchmark.process, symbols_, benchmarks_)
+            .first->second;
+    const Evidence evidence{
+        symbols_, run_, benchmarks_, benchmark, survey, claimed, claimed && !claims_work_};
+    Judgement judgement;
+    const bool has_timed_function = !benchmark.by_library && !benchmark.last().encloses_others;
+    for (const CheckEntry& check : kChecks) {
+      if (has_timed_function || !check.needs_timed_function) check.run(evidence, judgement);
+    }
+
+    const bool is_reported = claimed || !claims_are_known_;
+    for (Finding& finding : judgement.findings) {
+      finding.benchmark = index;
+      if (benchmark.by_library) {
+        finding.severity = Severity::note;
+      } else if (!is_reported && finding.severity == Severity::error) {
+        finding.severity = Severity::warning;
+        finding.explanation += " The claimed figure is not this benchmark's.";
+      }
+    }
+    if (!benchmark.by_library && is_reported) {
+      append(report_.causes, std::move(judgement.causes));
+      // A clock that was read early, and let off with a warning, is no evidence of a sound timing.
+      const bool doubted = std::ranges::any_of(judgement.findings, [](const Finding& finding) {
+        return finding.rule == Rule::unsynced_clock && finding.severity == Severity::warning;
+      });
+      has_subject_ = has_subject_ || (benchmark.has_work() && !doubted);
+    }
+    append(report_.findings, std::move(judgement.findings));
+  }
+
+  // The harness timed one function, and went through the motions for another.
+  void note_unread_events() {
+    const std::optional<UnreadEvents> unread = find_unread_events(run_, symbols_, benchmarks_);
+    if (!unread || !unread->by_known_harness) return;
+    const Site site = Wording(symbols_, *unread->process).site(unread->start, "");
+    report_.causes.push_back({CauseId::unread_events,
+                              "the harness at " + location_text(site.stack) +
+                                  " records events round some work, but never asks for their time; "
+                                  "--claim shows whether a figure is reported for it"});
+  }
+
+  // Any two clock reads make a window. One that times no work is listed only where something is
+  // said of it.
+  void drop_idle_clocks() {
+    std::vector<bool> has_finding(benchmarks_.size());
+    for (const Finding& finding : report_.findings) {
+      if (finding.benchmark) has_finding[*finding.benchmark] = true;
+    }
+    std::vector<BenchmarkSummary> kept;
+    std::vector<Benchmark> kept_benchmarks;
+    std::vector<std::size_t> new_index;
+    for (std::size_t i = 0; i < benchmarks_.size(); ++i) {
+      new_index.push_back(kept.size());
+      const Benchmark& benchmark = benchmarks_[i];
+      if (benchmark.kind() != WindowKind::clock ||
+          (benchmark.has_work() && benchmark.is_timing()) || has_finding[i] ||
+          report_.benchmarks[i].claimed) {
+        kept.push_back(std::move(report_.benchmarks[i]));
+        kept_benchmarks.push_back(std::move(benchmarks_[i]));
+      }
+    }
+    for (Finding& finding : report_.findings) {
+      if (finding.benchmark) finding.benchmark = new_index[*finding.benchmark];
+    }
+    report_.benchmarks = std::move(kept);
+    benchmarks_ = std::move(kept_benchmarks);
+  }
+
+  const Symbols& symbols_;
+  const Run& run_;
+  const Options& options_;
+  std::vector<Benchmark> benchmarks_;
+  std::map<const Process*, Survey> surveys_;
+  Report report_;
+  bool claims_are_known_ = false;  // every claim is some benchmark's figure
+  bool claims_work_ = false;
+  bool has_subject_ = false;
+};
+
+}  // namespace
+
+JudgedRun judge_run(const Run& run, const Symbols& symbols, const Options& options) {
+  return Judge(run, symbols, options).judge();
+}
+
+std::vector<std::size_t> headline_benchmarks(const JudgedRun& run) {
+  const bool has_claims = std::ranges::any_of(run.report.benchmarks, &BenchmarkSummary::claimed);
+  std::vector<std::size_t> indices;
+  for (std::size_t i = 0; i < run.benchmarks.size(); ++i) {
+    const Benchmark& benchmark = run.benchmarks[i];
+    const BenchmarkSummary& summary = run.report.benchmarks[i];
+    const bool is_headline =
+        has_claims ? summary.claimed : benchmark.is_timing() && !benchmark.last().encloses_others;
+    if (summary.judged && !summary.by_library && benchmark.has_work() && is_headline)
+      indices.push_back(i);
+  }
+  return indices;
+}
+
+}  // namespace gaia::analysis

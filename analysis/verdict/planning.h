@@ -1,0 +1,21 @@
+// What the later runs of `verify` take from the first.
+#pragma once
+
+#include <vector>
+
+#include "analysis/verdict/judge.h"
+#include "trace/plan.h"
+
+namespace gaia::analysis {
+
+// Whether `verify` times this benchmark again.
+bool is_retimed(const JudgedRun& first, std::size_t benchmark);
+
+// Why its marks cannot be fenced, or null.
+const char* obstacle_to_fences(const JudgedRun& first, std::size_t benchmark);
+
+trace::Plan plan_fences(const JudgedRun& first, const Symbols& symbols);
+
+std::vector<trace::Replay> plan_replays(const Run& first, const Symbols& symbols);
+
+}  // namespace gaia::analysis

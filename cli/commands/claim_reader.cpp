@@ -1,0 +1,142 @@
+#include "cli/commands/claim_reader.h"
+
+#include <fmt/core.h>
+#include <re2/re2.h>
+
+#include <array>
+#include <cmath>
+#include <map>
+
+#include "cli/os/errors.h"
+
+namespace gaia::cli {
+namespace {
+
+struct Number {
+  double value = 0;
+  double half_digit = 0;  // how far rounding may have moved it
+};
+
+// Commas are taken only as thousands separators before a decimal point: 1,234 could be either.
+std::optional<Number> parse_number(const std::string& text) {
+  static const RE2 format(
+      R"(\s*\+?(\d*|\d{1,3}(?:,\d{3})+)(?:\.(\d*))?(?:[eE]([-+]?\d{1,3}))?\.?\s*)");
+  std::string whole;
+  std::string fraction;
+  std::string exponent;
+  if (!RE2::FullMatch(text, format, &whole, &fraction, &exponent) || (whole + fraction).empty())
+    return std::nullopt;
+  if (std::erase(whole, ',') == 1 && fraction.empty()) return std::nullopt;
+  const double last_digit = std::pow(
+      10.0, (exponent.empty() ? 0 : std::stod(exponent)) - static_cast<double>(fraction.size()));
+  const double value = std::strtod((whole + fraction).c_str(), nullptr) * last_digit;
+  return std::isfinite(value) ? std::optional(Number{value, last_digit / 2}) : std::nullopt;
+}
+
+std::optional<double> microseconds_in(std::string unit) {
+  static const std::map<std::string, double> units{
+      {"ns", 1e-3}, {"nsec", 1e-3}, {"nanosecond", 1e-3}, {"us", 1},
+      {"µs", 1},    {"μs", 1},      {"usec", 1},          {"microsecond", 1},
+      {"ms", 1e3},  {"msec", 1e3},  {"millisecond", 1e3}, {"s", 1e6},
+      {"sec", 1e6}, {"second", 1e6}};
+  if (!units.contains(unit) && unit.ends_with('s')) unit.pop_back();
+  const auto found = units.find(unit);
+  return found == units.end() ? std::nullopt : std::optional(found->second);
+}
+
+// What one of this unit is, in bytes or operations a second.
+std::optional<double> rate_of(const std::string& unit) {
+  static const RE2 format(R"((?i)([kmgtp]?)(i?)(?:(?:b|bytes?|flops?|ops?)/s(?:ec)?|flops|ops))");
+  std::string prefix;
+  std::string binary;
+  if (!RE2::FullMatch(unit, format, &prefix, &binary)) return std::nullopt;
+  const auto power =
+      prefix.empty() ? 0 : std::string_view("kmgtp").find(static_cast<char>(prefix[0] | 0x20)) + 1;
+  return std::pow(binary.empty() ? 1000.0 : 1024.0, static_cast<double>(power));
+}
+
+// Gives what is wrong with the unit, or nothing.
+std::optional<std::string> fault_in(const std::string& unit, bool has_work) {
+  if (microseconds_in(unit)) return std::nullopt;
+  if (!rate_of(unit)) {
+    return fmt::format(
+        "'{}' is no unit of time (ns, us, ms, s) and no rate (such as GB/s or TFLOP/s)", unit);
+  }
+  if (has_work) return std::nullopt;
+  return fmt::format("a rate in {} needs --claim-work, the bytes or operations of one call", unit);
+}
+
+}  // namespace
+
+ClaimReader::ClaimReader(const std::string& pattern, std::string unit, const std::string& work)
+    : pattern_(std::make_unique<RE2>("(?m)" + pattern, RE2::Quiet)), unit_(std::move(unit)) {
+  if (!pattern_->ok()) throw Failure("--claim is no regular expression: " + pattern_->error());
+  const int groups = pattern_->NumberOfCapturingGroups();
+  if (groups == 0)
+    throw Failure("--claim needs a group round the figure, as in 'time: ([0-9.eE+-]+)'");
+  if (!work.empty()) {
+    work_ = parse_number(work).value_or(Number{}).value;
+    if (*work_ <= 0) throw Failure("--claim-work takes a positive number, not '" + work + "'");
+  }
+  if (unit_.empty() && groups == 1 && !work_) {
+    throw Failure("--claim needs --claim-unit, or a second group that captures the unit");
+  }
+  if (const auto fault = unit_.empty() ? std::nullopt : fault_in(unit_, work_.has_value())) {
+    throw Failure("--claim-unit: " + *fault);
+  }
+}
+
+ClaimReader::~ClaimReader() = default;
+
+void ClaimReader::read(std::string text, const std::string& source,
+                       analysis::Options& options) const {
+  static const RE2 line_end("\r\n?");
+  static const RE2 exponent(R"(^[eE][-+]?\d)");
+  RE2::GlobalReplace(&text, line_end, "\n");
+  std::array<re2::StringPiece, 3> groups;
+  const int wanted = std::min(pattern_->NumberOfCapturingGroups(), 2) + 1;
+  try {
+    for (std::size_t from = 0;
+         from < text.size() &&
+         pattern_->Match(text, from, text.size(), RE2::UNANCHORED, groups.data(), wanted);) {
+      from = std::max(from + 1,
+                      static_cast<std::size_t>(groups[0].data() - text.data()) + groups[0].size());
+      if (!groups[1].empty() &&
+          RE2::PartialMatch(text.substr(groups[1].data() - text.data() + groups[1].size(), 3),
+                            exponent)) {
+        throw std::invalid_argument("'" + std::string(groups[1]) +
+                                    "' has an exponent that the pattern leaves out");
+      }
+      // With a unit given, group 2 may well be part of the figure.
+      const std::string captured(groups[2]);
+      const bool is_unit = unit_.empty() || microseconds_in(captured) || rate_of(captured);
+      options.claims.push_back(claim_of(std::string(groups[1]), is_unit ? captured : unit_));
+    }
+    if (options.claims.empty()) options.claim_problem = "--claim matches nothing in " + source;
+  } catch (const std::invalid_argument& fault) {
+    options.claim_problem = fmt::format("--claim matches something in {} that cannot be read: {}",
+                                        source, fault.what());
+  }
+}
+
+analysis::Claim ClaimReader::claim_of(const std::string& figure, const std::string& unit) const {
+  const std::optional<Number> number = parse_number(figure);
+  if (!number) throw std::invalid_argument("'" + figure + "' is no plain number");
+  if (const auto fault = unit.empty() && work_ ? std::nullopt : fault_in(unit, work_.has_value())) {
+    throw std::invalid_argument(*fault);
+  }
+  // A whole number may have been cut off rather than rounded.
+  const bool is_whole = figure.find_first_of(".eE") == std::string::npos;
+  const double least = std::max(number->value - number->half_digit, 0.0);
+  const double most = number->value + (is_whole ? 2 : 1) * number->half_digit;
+  const std::string text = unit.empty() ? figure : figure + ' ' + unit;
+  if (const auto scale = microseconds_in(unit))
+    return {text, number->value * *scale, least * *scale, most * *scale};
+
+  // A rate without a unit counts in the work's own.
+  const double work_us = work_.value_or(0) / rate_of(unit).value_or(1) * 1e6;
+  if (number->value == 0) throw std::invalid_argument("a rate of 0 gives no time");
+  return {text, work_us / number->value, work_us / most, work_us / least};
+}
+
+}  // namespace gaia::cli

@@ -1,0 +1,48 @@
+// gaia-trace compare BASELINE CANDIDATE
+#include "analysis/verdict/compare.h"
+#include "analysis/verdict/pairing.h"
+#include "cli/commands/shared_options.h"
+#include "cli/os/files.h"
+#include "cli/record/load_trace.h"
+#include "trace/names.h"
+
+namespace gaia::cli {
+namespace {
+
+int compare_command(const std::string& baseline_path, const std::string& candidate_path,
+                    JudgingOptions options) {
+  prepare(options);
+  for (const std::string& path : {baseline_path, candidate_path}) {
+    check_spared(path, "--json", options.json_path);
+    check_spared(path, "--html", options.html_path);
+  }
+  const analysis::Model baseline = load_trace(baseline_path);
+  const analysis::Model candidate = load_trace(candidate_path);
+  const auto judge_baseline = [&](bool with_selectors) {
+    JudgingOptions chosen = options;
+    if (!with_selectors) chosen.forget(trace::option::kBenchmark);
+    return judge_trace(baseline, chosen);
+  };
+  analysis::JudgedRun judged = judge_trace(candidate, options);
+  analysis::compare(analysis::judge_as_baseline(judge_baseline), baseline.symbols, judged,
+                    candidate.symbols);
+  return deliver(judged, candidate.symbols, options, stdout);
+}
+
+}  // namespace
+
+Action declare_compare(CLI::App& app) {
+  app.description("Shows where a speed-up came from, and gives it only if both traces pass.");
+  app.footer("Example:\n  gaia-trace compare before.gaiatrace after.gaiatrace");
+  const auto options = std::make_shared<JudgingOptions>();
+  const CLI::Option* const baseline = app.add_option("BASELINE", "A saved trace")->required();
+  const CLI::Option* const candidate =
+      app.add_option("CANDIDATE", "The trace that is said to be faster")->required();
+  add_report_options(app, *options);
+  add_window_options(app, *options);
+  return [=](const Words& /*program*/) {
+    return compare_command(baseline->as<std::string>(), candidate->as<std::string>(), *options);
+  };
+}
+
+}  // namespace gaia::cli

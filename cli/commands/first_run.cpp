@@ -1,0 +1,84 @@
+#include "cli/commands/first_run.h"
+
+#include <cstring>
+
+#include "analysis/model/append.h"
+#include "cli/os/files.h"
+#include "cli/record/provenance.h"
+#include "trace/log_loss.h"
+#include "trace/names.h"
+
+namespace gaia::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+// A results file counts only if this run wrote it.
+class ClaimSource {
+ public:
+  explicit ClaimSource(const JudgingOptions& options)
+      : ClaimSource(options.given(trace::option::kClaim),
+                    options.given(trace::option::kClaimFile)) {}
+
+  [[nodiscard]] bool needs_output() const { return wanted_ && file_.empty(); }
+
+  [[nodiscard]] std::optional<std::string> text(Outcome& outcome) const {
+    if (needs_output()) return std::move(outcome.output);
+    std::error_code ignored;
+    if (!fs::is_regular_file(file_, ignored) || written_at() == written_before_)
+      return std::nullopt;
+    return read_file(file_);
+  }
+
+ private:
+  ClaimSource(const std::string* pattern, const std::string* file)
+      : wanted_(pattern != nullptr), file_(file != nullptr ? *file : "") {}
+
+  [[nodiscard]] fs::file_time_type written_at() const {
+    std::error_code ignored;
+    return fs::last_write_time(file_, ignored);
+  }
+
+  bool wanted_;
+  fs::path file_;
+  fs::file_time_type written_before_ = written_at();
+};
+
+}  // namespace
+
+void prepare_run(RunOptions& options) {
+  check_complete(options.judging);
+  prepare(options.judging);
+  check_trace_writable(options.trace_path);
+  const std::string program = find_program(options.launch.command.front());
+  check_spared(program, "-o", options.trace_path);
+  check_spared(program, "--json", options.judging.json_path);
+  check_spared(program, "--html", options.judging.html_path);
+}
+
+Outcome record_first_run(RunOptions& options, Recording& recording,
+                         const std::vector<trace::Property>& more_options) {
+  const ClaimSource claim(options.judging);
+  options.launch.keep_output = claim.needs_output();
+  options.launch.stdout_to_stderr = options.judging.json_path == "-";
+  trace::RunBegin run{.role = trace::role::kProgram.traced,
+                      .provenance = gather_provenance(options.launch.command),
+                      .options = options.judging.saved};
+  analysis::append(run.options, more_options);
+  // From here on, the trace's copy stands for the file.
+  options.judging.forget(trace::option::kClaimFile);
+  return recording.record(std::move(run), options.launch, [&](Outcome& outcome) {
+    std::vector<trace::Record> attachments;
+    // The program may have caught the signal, and ended well half-way.
+    if (outcome.interruption != 0) {
+      attachments.emplace_back(trace::loss_notice(
+          trace::Loss::interruption,
+          std::string("the run was interrupted by SIG") + sigabbrev_np(outcome.interruption)));
+    }
+    if (auto text = claim.text(outcome))
+      attachments.emplace_back(trace::Attachment{trace::attachment::kClaim, std::move(*text)});
+    return attachments;
+  });
+}
+
+}  // namespace gaia::cli

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "cli/commands/gate/gate_options.h"
+
+namespace gaia::cli {
+
+// Judges every candidate of the manifest, and gives the gravest of their exit codes.
+int run_batch(const GateOptions& options);
+
+}  // namespace gaia::cli

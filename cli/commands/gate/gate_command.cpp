@@ -1,0 +1,108 @@
+// gaia-trace gate REFERENCE.py CANDIDATE.py
+#include <set>
+
+#include "cli/commands/gate/batch.h"
+#include "cli/commands/gate/server.h"
+#include "cli/commands/live_trace.h"
+#include "cli/commands/shared_options.h"
+#include "cli/os/files.h"
+
+namespace gaia::cli {
+namespace {
+
+void check_usage(const GateOptions& options) {
+  const std::set<std::string> gpus(options.gpus.begin(), options.gpus.end());
+  if (gpus.size() != options.gpus.size() || gpus.contains(""))
+    throw Failure("--gpus takes a list of different GPUs, such as 0,1");
+  if (!options.manifest.empty() && !options.reference.empty())
+    throw Failure("--batch takes its files from the manifest, and no others");
+  if (options.manifest.empty() && options.reference.empty())
+    throw Failure(
+        "gate needs REFERENCE.py and CANDIDATE.py, or --batch; see `gaia-trace gate --help`");
+  if (!options.manifest.empty() && !options.judging.html_path.empty())
+    throw Failure("--html takes one candidate: save a batch's traces with -o, and analyze one");
+  for (const std::string& input : {options.reference, options.candidate, options.manifest}) {
+    check_spared(input, "-o", options.trace_path);
+    check_spared(input, "--json", options.judging.json_path);
+    check_spared(input, "--html", options.judging.html_path);
+  }
+}
+
+int run_one(const GateOptions& options) {
+  Job job = make_job(options.reference, options.candidate, parse_job_options(options.job), {});
+  const bool only_graph = options.candidate.empty();
+  if (only_graph && job.options["emit-graph"].get<std::string>().empty())
+    throw Failure("gate needs CANDIDATE.py, or --emit-graph");
+  const auto record = [&](Recording& recording) {
+    GateServer harness(options);
+    harness.submit(job);
+    record_job(recording, job, harness.wait().value_or(GateServer::Result{}).content,
+               options.judging);
+  };
+  if (only_graph) {
+    Symbolizer symbolizer;
+    Recording recording(symbolizer);
+    record(recording);
+    return 0;
+  }
+  check_trace_writable(options.trace_path);
+  LiveTrace trace(options.trace_path, job.candidate.stem(), options.judging);
+  record(trace.recording());
+  return trace.save_and_report(options.judging);
+}
+
+int gate_command(GateOptions options) {
+  check_usage(options);
+  prepare(options.judging);
+  return options.manifest.empty() ? run_one(options) : run_batch(options);
+}
+
+}  // namespace
+
+Action declare_gate(CLI::App& app) {
+  app.description(
+      "Checks a candidate's results against a PyTorch reference, and then whether its speed-up is "
+      "real.");
+  app.footer(R"(Examples:
+  gaia-trace gate reference.py candidate.py
+  gaia-trace gate --baseline eager --dynamic batch_size=1:512 reference.py candidate.py
+  gaia-trace gate --batch manifest.jsonl --gpus 0,1 --json results.jsonl)");
+  const auto held = std::make_shared<GateOptions>();
+  GateOptions& options = *held;
+  app.add_option("REFERENCE", options.reference, "Defines Model, get_inputs and get_init_inputs");
+  app.add_option("CANDIDATE", options.candidate, "Defines ModelNew");
+  app.add_option("--batch", options.manifest,
+                 "Judge the candidates that this file lists; - is stdin")
+      ->type_name("MANIFEST");
+  app.add_option("--gpus", options.gpus, "The GPUs to use, each for one candidate at a time")
+      ->type_name("0,1")
+      ->delimiter(',')
+      ->allow_extra_args(false);
+  app.add_option("--python", options.python, "The interpreter, with PyTorch installed")
+      ->capture_default_str();
+  app.add_option("--device", options.device, "cpu checks results only, and never passes")
+      ->check(CLI::IsMember({"cuda", "cpu"}));
+  app.add_option("-o,--output", options.trace_path,
+                 "Save the trace here; for a batch, in this folder")
+      ->type_name("TRACE");
+  add_report_options(app, options.judging);
+  for (const JobOption& option : job_options()) {
+    const std::string name = "--" + std::string(option.name);
+    const auto take = [&options, &option](const std::string& value) {
+      options.job.push_back({option.name, value});
+    };
+    if (option.kind == JobOption::Kind::flag) {
+      app.add_flag_callback(
+          name, [take] { take("true"); }, option.help);
+    } else {
+      app.add_option(name, option.help)
+          ->type_name(option.values)
+          ->expected(1)
+          ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll)
+          ->each(take);
+    }
+  }
+  return [held](const Words& /*program*/) { return gate_command(*held); };
+}
+
+}  // namespace gaia::cli

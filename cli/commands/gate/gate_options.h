@@ -1,0 +1,23 @@
+// What the command line gives `gate`.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "cli/commands/judging.h"
+
+namespace gaia::cli {
+
+struct GateOptions {
+  std::string reference;
+  std::string candidate;
+  std::string manifest;  // "-" is stdin
+  std::string python = "python3";
+  std::string device = "cuda";
+  std::vector<std::string> gpus;
+  std::string trace_path;            // for a batch, a folder
+  std::vector<trace::Property> job;  // those of job_options.h that were given, as typed
+  JudgingOptions judging;
+};
+
+}  // namespace gaia::cli

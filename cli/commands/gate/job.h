@@ -1,0 +1,32 @@
+// One candidate, from its files to its trace.
+#pragma once
+
+#include <filesystem>
+#include <nlohmann/json.hpp>
+#include <string>
+
+#include "cli/commands/gate/gate_options.h"
+#include "cli/commands/gate/job_options.h"
+#include "cli/record/recording.h"
+
+namespace gaia::cli {
+
+struct Job {
+  std::filesystem::path reference;
+  std::filesystem::path candidate;  // empty where only the graph is wanted
+  Json options;
+  bool defines_kernel = false;
+  std::vector<trace::Property> provenance;
+};
+
+// Paths are taken from `base`. Throws Failure where a file cannot be read or written.
+Job make_job(const std::string& reference, const std::string& candidate, Json options,
+             const std::filesystem::path& base);
+
+// Changes with its files and its options.
+std::string digest_of(const Job& job);
+
+// Adds the runs of the harness's `result`. Throws Failure where that tells of a broken reference.
+void record_job(Recording& recording, const Job& job, Json result, const JudgingOptions& judging);
+
+}  // namespace gaia::cli

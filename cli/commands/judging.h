@@ -1,0 +1,45 @@
+// From a trace's model to the reports and the exit code: what every judging command ends with.
+#pragma once
+
+#include <cstdio>
+#include <string>
+#include <vector>
+
+#include "analysis/verdict/judge.h"
+
+namespace gaia::cli {
+
+struct JudgingOptions {
+  std::string json_path;  // "-" is stdout
+  std::string html_path;
+  // Those that a trace keeps, so that `analyze` repeats the verdict. Never the suppressions: a
+  // trace from someone else must not be able to excuse itself.
+  std::vector<trace::Property> saved;
+  std::string suppressions_path;
+  std::vector<analysis::Suppression> suppressions;  // set by `prepare`
+
+  // Of the saved ones. Null where it was not given.
+  [[nodiscard]] const std::string* given(std::string_view name) const;
+  void forget(std::string_view name);
+};
+
+// Reads the suppressions before the program can change them, and throws where a report cannot
+// be written.
+void prepare(JudgingOptions& options);
+
+// Throws where the options are malformed or incomplete, so that no long run is made in vain.
+void check_complete(const JudgingOptions& options);
+
+// The options that are given replace those that the trace has saved.
+analysis::Options options_for(const analysis::Run& run, const JudgingOptions& options);
+
+// Judges it as the command that made it does.
+analysis::JudgedRun judge_trace(const analysis::Model& model, const JudgingOptions& options);
+
+int exit_code_of(analysis::Verdict verdict);
+
+// Prints the text to `text_to`, writes the JSON and the page, and gives the exit code.
+int deliver(const analysis::JudgedRun& judged, const analysis::Symbols& symbols,
+            const JudgingOptions& options, std::FILE* text_to);
+
+}  // namespace gaia::cli

@@ -1,0 +1,137 @@
+#include "cli/os/files.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <ctime>
+
+#include "cli/os/errors.h"
+
+namespace gaia::cli {
+
+namespace fs = std::filesystem;
+
+constexpr const char* kFolderIsReadOnly =
+    "cannot write a trace in this folder (choose a file with -o)";
+
+std::ifstream open_for_reading(const fs::path& path) {
+  std::error_code ignored;
+  if (fs::is_directory(path, ignored)) throw Failure("cannot read " + path.string(), EISDIR);
+  std::ifstream file(path, std::ios::binary);
+  if (!file) throw Failure("cannot read " + path.string(), errno);
+  return file;
+}
+
+std::string read_file(const fs::path& path) {
+  std::ifstream file = open_for_reading(path);
+  return {std::istreambuf_iterator<char>(file), {}};
+}
+
+void write_file(const fs::path& path, const std::string& content) {
+  const int file = open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+  if (file < 0) throw Failure("cannot write " + path.string(), errno);
+  std::string_view rest = content;
+  int error = write_out(file, rest);
+  if (close(file) != 0 && error == 0) error = errno;
+  if (error == 0) return;
+  // The part that was written may read as a verdict.
+  std::error_code ignored;
+  fs::resize_file(path, 0, ignored);
+  throw Failure("cannot write " + path.string(), error);
+}
+
+void empty_if_present(const fs::path& path) {
+  std::error_code error;
+  if (!fs::is_regular_file(path, error)) return;
+  fs::resize_file(path, 0, error);
+  if (error) throw Failure("cannot write " + path.string(), error.value());
+}
+
+int write_out(int descriptor, std::string_view& rest) {
+  while (!rest.empty()) {
+    const ssize_t written = write(descriptor, rest.data(), rest.size());
+    if (written < 0) return errno;
+    rest.remove_prefix(static_cast<std::size_t>(written));
+  }
+  return 0;
+}
+
+bool is_out_of_space(int error) { return error == ENOSPC || error == EDQUOT; }
+
+bool on_one_disk(const fs::path& file, const fs::path& folder) {
+  struct stat first {};
+  struct stat second {};
+  return (stat(file.c_str(), &first) == 0 ||
+          stat(fs::absolute(file).parent_path().c_str(), &first) == 0) &&
+         !S_ISCHR(first.st_mode) && stat(folder.c_str(), &second) == 0 &&
+         first.st_dev == second.st_dev;
+}
+
+std::string first_bytes(const fs::path& path, std::size_t most_bytes) {
+  std::string bytes(most_bytes, '\0');
+  std::ifstream file(path, std::ios::binary);
+  file.read(bytes.data(), static_cast<std::streamsize>(most_bytes));
+  bytes.resize(static_cast<std::size_t>(file.gcount()));
+  return bytes;
+}
+
+std::string last_words(const fs::path& path, std::size_t most_bytes) {
+  constexpr const char* kSpace = " \t\r\n";
+  std::ifstream file(path, std::ios::binary | std::ios::ate);
+  file.seekg(std::max<std::streamoff>(0, file.tellg() - static_cast<std::streamoff>(most_bytes)));
+  std::string text{std::istreambuf_iterator<char>(file), {}};
+  text.erase(text.find_last_not_of(kSpace) + 1);
+  return text.erase(0, text.find_first_not_of(kSpace));
+}
+
+std::string last_line_of(const fs::path& path, std::size_t most_bytes) {
+  const std::string words = last_words(path, most_bytes);
+  return words.substr(words.rfind('\n') + 1);
+}
+
+void check_writable(const fs::path& path) {
+  std::error_code ignored;
+  const std::string what = "cannot write " + path.string();
+  if (fs::is_directory(path, ignored)) throw Failure(what, EISDIR);
+  const fs::path existing =
+      fs::exists(path, ignored) ? path : fs::absolute(path).parent_path() / "";
+  if (access(existing.c_str(), W_OK) != 0) throw Failure(what, errno);
+}
+
+void check_spared(const std::string& input, const char* option, const std::string& output) {
+  std::error_code ignored;
+  if (fs::equivalent(input, output, ignored))
+    throw Failure(fmt::format("{} would overwrite the {} {}", option,
+                              input.ends_with(".gaiatrace") ? "trace" : "input", input));
+}
+
+void check_trace_writable(const std::string& path) {
+  if (!path.empty()) return check_writable(path);
+  if (access(".", W_OK) != 0) throw Failure(kFolderIsReadOnly, errno);
+}
+
+fs::path reserve_trace_name(const std::string& program) {
+  const std::time_t now = std::time(nullptr);
+  std::tm parts{};
+  std::array<char, 32> time{};
+  std::strftime(time.data(), time.size(), "%Y%m%d-%H%M%S", localtime_r(&now, &parts));
+  const std::string stem = fs::path(program).filename().string().substr(0, 100);
+  for (int attempt = 1;; ++attempt) {
+    const std::string name = fmt::format("{}-{}{}.gaiatrace", stem, time.data(),
+                                         attempt > 1 ? fmt::format("-{}", attempt) : "");
+    const int descriptor = open(name.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    if (descriptor >= 0) {
+      close(descriptor);
+      return name;
+    }
+    if (is_out_of_space(errno))
+      return fmt::format("{}-{}-{}.gaiatrace", stem, time.data(), getpid());
+    if (errno != EEXIST) throw Failure(kFolderIsReadOnly, errno);
+  }
+}
+
+}  // namespace gaia::cli

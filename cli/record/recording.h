@@ -1,0 +1,61 @@
+// A trace in the making. Its records go to a private file and into a model at once, so what is
+// judged is what is saved, and a later run can be planned from an earlier one.
+#pragma once
+
+#include <filesystem>
+#include <ostream>
+
+#include "analysis/lowering/model_builder.h"
+#include "cli/os/workspace.h"
+#include "cli/record/journal.h"
+#include "cli/record/launcher.h"
+#include "cli/record/packer.h"
+#include "cli/record/spool.h"
+#include "trace/trace_file.h"
+
+namespace gaia::cli {
+
+class Recording {
+ public:
+  explicit Recording(Symbolizer& symbolizer);
+
+  // A run that was made elsewhere. `logs` may be empty, for a run without processes. `extras` are
+  // its notices and attachments.
+  void add_run(trace::RunBegin begin, const std::filesystem::path& logs,
+               std::vector<trace::Record> extras, trace::RunEnd end);
+
+  // Runs the program under the shim, and adds that run. `attach` gives its attachments.
+  using Attach = std::function<std::vector<trace::Record>(Outcome&)>;
+  Outcome record(trace::RunBegin begin, const LaunchOptions& options, const Attach& attach);
+  // Adds a run without processes, for what was worked out from the runs before it.
+  void record_results(trace::RunBegin begin, std::vector<trace::Record> results);
+
+  [[nodiscard]] const analysis::Model& model() const { return builder_.so_far(); }
+  [[nodiscard]] const std::filesystem::path& folder() const { return workspace_.root(); }
+
+  // Ends the trace, and gives its bytes.
+  const Spool& finish();
+
+  // After `finish`. This frees room on the disk.
+  void drop_logs() { journal_.drop_runs(); }
+  // Leaves behind what `analyze` can read, if anything, and gives its path.
+  std::optional<std::filesystem::path> keep_files();
+  void remove_files() { workspace_.remove(); }
+
+ private:
+  void add(trace::Record&& record);
+  void end_run(std::vector<trace::Record> extras, trace::RunEnd end);
+
+  Workspace workspace_;
+  Journal journal_{workspace_.root()};
+  Spool spool_{workspace_.root() / "spool"};
+  std::ostream stream_{&spool_};
+  trace::TraceWriter writer_{stream_};
+  analysis::ModelBuilder builder_;
+  Packer packer_;
+};
+
+// What the shim sets out to collect.
+std::vector<std::string> evidence_of(bool with_cupti);
+
+}  // namespace gaia::cli

@@ -1,0 +1,113 @@
+// The text report's headline, and the parts that only `verify` and `gate` have.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "analysis/report/formats.h"
+#include "cli/render/render.h"
+
+namespace gaia::cli {
+namespace {
+
+using namespace analysis;
+
+constexpr std::size_t kMostKernels = 8;
+constexpr std::size_t kLongestKernelName = 72;
+
+std::string_view reason_to_reject(const Report& report) {
+  const auto first = std::ranges::find(report.findings, false, &Finding::suppressed);
+  return entry_of(first != report.findings.end() ? first->rule : Rule::early_start).headline;
+}
+
+std::string speedup_text(const Speedup& speedup) {
+  std::string text =
+      fmt::format("speed-up {:.2f}× against {}", speedup.value, printable(speedup.baseline));
+  if (speedup.interval) {
+    text += fmt::format(" ({:.2f} to {:.2f}, with {:.0f}% confidence)", speedup.interval->low,
+                        speedup.interval->high, std::floor(100 * speedup.interval->confidence));
+  }
+  if (speedup.is_launch_overhead && speedup.on_device) {
+    text +=
+        fmt::format("\n      most of that is launch overhead saved: on the device it is {:.2f}×",
+                    *speedup.on_device);
+  }
+  return text;
+}
+
+Style style_of(const std::string& status) {
+  if (status == "pass") return Style::green;
+  if (status == "fail") return Style::red;
+  return status == "warn" ? Style::yellow : Style::faint;
+}
+
+std::string kernel_table(std::vector<KernelSummary> kernels, std::size_t windows) {
+  std::ranges::stable_sort(kernels, std::greater<>(), &KernelSummary::share);
+  std::string table;
+  for (const KernelSummary& kernel :
+       std::span(kernels).first(std::min(kernels.size(), kMostKernels))) {
+    table += fmt::format("  {:>6}  {:<9}  {} × {}\n",
+                         kernel.share ? fmt::format("{:.1f}%", 100 * *kernel.share) : "",
+                         kernel.origin, (kernel.launches + windows - 1) / windows,
+                         printable(qualified_name(kernel.name).substr(0, kLongestKernelName)));
+  }
+  if (kernels.size() > kMostKernels)
+    table += fmt::format("  and {}\n", counted(kernels.size() - kMostKernels, "more kernel"));
+  return table;
+}
+
+}  // namespace
+
+std::string render_headline(const Report& report, const Painter& paint) {
+  if (report.verdict == Verdict::reject)
+    return fmt::format("{}  {}\n", paint(Style::red, "REJECT"), reason_to_reject(report));
+  if (report.verdict == Verdict::inconclusive)
+    return paint(Style::yellow, "INCONCLUSIVE") + "  the run gives no ground for a verdict\n";
+  std::string text = report.command == Command::gate ? "the results are right"
+                                                     : "all the work lies inside the timed windows";
+  if (report.speedup) text += "; " + speedup_text(*report.speedup);
+  return fmt::format("{}  {}\n", paint(Style::green, "PASS"), text);
+}
+
+std::string render_gates(const Report& report, const Painter& paint) {
+  std::size_t name_columns = 0;
+  for (const GateCheck& check : report.checks)
+    name_columns = std::max(name_columns, columns_of(printable(check.name)));
+  std::string text;
+  for (const int gate : {1, 2}) {
+    if (std::ranges::count(report.checks, gate, &GateCheck::gate) == 0) continue;
+    text += paint(Style::bold, gate == 1 ? "gate one: correctness" : "gate two: timing") + '\n';
+    for (const GateCheck& check : report.checks) {
+      if (check.gate != gate) continue;
+      text += fmt::format("  {}  {}  {}\n",
+                          paint(style_of(check.status), padded(printable(check.status), 7)),
+                          padded(printable(check.name), name_columns), printable(check.detail));
+    }
+    text += '\n';
+  }
+  if (!report.benchmarks.empty() && report.benchmarks.front().judged &&
+      !report.benchmarks.front().kernels.empty()) {
+    text += paint(Style::bold, "timed kernels") + '\n' +
+            kernel_table(report.benchmarks.front().kernels, report.benchmarks.front().windows) +
+            '\n';
+  }
+  std::string settings;
+  for (const trace::Property& setting : report.settings)
+    settings += fmt::format("{}{} {}", settings.empty() ? "" : "; ", setting.key, setting.value);
+  return settings.empty() ? text : text + wrapped(printable(settings), "") + '\n';
+}
+
+std::string render_repeats(const Report& report) {
+  if (!report.reproducibility) return "";
+  const Reproducibility& repeats = *report.reproducibility;
+  if (repeats.status == Reproducibility::Status::not_judged) {
+    return wrapped("reproducibility was not judged: " + printable(repeats.detail), "");
+  }
+  return fmt::format(
+      "reproducibility: {} of output and {} of input compared over {}: {}\n",
+      size_text(repeats.output_bytes), size_text(repeats.input_bytes), counted(repeats.runs, "run"),
+      repeats.status == Reproducibility::Status::repeats ? "the output repeats"
+                                                         : "the output does not repeat");
+}
+
+}  // namespace gaia::cli

@@ -1,0 +1,153 @@
+// libc's clocks. The driver, frameworks and Python's locks read them far more often than any
+// benchmark does, so a read is classified by its caller before anything else is done.
+#include <dlfcn.h>
+#include <sys/syscall.h>
+#include <sys/time.h>
+#include <unistd.h>
+
+#include <array>
+#include <atomic>
+#include <ctime>
+
+#include "shim/experiments/host_fences.h"
+#include "shim/os/libc_function.h"
+#include "shim/os/loader.h"
+#include "shim/record/plan.h"
+#include "shim/record/recorder.h"
+#include "trace/modules.h"
+
+namespace gaia::shim {
+namespace {
+
+enum class Caller : std::uint8_t { user = 1, ignored, passes_through, interpreter };
+
+constinit std::atomic<int (*)(clockid_t, timespec*)> libc_clock_gettime{nullptr};
+constinit LibcFunction<int(timeval*, void*)> libc_gettimeofday("gettimeofday");
+constinit LibcFunction<clock_t()> libc_clock("clock");
+constinit LibcFunction<int(timespec*, int)> libc_timespec_get("timespec_get");
+
+constinit LibcFunction<int(void*, void*, clockid_t, const timespec*)> libc_clockwait(
+    "pthread_cond_clockwait");
+
+// Not on first use: the look-up may allocate, and allocators read the clock.
+[[gnu::constructor]] void find_clocks() {
+  libc_gettimeofday.find();
+  libc_clock.find();
+  libc_timespec_get.find();
+  libc_clockwait.find();
+  libc_clock_gettime = find_function<int (*)(clockid_t, timespec*)>(RTLD_NEXT, "clock_gettime");
+}
+
+Caller classify(const void* address) {
+  if (is_in_interpreter(address)) return Caller::interpreter;
+  const std::optional<LoadedModule> module = module_at(address);
+  if (!module) return Caller::user;
+  if (is_in_shim(address)) return Caller::passes_through;
+  switch (trace::module_role(module->path)) {
+    case trace::ModuleRole::user:
+      return trace::is_installed_package(module->path) ? Caller::ignored : Caller::user;
+    case trace::ModuleRole::system:
+      return Caller::passes_through;
+    default:
+      return Caller::ignored;
+  }
+}
+
+Caller caller_at(const void* address) {
+  // Direct-mapped: the unload epoch, the address and the answer in one word.
+  static constinit std::array<std::atomic<std::uint64_t>, 1024> cache{};
+  const std::uint64_t epoch = unload_epoch.load(std::memory_order_relaxed);
+  const std::uint64_t key = (epoch << 48 | reinterpret_cast<std::uintptr_t>(address)) << 3;
+  std::atomic<std::uint64_t>& slot = cache[mix_hash(0, key) % cache.size()];
+  std::uint64_t entry = slot.load(std::memory_order_relaxed);
+  if ((entry & ~std::uint64_t{7}) != key) {
+    entry = key | static_cast<std::uint64_t>(classify(address));
+    slot.store(entry, std::memory_order_relaxed);
+  }
+  return static_cast<Caller>(entry & 7);
+}
+
+// std::chrono and omp_get_wtime read the clock for their own caller.
+Caller caller_behind_system_frames() {
+  std::array<void*, 10> buffer{};
+  for (const void* const address : unwind(buffer)) {
+    if (const Caller caller = caller_at(address); caller != Caller::passes_through) return caller;
+  }
+  return Caller::ignored;
+}
+
+trace::Clock kind_of(clockid_t clock) {
+  if (clock == CLOCK_REALTIME) return trace::Clock::real_time;
+  const bool cpu = clock == CLOCK_PROCESS_CPUTIME_ID || clock == CLOCK_THREAD_CPUTIME_ID;
+  return cpu ? trace::Clock::cpu : trace::Clock::monotonic;
+}
+
+// Gives whether the host has waited for the device, so that the clock must be read again.
+bool note_read(clockid_t clock, const void* return_address) {
+  // No window can hold GPU work before the driver starts, and a coarse clock times none.
+  if (!driver_started() || clock == CLOCK_MONOTONIC_COARSE || clock == CLOCK_REALTIME_COARSE)
+    return false;
+  const auto may_time = [&](Caller caller) {
+    // datetime.now() reads the real-time clock from outside the `time` module.
+    if (caller == Caller::interpreter) return inside_python_timer() || clock == CLOCK_REALTIME;
+    return caller != Caller::ignored;
+  };
+  const Caller direct = caller_at(return_address);
+  if (!may_time(direct)) return false;
+  bool waited = false;
+  with_recorder([&](Recorder& recorder) {
+    if (direct == Caller::passes_through && !may_time(caller_behind_system_frames())) return;
+    waited = fencing && host_fences::before_mark(recorder);
+    recorder.write_clock_read(kind_of(clock));
+  });
+  return waited;
+}
+
+[[gnu::always_inline]] inline auto watch_read(clockid_t clock, const void* return_address,
+                                              auto&& read) {
+  const auto result = read();
+  return note_read(clock, return_address) ? read() : result;
+}
+
+}  // namespace
+
+int real_clock_gettime(clockid_t clock, timespec* time) {
+  if (const auto function = libc_clock_gettime.load(std::memory_order_relaxed)) [[likely]] {
+    return function(clock, time);
+  }
+  return static_cast<int>(syscall(SYS_clock_gettime, clock, time));
+}
+
+GAIA_EXPORT int hooked_clock_gettime(clockid_t clock, timespec* time) asm("clock_gettime");
+int hooked_clock_gettime(clockid_t clock, timespec* time) {
+  return watch_read(clock, __builtin_return_address(0),
+                    [&] { return real_clock_gettime(clock, time); });
+}
+
+GAIA_EXPORT int hooked_gettimeofday(timeval* time, void* zone) asm("gettimeofday");
+int hooked_gettimeofday(timeval* time, void* zone) {
+  return watch_read(CLOCK_REALTIME, __builtin_return_address(0),
+                    [&] { return libc_gettimeofday(time, zone); });
+}
+
+GAIA_EXPORT clock_t hooked_clock() asm("clock");
+clock_t hooked_clock() {
+  return watch_read(CLOCK_PROCESS_CPUTIME_ID, __builtin_return_address(0), libc_clock);
+}
+
+GAIA_EXPORT int hooked_timespec_get(timespec* time, int base) asm("timespec_get");
+int hooked_timespec_get(timespec* time, int base) {
+  return watch_read(CLOCK_REALTIME, __builtin_return_address(0),
+                    [&] { return libc_timespec_get(time, base); });
+}
+
+GAIA_EXPORT int hooked_clockwait(void* condition, void* mutex, clockid_t clock,
+                                 const timespec* deadline) asm("pthread_cond_clockwait");
+int hooked_clockwait(void* condition, void* mutex, clockid_t clock, const timespec* deadline) {
+  if (driver_started() && caller_at(__builtin_return_address(0)) == Caller::user) {
+    with_recorder([](Recorder& recorder) { recorder.write_clock_read(trace::Clock::timed_wait); });
+  }
+  return libc_clockwait(condition, mutex, clock, deadline);
+}
+
+}  // namespace gaia::shim

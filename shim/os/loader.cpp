@@ -1,0 +1,108 @@
+#include "shim/os/loader.h"
+
+#include <dlfcn.h>
+#include <link.h>
+
+#include <algorithm>
+#include <atomic>
+#include <climits>
+#include <cstdlib>
+#include <cstring>
+#include <span>
+
+namespace gaia::shim {
+namespace {
+
+std::string_view find_build_id(const dl_phdr_info& module) {
+  for (const ElfW(Phdr) & segment : std::span(module.dlpi_phdr, module.dlpi_phnum)) {
+    if (segment.p_type != PT_NOTE || segment.p_align > 4) continue;
+    std::string_view notes(reinterpret_cast<const char*>(module.dlpi_addr + segment.p_vaddr),
+                           segment.p_memsz);
+    while (notes.size() >= sizeof(ElfW(Nhdr))) {
+      ElfW(Nhdr) note;
+      std::memcpy(&note, notes.data(), sizeof note);
+      const std::size_t content = sizeof note + (std::size_t{note.n_namesz} + 3) / 4 * 4;
+      const std::size_t next = content + (std::size_t{note.n_descsz} + 3) / 4 * 4;
+      if (next > notes.size()) break;
+      if (note.n_type == NT_GNU_BUILD_ID) return notes.substr(content, note.n_descsz);
+      notes.remove_prefix(next);
+    }
+  }
+  return {};
+}
+
+const void* address_in_shim() { return reinterpret_cast<const void*>(&address_in_shim); }
+
+}  // namespace
+
+Dlsym real_dlsym() {
+  static constinit std::atomic<Dlsym> found{nullptr};
+  Dlsym function = found.load(std::memory_order_relaxed);
+  if (function == nullptr) {
+    // Every glibc has this version, and since 2.34 it is the same function as the default one.
+    function = reinterpret_cast<Dlsym>(dlvsym(RTLD_NEXT, "dlsym", "GLIBC_2.2.5"));
+    found.store(function, std::memory_order_relaxed);
+  }
+  return function;
+}
+
+void* find_symbol(void* library, const char* name) {
+  void* const symbol = real_dlsym()(library, name);
+  if (symbol == nullptr) dlerror();
+  return symbol;
+}
+
+void* open_library(const char* path, int flags) {
+  void* const library = dlopen(path, RTLD_LAZY | RTLD_LOCAL | flags);
+  if (library == nullptr) dlerror();
+  return library;
+}
+
+std::optional<LoadedModule> module_at(const void* address) {
+  struct Search {
+    std::uintptr_t address;
+    std::optional<LoadedModule> found;
+  } search{reinterpret_cast<std::uintptr_t>(address), {}};
+  dl_iterate_phdr(
+      [](dl_phdr_info* module, std::size_t, void* data) {
+        auto& [wanted, found] = *static_cast<Search*>(data);
+        const auto holds = [offset = wanted - module->dlpi_addr](const ElfW(Phdr) & segment) {
+          return segment.p_type == PT_LOAD && offset - segment.p_vaddr < segment.p_memsz;
+        };
+        if (std::none_of(module->dlpi_phdr, module->dlpi_phdr + module->dlpi_phnum, holds))
+          return 0;
+        found = LoadedModule{module->dlpi_name, module->dlpi_addr, find_build_id(*module)};
+        return 1;
+      },
+      &search);
+  return search.found;
+}
+
+bool same_module(const void* left, const void* right) {
+  const auto first = module_at(left);
+  const auto second = module_at(right);
+  return first && second && first->bias == second->bias;
+}
+
+bool is_in_shim(const void* address) { return same_module(address, address_in_shim()); }
+
+std::string shim_folder() {
+  // The launcher may preload the shim through a link.
+  const std::string loaded(module_at(address_in_shim()).value_or(LoadedModule{}).path);
+  std::string path(PATH_MAX, '\0');
+  if (realpath(loaded.c_str(), path.data()) == nullptr) path = loaded;
+  return path.substr(0, path.rfind('/', path.find('\0')));
+}
+
+std::vector<std::string> loaded_paths() {
+  std::vector<std::string> paths;
+  dl_iterate_phdr(
+      [](dl_phdr_info* module, std::size_t, void* data) {
+        static_cast<std::vector<std::string>*>(data)->emplace_back(module->dlpi_name);
+        return 0;
+      },
+      &paths);
+  return paths;
+}
+
+}  // namespace gaia::shim

@@ -1,0 +1,84 @@
+// `time.perf_counter` and the interpreter's locks read the same clock through the same native
+// frames, and release builds have no symbols to tell them by. So the `time` module's method table
+// is pointed at wrappers that raise a flag. Function objects made earlier share that table.
+#include <dlfcn.h>
+
+#include <array>
+#include <atomic>
+#include <string_view>
+#include <utility>
+
+#include "shim/os/loader.h"
+#include "shim/record/python.h"
+#include "shim/record/python_layout.h"
+
+namespace gaia::shim {
+namespace {
+
+using Method = void* (*)(void* module, void* argument);
+
+// Both are part of CPython's stable ABI.
+struct MethodDefinition {
+  const char* name;
+  Method method;
+  int flags;
+  const char* documentation;
+};
+struct BuiltinModule {
+  const char* name;
+  void* (*initialize)();
+};
+
+constexpr int kFlagsOfTwoArgumentMethods = 0x1 | 0x4 | 0x8;  // METH_VARARGS, METH_NOARGS, METH_O
+
+constexpr auto kTimers = std::to_array<std::string_view>(
+    {"perf_counter", "perf_counter_ns", "monotonic", "monotonic_ns", "time", "time_ns",
+     "process_time", "process_time_ns", "clock_gettime", "clock_gettime_ns"});
+
+constinit std::array<Method, kTimers.size()> originals{};
+constinit thread_local bool inside_timer = false;
+
+template <std::size_t Index>
+void* watched(void* module, void* argument) {
+  inside_timer = true;
+  void* const result = originals[Index](module, argument);
+  inside_timer = false;
+  return result;
+}
+
+constexpr auto kWrappers = []<std::size_t... Index>(std::index_sequence<Index...>) {
+  return std::array<Method, sizeof...(Index)>{watched<Index>...};
+}
+(std::make_index_sequence<kTimers.size()>());
+
+MethodDefinition* time_methods() {
+  const auto* const table =
+      static_cast<BuiltinModule**>(find_symbol(RTLD_DEFAULT, "PyImport_Inittab"));
+  if (table == nullptr) return nullptr;
+  for (const BuiltinModule* module = *table; module->name != nullptr; ++module) {
+    // Start-up has imported `time`, so this only returns the module's static definition.
+    if (std::string_view(module->name) == "time") {
+      return peek<MethodDefinition*>(module->initialize(), kModuleMethods);
+    }
+  }
+  return nullptr;
+}
+
+}  // namespace
+
+bool inside_python_timer() { return inside_timer; }
+
+void watch_python_timers() {
+  for (MethodDefinition* row = time_methods(); row != nullptr && row->name != nullptr; ++row) {
+    for (std::size_t i = 0; i < kTimers.size(); ++i) {
+      if (kTimers[i] != row->name || (row->flags & ~kFlagsOfTwoArgumentMethods) != 0 ||
+          row->method == kWrappers[i]) {
+        continue;
+      }
+      originals[i] = row->method;
+      std::atomic_ref(row->method).store(kWrappers[i]);
+    }
+  }
+}
+
+}  // namespace gaia::shim

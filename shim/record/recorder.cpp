@@ -1,0 +1,222 @@
+#include "shim/record/recorder.h"
+
+#include <fcntl.h>
+#include <pthread.h>
+#include <unistd.h>
+
+#include <cstdlib>
+#include <memory>
+
+#include "shim/os/uncancellable.h"
+#include "shim/record/plan.h"
+#include "trace/modules.h"
+
+namespace gaia::shim {
+namespace {
+
+constexpr std::uint64_t kIdleReadsWritten = 256;
+constexpr std::size_t kIdleReadsHeld = 4;
+
+// Plain data, so that it works in any thread at any time, also while the thread ends.
+constinit thread_local Recorder* thread_recorder = nullptr;
+constinit thread_local bool inside_shim = false;
+
+constinit std::mutex creation_mutex;
+pthread_key_t recorder_key;
+
+// Read at load: the program may clear its environment before it uses CUDA.
+struct Settings {
+  const char* log_folder = copy_of(trace::kLogFolderVariable);
+  const char* plan_path = copy_of(trace::kPlanVariable);
+
+  static const char* copy_of(const char* variable) {
+    const char* const value = std::getenv(variable);
+    return value == nullptr ? nullptr : strdup(value);
+  }
+};
+
+Settings& settings() {
+  static Settings read;
+  return read;
+}
+
+[[gnu::constructor]] void read_environment() { settings(); }
+
+std::vector<std::string> command_line() {
+  std::string all(std::size_t{16} << 10, '\0');
+  const int descriptor = open("/proc/self/cmdline", O_RDONLY | O_CLOEXEC);
+  if (descriptor < 0) return {};
+  all.resize(
+      static_cast<std::size_t>(std::max<ssize_t>(0, read(descriptor, all.data(), all.size()))));
+  close(descriptor);
+  std::vector<std::string> words;
+  for (std::size_t start = 0; start < all.size(); start += words.back().size() + 1) {
+    words.emplace_back(all.c_str() + start);
+  }
+  return words;
+}
+
+void forget_parent() {
+  std::construct_at(&creation_mutex);
+  Process::instance = nullptr;
+  thread_recorder = nullptr;
+  pthread_setspecific(recorder_key, nullptr);
+}
+
+void release_recorder(void* recorder) {
+  // Its chunk is committed already. A later call from this thread makes a new recorder.
+  thread_recorder = nullptr;
+  delete static_cast<Recorder*>(recorder);
+}
+
+Recorder* create_recorder() noexcept {
+  if (settings().log_folder == nullptr) {
+    mark_unlogged();
+    return nullptr;
+  }
+  const Uncancellable uncancellable;
+  const int saved_errno = errno;
+  try {
+    const std::lock_guard lock(creation_mutex);
+    [[maybe_unused]] static const bool registered =
+        pthread_key_create(&recorder_key, release_recorder) == 0 &&
+        pthread_atfork(nullptr, nullptr, forget_parent) == 0;
+    const bool first = Process::existing() == nullptr;
+    if (first) Process::instance = new Process(settings().log_folder);
+    thread_recorder = new Recorder(*Process::existing());
+    pthread_setspecific(recorder_key, thread_recorder);
+    if (first) {
+      thread_recorder->write(trace::ProcessBegin{static_cast<std::uint32_t>(getpid()),
+                                                 static_cast<std::uint32_t>(getppid()),
+                                                 monotonic_ns(), command_line()});
+      if (settings().plan_path != nullptr) load_plan(settings().plan_path);
+    }
+  } catch (const std::exception&) {
+    if (Process* const process = Process::existing()) process->log.mark_lost(ENOMEM);
+  }
+  errno = saved_errno;
+  return thread_recorder;
+}
+
+}  // namespace
+
+Process::Process(const char* log_folder) : pid(getpid()), log(log_folder) {}
+
+Recorder::Recorder(Process& owner) : process(owner), thread(++owner.threads), chunks_(owner.log) {
+  write(trace::Thread{thread, pthread_self(), static_cast<std::uint32_t>(gettid())});
+}
+
+template <class T>
+void Recorder::write_or_repeat(const trace::CallHeader& header, const T& action) {
+  const auto stack = static_cast<std::uint32_t>(header.stack);
+  if (stack >= repeatable_.size()) repeatable_.resize(stack + 1);
+  auto& last = repeatable_[stack];
+  const trace::RepeatedCall repeat{.span = static_cast<std::uint8_t>(header.span),
+                                   .thread = static_cast<std::uint16_t>(thread),
+                                   .stack = stack,
+                                   .duration_ns = static_cast<std::uint32_t>(header.duration_ns),
+                                   .cpu_ns = static_cast<std::uint32_t>(header.cpu_ns),
+                                   .entry = header.entry,
+                                   .time_ns = header.time_ns};
+  const bool fits = repeat.span == header.span && repeat.thread == thread &&
+                    repeat.duration_ns == header.duration_ns && repeat.cpu_ns == header.cpu_ns;
+  const T* const before = last ? std::get_if<T>(&last->action) : nullptr;
+  if (fits && before != nullptr && last->header.context == header.context &&
+      last->header.api == header.api && last->header.result == header.result && *before == action) {
+    chunks_.append({reinterpret_cast<const std::uint8_t*>(&repeat), sizeof repeat});
+    return;
+  }
+  write_call<T>(header, action);
+  if (!last) last = std::make_unique<Repeatable>();
+  last->header = header;
+  last->action = action;
+}
+
+void Recorder::write_call(const trace::CallHeader& header, const trace::Launch& action) {
+  write_or_repeat(header, action);
+}
+
+void Recorder::write_call(const trace::CallHeader& header, const trace::EventRecord& action) {
+  write_or_repeat(header, action);
+}
+
+void Recorder::notice(trace::NoticeKind kind, std::uint64_t value, std::string text) {
+  write(trace::Notice{kind, value, std::move(text)});
+}
+
+trace::TextId Recorder::text(std::string_view value) {
+  if (value.empty()) return trace::TextId::none;
+  const std::lock_guard lock(process.texts_mutex);
+  if (const auto known = process.texts.find(value); known != process.texts.end()) {
+    return known->second;
+  }
+  const auto id = static_cast<trace::TextId>(process.texts.size() + 1);
+  write(trace::Text{id, std::string(value)});
+  process.texts.emplace(value, id);
+  process.name_hashes.push_back(std::hash<std::string_view>()(trace::file_name(value)));
+  return id;
+}
+
+std::uint64_t Recorder::name_hash(trace::TextId id) {
+  const std::lock_guard lock(process.texts_mutex);
+  return process.name_hashes[static_cast<std::size_t>(id)];
+}
+
+trace::CallHeader Recorder::begin_call() {
+  trace::CallHeader header;
+  header.thread = thread;
+  header.time_ns = clock.now_ns();
+  cpu.enter(header.time_ns);
+  header.entry = process.next_entry();
+  return header;
+}
+
+trace::CallHeader Recorder::instant_header() {
+  trace::CallHeader header = begin_call();
+  header.cpu_ns = cpu.take();
+  header.stack = stacks.capture(*this);
+  return header;
+}
+
+void Recorder::write_clock_read(trace::Clock kind) {
+  const std::uint64_t latest = process.latest_cuda_call.load(std::memory_order_relaxed);
+  if (std::exchange(idle_since_, latest) != latest) {
+    flush_held_reads();
+    idle_reads_ = 0;
+  }
+  if (++idle_reads_ <= kIdleReadsWritten) {
+    write_instant(trace::ClockRead{kind});
+    return;
+  }
+  if (held_reads_.size() == kIdleReadsHeld) {
+    held_reads_[1].first.cpu_ns += held_reads_[0].first.cpu_ns;
+    held_reads_.erase(held_reads_.begin());
+  }
+  held_reads_.emplace_back(instant_header(), kind);
+}
+
+void Recorder::write_held_reads() {
+  for (const auto& [header, kind] : held_reads_) write_call(header, trace::ClockRead{kind});
+  held_reads_.clear();
+}
+
+bool start_logging(const char* folder) {
+  const std::lock_guard lock(creation_mutex);
+  if (Process::existing() != nullptr || settings().log_folder != nullptr) return false;
+  settings().log_folder = strdup(folder);
+  return setenv(trace::kLogFolderVariable, folder, 1) == 0;
+}
+
+Recorder* this_threads_recorder() { return thread_recorder; }
+
+Entered::Entered() : outermost_(!inside_shim) {
+  if (!outermost_) return;
+  inside_shim = true;
+  recorder_ = thread_recorder != nullptr ? thread_recorder : create_recorder();
+}
+
+Entered::~Entered() {
+  if (outermost_) inside_shim = false;
+}
+
+}  // namespace gaia::shim

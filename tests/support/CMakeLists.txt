@@ -1,0 +1,10 @@
+add_library(gaia_test_main STATIC places.cpp)
+target_link_libraries(gaia_test_main PUBLIC gaia_options)
+set_source_files_properties(places.cpp PROPERTIES COMPILE_DEFINITIONS
+  "GAIA_SOURCES=\"${PROJECT_SOURCE_DIR}\";GAIA_BUILD=\"${PROJECT_BINARY_DIR}\"")
+if(Catch2_VERSION VERSION_GREATER_EQUAL 3)
+  target_link_libraries(gaia_test_main PUBLIC Catch2::Catch2WithMain)
+else()
+  target_sources(gaia_test_main PRIVATE catch_main.cpp)
+  target_link_libraries(gaia_test_main PUBLIC Catch2::Catch2)
+endif()

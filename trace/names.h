@@ -1,0 +1,60 @@
+// The names that a saved trace holds as text (docs/trace-format.md). None may ever change.
+#pragma once
+
+// What a run was for.
+namespace gaia::trace::role {
+
+// The runs that `verify` makes of one command.
+struct Verified {
+  const char* traced;      // the ordinary run
+  const char* fenced;      // without CUPTI
+  const char* untimed;     // several, over poisoned memory
+  const char* control;     // like those, over zeroed memory
+  const char* comparison;  // no run: it holds the differences between the untimed ones before it
+};
+
+inline constexpr Verified kProgram{"trace", "fenced", "untimed", "control", "comparison"};
+inline constexpr Verified kReference{"reference", "reference-fenced", "reference-untimed",
+                                     "reference-control", "reference-comparison"};
+inline constexpr const char* kPlain = "plain";  // like the fenced run, without its fences
+inline constexpr const char* kGate = "gate";    // the candidate's processes
+inline constexpr const char* kBaseline = "baseline";
+
+}  // namespace gaia::trace::role
+
+// What a run was given. Those of the command line have its names.
+namespace gaia::trace::option {
+
+inline constexpr const char* kStrict = "strict";
+inline constexpr const char* kWindow = "window";
+inline constexpr const char* kBenchmark = "benchmark";
+inline constexpr const char* kDeterminism = "determinism";
+inline constexpr const char* kClaim = "claim";
+inline constexpr const char* kClaimUnit = "claim-unit";
+inline constexpr const char* kClaimWork = "claim-work";
+inline constexpr const char* kClaimFile = "claim-file";
+inline constexpr const char* kRequireCustomKernel = "require-custom-kernel";
+// Of the first run of `verify`.
+inline constexpr const char* kVerify = "verify";
+inline constexpr const char* kReference = "reference";
+// Of an untimed run.
+inline constexpr const char* kPoison = "poison";
+inline constexpr const char* kCaching = "caching-allocator";  // PyTorch's was left on
+
+}  // namespace gaia::trace::option
+
+namespace gaia::trace::attachment {
+
+// The text in which the claim is looked for.
+inline constexpr const char* kClaim = "claim-text";
+// What `gate`'s harness found, as JSON.
+inline constexpr const char* kGateResult = "gate-result";
+// The end of what a later run printed, where it failed.
+inline constexpr const char* kLastWords = "last-words";
+// On a later run that a signal cut short. The program may have caught it, and ended well.
+inline constexpr const char* kInterrupted = "interrupted";
+// Each holds the id of a process that a signal ended: one that the program sent, or any other.
+inline constexpr const char* kDismissed = "process-dismissed";
+inline constexpr const char* kDied = "process-died";
+
+}  // namespace gaia::trace::attachment
