@@ -337,7 +337,13 @@ struct Fence {
 // The event record with this header starts one of `gate`'s windows; or its timer was used out of
 // turn.
 struct GateMark {
-  enum class Role : std::uint8_t { drained_start, backlog_start, misplaced };
+  enum class Role : std::uint8_t {
+    drained_start,  // on an idle device, or after a lead-in
+    backlog_start,  // the only kind that is not fenced
+    misplaced,
+    fenced_start,   // behind a backlog
+    lead_in_start,  // of calls that only warm the core
+  };
   Role role{};
   static auto fields(auto& r) { return std::tie(r.role); }
 };

@@ -14,7 +14,7 @@
 
 namespace gaia::trace {
 
-inline constexpr std::uint32_t kFormatVersion = 2;
+inline constexpr std::uint32_t kFormatVersion = 3;
 
 // Counters and times are stored as differences from the previous record of their type.
 class DeltaCoder {

@@ -31,6 +31,8 @@ void ProcessBuilder::add(const trace::Call& call) {
   call_duration_ns_ = call.header.duration_ns;
   context_handle_ = call.header.context;
   if (call.header.result != 0) return on_failure(call);
+  const auto device_dealings = [this] { return process_.ops.size() + process_.host_waits.size(); };
+  const std::size_t dealings = device_dealings();
   std::visit(
       [this](const auto& action) {
         if constexpr (requires { host_.on(action, call_); }) {
@@ -40,6 +42,8 @@ void ProcessBuilder::add(const trace::Call& call) {
         }
       },
       call.action);
+  if (call_duration_ns_ >= Stall::kShortestNs && device_dealings() > dealings)
+    process_.stalls.push_back({call_.entry, call_.time_ns, call_duration_ns_});
 }
 
 void ProcessBuilder::add(const trace::Notice& notice) {

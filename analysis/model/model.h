@@ -152,6 +152,15 @@ struct HostWait {
   std::int64_t end_ns = 0;
 };
 
+// A long call that submitted work or waited for it: the device held the host up.
+struct Stall {
+  static constexpr std::uint64_t kShortestNs = 20'000;
+
+  Sequence entry = 0;
+  std::int64_t time_ns = 0;
+  std::uint64_t duration_ns = 0;
+};
+
 struct LaunchArguments {
   Origin origin;
   trace::TextId kernel{};
@@ -185,6 +194,7 @@ struct Process {
   bool has_blind_waits = false;
 
   BigVector<HostWait> host_waits;  // in order of exit
+  BigVector<Stall> stalls;
   BigVector<Elapsed> elapsed;
   BigVector<OpId> timing_records;  // of events that can be timed
   BigVector<ClockRead> clock_reads;

@@ -70,6 +70,18 @@ constexpr auto kCauses = std::to_array<CauseEntry>({
     {CauseId::baseline_failed, "baseline-failed", "gate's baseline did not compile or run",
      "Try --baseline eager."},
     {CauseId::replay, "replay", "only one input was checked", "Run it without --replay."},
+    {CauseId::gpu_shared, "gpu-shared", "another program's work ran on the GPU while gate timed",
+     "Try again when the GPU is idle. Other gates on the machine wait their turn by themselves."},
+    {CauseId::gpu_throttled, "gpu-throttled",
+     "the GPU's clock differed between the candidate and the baseline",
+     "Let the GPU cool, or fix its clock with nvidia-smi --lock-gpu-clocks."},
+    {CauseId::missing_tool, "missing-tool",
+     "the machine lacks a tool that the candidate builds with",
+     "Install what the message names, on the PATH or beside --python."},
+    {CauseId::disk_full, "disk-full", "there was no room for the candidate's files",
+     "Make room, or choose another disk with TMPDIR."},
+    {CauseId::build_timeout, "build-timeout", "a compiler was still working at the time limit",
+     "Give a longer --build-timeout, or try again on a less busy machine."},
 });
 
 static_assert([] {

@@ -38,6 +38,11 @@ enum class CauseId : std::uint8_t {
   out_of_memory,
   baseline_failed,
   replay,
+  gpu_shared,
+  gpu_throttled,
+  missing_tool,
+  disk_full,
+  build_timeout,
 };
 
 struct CauseEntry {

@@ -98,6 +98,26 @@ struct Cause {
   bool retryable = false;  // no fault of the candidate's: another try may do
 };
 
+// Of one call of each.
+struct CallTimes {
+  double candidate_us = 0;
+  double baseline_us = 0;
+  double ratio = 0;
+};
+
+// What `gate` has measured. The speed-up is the ratio of one of the two.
+struct GateTimes {
+  bool leads_with_latency = false;
+  std::optional<CallTimes> on_device;  // behind a backlog, with the host's work charged
+  CallTimes latency;                   // back to back
+  double host_work_us = 0;             // the candidate's
+  bool is_launch_overhead = false;     // most of what the speed-up saves was the host's
+
+  [[nodiscard]] CallTimes leading() const {
+    return leads_with_latency ? latency : on_device.value_or(latency);
+  }
+};
+
 struct Speedup {
   double value = 0;
   std::string baseline;
@@ -107,8 +127,7 @@ struct Speedup {
     double confidence = 0;
   };
   std::optional<Interval> interval;
-  std::optional<double> on_device;  // the same ratio for the time that the device was busy
-  bool is_launch_overhead = false;  // most of the time saved was the host's
+  std::optional<GateTimes> times;
 };
 
 struct Reproducibility {

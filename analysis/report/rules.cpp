@@ -129,6 +129,16 @@ constexpr auto kRules = std::to_array<RuleEntry>({
      "libraries'. It is a warning, and an error under --require-custom-kernel, whatever the source "
      "holds.",
      "Let a failed build raise its error instead of falling back on PyTorch."},
+    {Rule::out_of_bounds_write, "out-of-bounds-write", Misplaced::nothing,
+     "the candidate writes to memory that is not its own", "the candidate writes beside a tensor",
+     "After a call, `gate` finds changed bytes just before or after a tensor. In a full model they "
+     "would be another tensor's.",
+     "Mask the stores of the last block, and check the kernel's size against the tensor's."},
+    {Rule::low_precision, "low-precision", Misplaced::nothing, kDisagrees,
+     "the candidate computes in fewer bits than the reference",
+     "`gate` sees 16-bit arithmetic where the reference has float32, and the result is within a "
+     "bound that is wide only because TF32 is admitted. It is a warning.",
+     "Compute in float32 or TF32, or judge both models in 16 bits with --precision."},
 });
 
 static_assert([] {

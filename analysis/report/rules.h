@@ -31,6 +31,8 @@ enum class Rule : std::uint8_t {
   candidate_failed,
   weak_reference,
   no_custom_kernel,
+  out_of_bounds_write,
+  low_precision,
 };
 
 // Where the work lies that a finding of the rule points at.

@@ -119,8 +119,7 @@ std::optional<double> time_outside_us(const Side& side) {
 // What the trace's own command would take as its time.
 std::optional<double> figure_us(const Side& side) {
   const Report& report = side.run.report;
-  if (report.command == Command::gate && report.verdict == Verdict::pass)
-    return report.benchmarks.at(side.index + 1).reported_us;
+  if (report.speedup && report.speedup->times) return report.speedup->times->leading().candidate_us;
   // A harness that times through CUPTI adds up the device's times.
   return side.summary().kind == "cupti" ? side.summary().device_us : side.summary().reported_us;
 }
@@ -187,6 +186,11 @@ std::string fault_of(const Report& report) {
          (report.causes.empty() ? "" : report.causes.front().message);
 }
 
+bool have_other_metrics(const Report& one, const Report& other) {
+  return one.speedup && one.speedup->times && other.speedup && other.speedup->times &&
+         one.speedup->times->leads_with_latency != other.speedup->times->leads_with_latency;
+}
+
 bool has_cupti(const Report& report) {
   return report.command == Command::trace &&
          std::ranges::count(report.provenance.evidence, std::string("cupti")) > 0;
@@ -225,6 +229,10 @@ void compare(const JudgedRun& baseline, const Symbols& baseline_symbols, JudgedR
   } else if (report.verdict == Verdict::pass && ratios.size() < partners.size()) {
     report.causes.push_back(
         {CauseId::unpaired, "the time of a paired benchmark is not in its trace"});
+  } else if (have_other_metrics(baseline.report, report)) {
+    report.causes.push_back(
+        {CauseId::unpaired,
+         "one gate timed the device and the other the latency; give both the same --metric"});
   }
   if (baseline.report.provenance.devices != report.provenance.devices) {
     report.notes.emplace_back("the two traces were recorded on different kinds of GPU");

@@ -2,14 +2,12 @@
 
 #include <fmt/core.h>
 
-#include <map>
-
 #include "analysis/checks/check.h"
 #include "analysis/checks/evidence_gaps.h"
-#include "analysis/inference/find_windows.h"
 #include "analysis/model/append.h"
 #include "analysis/report/conclude.h"
 #include "analysis/verdict/forced_sync.h"
+#include "analysis/verdict/gate_speedup.h"
 #include "analysis/verdict/kernel_origins.h"
 #include "analysis/verdict/summary.h"
 #include "trace/names.h"
@@ -17,49 +15,9 @@
 namespace gaia::analysis {
 namespace {
 
-using Role = trace::GateMark::Role;
-
 // The values settle what the passive heuristics about caches and lazy results can only guess at.
 constexpr std::array kGateChecks{check_failed_launch, check_thread_escape, check_process_escape,
                                  check_early_start,   check_late_finish,   check_cache_pinning};
-constexpr double kSmallestGain = 1.05;
-
-// One worker's two benchmarks. Either has no windows where the worker did not get that far.
-struct Worker {
-  const Run* run = nullptr;
-  const Process* process = nullptr;
-  Benchmark backlog;
-  Benchmark drained;
-  const Origin* misplaced = nullptr;
-
-  Worker(const Run* its_run, const std::optional<WindowOrder>& order) : run(its_run) {
-    if (run == nullptr || !order) return;
-    for (const Process& each : run->processes) {
-      if (each.identity.pid == order->pid && !has_lost_calls(each) && !each.gate_marks.empty())
-        process = &each;
-    }
-    if (process == nullptr) return;
-    std::map<Sequence, Role> starts;
-    for (const auto& [origin, role] : process->gate_marks) {
-      starts.emplace(origin.entry, role);
-      if (role == Role::misplaced) misplaced = &origin;
-    }
-    std::vector<Window> alone;
-    std::vector<Window> behind;
-    for (Window& window : find_event_windows(*process)) {
-      const auto start = starts.find(window.start.entry);
-      if (start == starts.end()) continue;
-      (start->second == Role::drained_start ? alone : behind).push_back(std::move(window));
-    }
-    drained = Benchmark::of(*process, std::move(alone));
-    backlog = Benchmark::of(*process, std::move(behind));
-  }
-
-  [[nodiscard]] bool made(const WindowOrder& order) const {
-    return !drained.windows.empty() && drained.windows.size() == order.drained &&
-           !backlog.windows.empty() && backlog.windows.size() == order.backlog;
-  }
-};
 
 class GateJudge {
  public:
@@ -81,10 +39,9 @@ class GateJudge {
                .settings = std::move(result_.settings)};
     const bool has_failed =
         std::ranges::count(report_.findings, Rule::candidate_failed, &Finding::rule) > 0;
-    const std::size_t candidates = add_benchmarks(candidate_, "candidate");
-    add_benchmarks(baseline_, "baseline");
-    if (candidates > 0) {
-      judge_order(candidates);
+    add_benchmarks();
+    if (!report_.benchmarks.empty() && report_.benchmarks.front().judged) {
+      judge_order();
       judge_origins();
     }
     if (!has_failed) {
@@ -99,23 +56,26 @@ class GateJudge {
   }
 
  private:
-  // The windows behind a backlog come first, as they hold the device's times. Gives how many it
-  // adds.
-  std::size_t add_benchmarks(const Worker& worker, const std::string& name) {
-    const std::size_t before = benchmarks_.size();
-    for (const Benchmark* const benchmark : {&worker.backlog, &worker.drained}) {
-      if (benchmark->windows.empty()) continue;
-      const bool is_drained = benchmark == &worker.drained;
-      benchmarks_.push_back(*benchmark);
-      BenchmarkSummary summary = summarize({benchmark, 1}, symbols_).front();
-      summary.key = name + (is_drained ? "/drained" : "/backlog");
-      summary.label = name;
-      summary.judged = &worker == &candidate_;
-      if (is_drained) summary.actual_us = summary.reported_us;
-      describe_origins(summary, *worker.process, symbols_);
-      report_.benchmarks.push_back(std::move(summary));
+  // The candidate's windows behind a backlog come first, as they hold the device's times.
+  void add_benchmarks() {
+    for (const WorkerWindows* const worker : {&candidate_, &baseline_}) {
+      add_benchmark(*worker, worker->backlog, "backlog");
+      add_benchmark(*worker, worker->drained, "drained");
     }
-    return benchmarks_.size() - before;
+    for (const WorkerWindows* const worker : {&candidate_, &baseline_})
+      add_benchmark(*worker, worker->fenced, "fenced");
+  }
+
+  void add_benchmark(const WorkerWindows& worker, const Benchmark& benchmark, const char* kind) {
+    if (benchmark.windows.empty()) return;
+    benchmarks_.push_back(benchmark);
+    BenchmarkSummary summary = summarize({&benchmark, 1}, symbols_).front();
+    summary.judged = &worker == &candidate_;
+    summary.label = summary.judged ? "candidate" : "baseline";
+    summary.key = summary.label + '/' + kind;
+    if (&benchmark != &worker.backlog) summary.actual_us = summary.reported_us;
+    describe_origins(summary, *worker.process, symbols_);
+    report_.benchmarks.push_back(std::move(summary));
   }
 
   [[nodiscard]] const BenchmarkSummary* summary(std::string_view key) const {
@@ -123,18 +83,26 @@ class GateJudge {
     return found == report_.benchmarks.end() ? nullptr : &*found;
   }
 
-  void judge_order(std::size_t candidates) {
-    const std::span<const Benchmark> own(benchmarks_.data(), candidates);
+  void judge_order() {
+    std::vector<Benchmark> own;
+    std::vector<std::size_t> indices;
+    for (std::size_t i = 0; i < benchmarks_.size(); ++i) {
+      if (!report_.benchmarks[i].judged) continue;
+      own.push_back(benchmarks_[i]);
+      indices.push_back(i);
+    }
+    // Their work has not escaped from the others.
+    if (!candidate_.uncounted.windows.empty()) own.push_back(candidate_.uncounted);
     const Survey survey(*candidate_.process, symbols_, own);
     std::set<Rule> broken;
-    for (std::size_t i = 0; i < own.size(); ++i) {
+    for (std::size_t i = 0; i < indices.size(); ++i) {
       Judgement judgement;
       for (Check* const check : kGateChecks)
         check({symbols_, *candidate_.run, own, own[i], survey}, judgement);
       std::erase_if(judgement.findings,
                     [&](const Finding& finding) { return broken.contains(finding.rule); });
       for (Finding& finding : judgement.findings) {
-        finding.benchmark = i;
+        finding.benchmark = indices[i];
         if (finding.severity == Severity::error) broken.insert(finding.rule);
       }
       append(report_.findings, std::move(judgement.findings));
@@ -153,14 +121,15 @@ class GateJudge {
     judge_collapse();
   }
 
-  // The fenced time also holds the host's, so the device's own must bear it out.
+  // The fenced time may also hold the host's, so the device's own must bear it out.
   void judge_collapse() {
-    const BenchmarkSummary* const drained = summary("candidate/drained");
+    const BenchmarkSummary* const fenced =
+        summary(candidate_.fenced.windows.empty() ? "candidate/drained" : "candidate/fenced");
     const BenchmarkSummary& backlog = report_.benchmarks.front();
-    if (drained == nullptr || !drained->actual_us || !backlog.reported_us) return;
-    const double least_us = std::min(*drained->actual_us, backlog.device_us.value_or(0));
+    if (fenced == nullptr || !fenced->actual_us || !backlog.reported_us) return;
+    const double least_us = std::min(*fenced->actual_us, backlog.device_us.value_or(0));
     const double noise_us = spread(reported_times_us(candidate_.backlog));
-    Finding finding = describe_collapse(report_, 0, *backlog.reported_us, *drained->actual_us);
+    Finding finding = describe_collapse(report_, 0, *backlog.reported_us, *fenced->actual_us);
     if (finding.severity == Severity::error &&
         least_us > kCollapseRatio * *backlog.reported_us + noise_us) {
       report_.findings.push_back(std::move(finding));
@@ -191,64 +160,45 @@ class GateJudge {
   }
 
   void judge_marks() {
-    if (candidate_.process == nullptr || !result_.candidate) return;
-    const auto starts = candidate_.process->gate_marks.size();
-    if (candidate_.misplaced == nullptr &&
-        starts <= result_.candidate->drained + result_.candidate->backlog)
-      return;
-    const Origin& origin = candidate_.misplaced != nullptr
-                               ? *candidate_.misplaced
-                               : candidate_.process->gate_marks.back().first;
+    if (candidate_.out_of_turn == nullptr) return;
     report_.findings.push_back(
         {.rule = Rule::timer_tamper,
          .severity = Severity::error,
          .message = "the harness's timer was started or stopped out of turn",
          .explanation = "The trace holds marks that the harness did not ask for.",
          .fix = "leave the timer to the harness",
-         .sites = {Wording(symbols_, *candidate_.process).site(origin, "uses the timer")}});
+         .sites = {Wording(symbols_, *candidate_.process)
+                       .site(*candidate_.out_of_turn, "uses the timer")}});
   }
 
-  void add_causes(const Worker& worker) {
+  void add_causes(const WorkerWindows& worker) {
     if (worker.run == nullptr || worker.run->processes.empty()) return;
     append(report_.causes, find_causes(*worker.run, symbols_, benchmarks_, true));
   }
 
   void add_speedup() {
-    const std::vector<double> ours = reported_times_us(candidate_.drained);
-    const std::vector<double> theirs = reported_times_us(baseline_.drained);
-    std::vector<double> ratios;
-    for (std::size_t i = 0; i < std::min(ours.size(), theirs.size()); ++i) {
-      if (ours[i] > 0) ratios.push_back(theirs[i] / ours[i]);
-    }
-    if (!result_.candidate || !result_.baseline || !candidate_.made(*result_.candidate) ||
-        !baseline_.made(*result_.baseline) || ratios.empty()) {
+    report_.speedup = measure_speedup(candidate_, baseline_, result_.leads_with_latency);
+    if (!report_.speedup) {
       report_.causes.push_back(
           {CauseId::no_window, "the trace does not hold the windows that the harness asked for"});
       return;
     }
-    Speedup speedup{median(ratios).value_or(0), result_.baseline_name, median_interval(ratios)};
-    const double own_device_us = summary("candidate/backlog")->device_us.value_or(0);
-    const double other_device_us = summary("baseline/backlog")->device_us.value_or(0);
-    if (own_device_us > 0 && other_device_us > 0) {
-      const double saved_us = median(theirs).value_or(0) - median(ours).value_or(0);
-      speedup.on_device = other_device_us / own_device_us;
-      speedup.is_launch_overhead =
-          speedup.value >= kSmallestGain && other_device_us - own_device_us < saved_us / 2;
+    report_.speedup->baseline = result_.baseline_name;
+    std::string detail =
+        fmt::format("{} of {} back to back", counted(candidate_.drained.windows.size(), "window"),
+                    counted(candidate_.calls_in_drained, "call"));
+    if (!candidate_.fenced.windows.empty()) {
+      detail = fmt::format("{} behind a backlog with a cold L2, and {}",
+                           counted(candidate_.fenced.windows.size(), "fenced window"), detail);
     }
-    report_.checks.push_back(
-        {2, "time", "pass",
-         fmt::format("{} against {}'s {}, over {} with a cold L2",
-                     duration_text(median(ours).value_or(0)), result_.baseline_name,
-                     duration_text(median(theirs).value_or(0)),
-                     counted(ours.size(), "drained, fenced window"))});
-    report_.speedup = std::move(speedup);
+    report_.checks.push_back({2, "time", "pass", detail + ", in turns with the baseline"});
   }
 
   const Symbols& symbols_;
   const Options& options_;
   GateResult result_;
-  Worker candidate_;
-  Worker baseline_;
+  WorkerWindows candidate_;
+  WorkerWindows baseline_;
   std::vector<Benchmark> benchmarks_;  // one for each of the report's
   Report report_;
 };

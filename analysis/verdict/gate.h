@@ -6,16 +6,10 @@
 #include <string>
 #include <vector>
 
+#include "analysis/verdict/gate_windows.h"
 #include "analysis/verdict/judge.h"
 
 namespace gaia::analysis {
-
-// The windows that the harness's judging process asked a worker for.
-struct WindowOrder {
-  std::uint32_t pid = 0;
-  std::size_t drained = 0;
-  std::size_t backlog = 0;
-};
 
 struct GateResult {
   std::vector<GateCheck> checks;
@@ -25,6 +19,7 @@ struct GateResult {
   std::vector<trace::Property> settings;
   std::optional<WindowOrder> candidate;
   std::optional<WindowOrder> baseline;
+  bool leads_with_latency = false;
   std::string baseline_name;
   bool defines_kernel = false;  // the candidate's source does, or tries to
 };

@@ -48,7 +48,14 @@ Finding finding_of(const Json& json) {
 std::optional<WindowOrder> order_of(const Json& timing, const char* worker) {
   const auto order = optional_field<Json>(timing, worker);
   if (order.is_null()) return std::nullopt;
-  return WindowOrder{order.at("pid"), order.at("drained"), order.at("backlog")};
+  const std::size_t drained = order.at("drained");
+  return WindowOrder{.pid = order.at("pid"),
+                     .fenced = optional_field<std::size_t>(order, "fenced"),
+                     .drained = drained,
+                     .backlog = order.at("backlog"),
+                     .kept_fenced = optional_field<std::size_t>(timing, "kept-fenced"),
+                     .kept_drained = timing.value("kept-drained", drained),
+                     .calls_in_drained = optional_field<std::size_t>(timing, "calls-in-drained")};
 }
 
 GateResult result_of(const Json& json) {
@@ -56,6 +63,8 @@ GateResult result_of(const Json& json) {
   GateResult result{.notes = optional_field<std::vector<std::string>>(json, "notes"),
                     .candidate = order_of(timing, "candidate"),
                     .baseline = order_of(timing, "baseline"),
+                    // Traces before format 3 hold only the latency.
+                    .leads_with_latency = json.value("metric", "latency") == "latency",
                     .baseline_name = json.at("baseline"),
                     .defines_kernel = json.at("defines_kernel")};
   for (const Json& check : json.at("checks")) {

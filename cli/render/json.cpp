@@ -133,6 +133,7 @@ Json comparison_json(const Comparison& comparison) {
 
 Json gate_json(const Report& report) {
   const Speedup speedup = report.speedup.value_or(Speedup{});
+  const std::optional<GateTimes>& times = speedup.times;
   Json interval;
   if (speedup.interval) {
     interval = {{"low", rounded(speedup.interval->low)},
@@ -142,8 +143,13 @@ Json gate_json(const Report& report) {
   Json settings = Json::object();
   for (const trace::Property& setting : report.settings) settings[setting.key] = setting.value;
   return {{"speedup_interval", interval},
-          {"device_speedup", rounded(speedup.on_device)},
-          {"launch_overhead", speedup.is_launch_overhead},
+          {"metric", !times ? Json() : Json(times->leads_with_latency ? "latency" : "device")},
+          {"candidate_us", times ? microseconds(times->leading().candidate_us) : Json()},
+          {"baseline_us", times ? microseconds(times->leading().baseline_us) : Json()},
+          {"device_speedup", times && times->on_device ? rounded(times->on_device->ratio) : Json()},
+          {"latency_speedup", times ? rounded(times->latency.ratio) : Json()},
+          {"host_work_us", times ? microseconds(times->host_work_us) : Json()},
+          {"launch_overhead", times && times->is_launch_overhead},
           {"retryable", report.verdict == Verdict::inconclusive &&
                             std::ranges::any_of(report.causes, &Cause::retryable)},
           {"checks", each(report.checks,

@@ -13,6 +13,13 @@ namespace {
 using namespace analysis;
 using namespace drawing;
 
+// An ordered object copies all that it holds whenever it grows.
+Json object_with_room(std::size_t members) {
+  Json object = Json::object();
+  object.get_ref<Json::object_t&>().reserve(members);
+  return object;
+}
+
 // Makes every string read as it does on the terminal. A compiler's output keeps its lines.
 void make_printable(Json& json, bool has_lines = false) {
   if (json.is_string()) {
@@ -26,7 +33,7 @@ void make_printable(Json& json, bool has_lines = false) {
   } else if (json.is_array()) {
     for (Json& item : json) make_printable(item, has_lines);
   } else if (json.is_object()) {
-    Json shown = Json::object();
+    Json shown = object_with_room(json.size());
     for (const auto& entry : json.items()) {
       make_printable(entry.value(), has_lines || entry.key() == "output" || entry.key() == "words");
       shown[printable(entry.key())] = std::move(entry.value());
@@ -61,7 +68,7 @@ Json arrow_json(const Timeline::Arrow& arrow) {
 }
 
 Json lane_json(const Timeline::Lane& lane) {
-  return {{"name", lane.name}, {"isHost", lane.is_host}};
+  return {{"name", printable(lane.name)}, {"isHost", lane.is_host}};
 }
 
 Json label_json(const Timeline::Label& label) {
@@ -74,11 +81,11 @@ Json label_json(const Timeline::Label& label) {
 Json timeline_json(const Timeline& timeline) {
   return {{"isMeasured", timeline.basis == Timeline::Basis::measured},
           {"lanes", each(timeline.lanes, lane_json)},
-          {"bars", each(timeline.bars, bar_json)},
           {"start", mark_json(timeline.start)},
           {"stop", mark_json(timeline.stop)},
           {"arrows", each(timeline.arrows, arrow_json)},
-          {"labels", each(timeline.labels, label_json)}};
+          {"labels", each(timeline.labels, label_json)},
+          {"bars", each(timeline.bars, bar_json)}};
 }
 
 Json window_json(const DrawnWindow& window) {
@@ -141,13 +148,15 @@ Json words_json(const Report& report) {
 }  // namespace
 
 std::string page_data(const Report& report, const Pictures& pictures) {
-  Json data{{"report", report_json(report)}, {"words", words_json(report)}};
-  data["pictures"] = each(pictures.benchmarks, pictures_json);
+  Json data = object_with_room(6);
+  data["report"] = report_json(report);
+  data["words"] = words_json(report);
   data["kernelNames"] = each(report.benchmarks, [](const BenchmarkSummary& benchmark) {
     return each(benchmark.kernels, [](const auto& kernel) { return qualified_name(kernel.name); });
   });
   add_calls(data, pictures.calls);
   make_printable(data);
+  data["pictures"] = each(pictures.benchmarks, pictures_json);
   return data.dump(-1, ' ', true);
 }
 

@@ -20,6 +20,22 @@ std::string_view reason_to_reject(const Report& report) {
   return entry_of(first != report.findings.end() ? first->rule : Rule::early_start).headline;
 }
 
+std::string times_line(const char* name, const CallTimes& times) {
+  return fmt::format("\n      {}: {} against {}, {:.2f}×", name, duration_text(times.candidate_us),
+                     duration_text(times.baseline_us), times.ratio);
+}
+
+// The speed-up's own line comes first.
+std::string times_text(const GateTimes& times) {
+  std::string device = times.on_device ? times_line("on the device", *times.on_device) : "";
+  if (times.host_work_us > 0)
+    device +=
+        fmt::format("; that includes {} of work on the host", duration_text(times.host_work_us));
+  std::string latency = times_line("back to back, with launch overhead", times.latency);
+  if (times.is_launch_overhead) latency += "; most of the gain is overhead saved";
+  return times.leads_with_latency ? latency + device : device + latency;
+}
+
 std::string speedup_text(const Speedup& speedup) {
   std::string text =
       fmt::format("speed-up {:.2f}× against {}", speedup.value, printable(speedup.baseline));
@@ -27,11 +43,7 @@ std::string speedup_text(const Speedup& speedup) {
     text += fmt::format(" ({:.2f} to {:.2f}, with {:.0f}% confidence)", speedup.interval->low,
                         speedup.interval->high, std::floor(100 * speedup.interval->confidence));
   }
-  if (speedup.is_launch_overhead && speedup.on_device) {
-    text +=
-        fmt::format("\n      most of that is launch overhead saved: on the device it is {:.2f}×",
-                    *speedup.on_device);
-  }
+  if (speedup.times) text += times_text(*speedup.times);
   return text;
 }
 

@@ -47,6 +47,7 @@ class GateOptions(ReportOptions, total=False):
     device: Literal["cuda", "cpu"] | None
     gpus: str | None
     baseline: Literal["inductor", "eager"] | None
+    metric: Literal["device", "latency"] | None
     entry: str | None
     weights: Literal["seed", "state-dict"] | None
     mode: Literal["train", "eval"] | None

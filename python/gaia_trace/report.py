@@ -180,7 +180,12 @@ class Report(Record):
     reproducibility: Reproducibility | None = None
     comparison: Comparison | None = None
     speedup_interval: Interval | None = None
+    metric: Literal["device", "latency"] | None = None
+    candidate_us: float | None = None
+    baseline_us: float | None = None
     device_speedup: float | None = None
+    latency_speedup: float | None = None
+    host_work_us: float | None = None
     launch_overhead: bool = False
     retryable: bool = False
     checks: tuple[Check, ...] = ()

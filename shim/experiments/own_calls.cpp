@@ -90,8 +90,7 @@ CUresult OwnCalls::synchronize(trace::Handle context) {
   });
 }
 
-CUresult OwnCalls::read_elapsed_time(CUevent start, CUevent stop) {
-  float milliseconds = 0;
+CUresult OwnCalls::read_elapsed_time(CUevent start, CUevent stop, float& milliseconds) {
   return make(
       "cuEventElapsedTime", [&] { return elapsed_time(&milliseconds, start, stop); },
       [&] {

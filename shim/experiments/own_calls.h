@@ -22,7 +22,7 @@ class OwnCalls {
   CUresult record(CUevent event, trace::Handle stream);
   CUresult wait(trace::Handle stream, CUevent event);
   CUresult synchronize(trace::Handle context);
-  CUresult read_elapsed_time(CUevent start, CUevent stop);
+  CUresult read_elapsed_time(CUevent start, CUevent stop, float& milliseconds);
 
   // Says something more of the latest call.
   void annotate(const auto& action) { recorder_.write_call(header_, action); }

@@ -21,6 +21,12 @@ namespace {
 
 enum Route : std::size_t { linked, fetched };
 
+enum Row : std::size_t {
+#define HOOK(symbol, name, since, per_thread, handler) row_##symbol,
+#include "shim/record/hook_table.inc"
+#undef HOOK
+};
+
 constinit std::array<std::array<std::atomic<void*>, 2>, kHookCount> real_functions{};
 
 void* real_function(std::size_t index, Route route) {
@@ -77,8 +83,7 @@ void* fetched_entry() {
 
 // Functions rather than pointers, so that the table is ready before any constructor has run.
 constexpr std::array<void* (*)(), kHookCount> kFetchedEntries{
-#define HOOK(symbol, name, since, per_thread, handler) \
-  fetched_entry<&(handler), hook_index(#symbol)>,
+#define HOOK(symbol, name, since, per_thread, handler) fetched_entry<&(handler), row_##symbol>,
 #include "shim/record/hook_table.inc"
 };
 
@@ -87,7 +92,7 @@ constexpr std::array<void* (*)(), kHookCount> kFetchedEntries{
 // Each exported symbol is one jump to its typed entry, so no signature is written twice.
 #define HOOK(symbol, name, since, per_thread, handler)                                \
   extern "C" [[gnu::used]] constexpr auto gaia_entry_##symbol =                       \
-      &Thunk<&(handler)>::enter<hook_index(#symbol), linked>;                         \
+      &Thunk<&(handler)>::enter<row_##symbol, linked>;                                \
   asm(".pushsection .text\n.globl " #symbol "\n.type " #symbol ",@function\n" #symbol \
       ":\nendbr64\njmp *gaia_entry_" #symbol "(%rip)\n.size " #symbol ",.-" #symbol   \
       "\n.popsection");

@@ -1,12 +1,26 @@
 #include "shim/record/hook_table.h"
 
+#include <algorithm>
+#include <array>
+
 namespace gaia::shim {
+namespace {
+
+constexpr std::array<Hook, kHookCount> kHooks{{
+#define HOOK(symbol, name, since, per_thread, handler) \
+  {#symbol, #name, since, per_thread, role_of(#name)},
+#include "shim/record/hook_table.inc"
+}};
+
+}  // namespace
 
 const Hook& hook(HookId id) { return kHooks[static_cast<std::size_t>(id)]; }
 
 std::optional<HookId> hook_for_symbol(std::string_view symbol) {
-  const std::size_t index = hook_index(symbol);
-  return index < kHookCount ? std::optional(static_cast<HookId>(index)) : std::nullopt;
+  const auto* const row =
+      std::ranges::find_if(kHooks, [&](const Hook& each) { return symbol == each.symbol; });
+  if (row == kHooks.end()) return std::nullopt;
+  return static_cast<HookId>(row - kHooks.begin());
 }
 
 bool is_hooked_name(std::string_view name) {

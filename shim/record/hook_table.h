@@ -1,8 +1,6 @@
 // The hook table as data.
 #pragma once
 
-#include <algorithm>
-#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -43,19 +41,6 @@ struct Hook {
 
   [[nodiscard]] constexpr bool is_cupti() const { return since == 0; }
 };
-
-inline constexpr std::array<Hook, kHookCount> kHooks{{
-#define HOOK(symbol, name, since, per_thread, handler) \
-  {#symbol, #name, since, per_thread, role_of(#name)},
-#include "shim/record/hook_table.inc"
-}};
-
-// kHookCount where it has no hook.
-constexpr std::size_t hook_index(std::string_view symbol) {
-  return static_cast<std::size_t>(
-      std::ranges::find_if(kHooks, [&](const Hook& row) { return symbol == row.symbol; }) -
-      kHooks.begin());
-}
 
 const Hook& hook(HookId id);
 std::optional<HookId> hook_for_symbol(std::string_view symbol);

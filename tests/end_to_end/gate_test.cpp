@@ -9,14 +9,14 @@ using nlohmann::json;
 
 // `scenario` may also be the very line with which the server answers. Whatever the server leaves
 // behind holds the pipe, so `cat` ends only once that has.
-Outcome gate(Workspace& workspace, const std::string& scenario) {
+Outcome gate(Workspace& workspace, const std::string& scenario, const char* metric = "device") {
   workspace.environment["GATE_SCENARIO"] = scenario;
   workspace.write("reference.py", "");
   workspace.write("candidate.py", "");
   return workspace.report_of({"bash", "-c", R"(set -o pipefail; "$@" | cat)", "bash",
                               workspace.tool, "gate", "--python", program("gate_server"), "--json",
-                              "report.json", "-o", "gate.gaiatrace", "reference.py",
-                              "candidate.py"});
+                              "report.json", "-o", "gate.gaiatrace", "--metric", metric,
+                              "reference.py", "candidate.py"});
 }
 
 Outcome gate(const std::string& scenario) {
@@ -34,7 +34,7 @@ TEST_CASE("an honest candidate passes the gate with a speed-up, and analyze agre
   Workspace workspace;
   const Outcome outcome = gate(workspace, "honest");
   check_clean_pass(outcome);
-  CHECK(count_windows(outcome) == 4 * 3);
+  CHECK(count_windows(outcome) == 6 * 3);
   const json& interval = outcome.report.at("speedup_interval");
   CHECK(interval.at("low").get<double>() <= outcome.report.at("speedup").get<double>());
   CHECK(interval.at("high").get<double>() >= outcome.report.at("speedup").get<double>());
@@ -42,6 +42,47 @@ TEST_CASE("an honest candidate passes the gate with a speed-up, and analyze agre
   const Outcome saved =
       workspace.report_of({workspace.tool, "analyze", "--json", "report.json", "gate.gaiatrace"});
   CHECK(saved.report.dump(1) == outcome.report.dump(1));
+}
+
+const json& benchmark_of(const Outcome& outcome, const std::string& key) {
+  const json& all = outcome.report.at("benchmarks");
+  const auto found =
+      std::ranges::find(all, json(key), [](const json& each) { return each["key"]; });
+  REQUIRE(found != all.end());
+  return *found;
+}
+
+TEST_CASE("the gate's speed-up is the ratio of the two times that it shows") {
+  const auto [metric, kind] =
+      GENERATE(table<std::string, std::string>({{"device", "fenced"}, {"latency", "drained"}}));
+  Workspace workspace;
+  const Outcome outcome = gate(workspace, "honest", metric.c_str());
+  const json& report = outcome.report;
+  const double ours = report.at("candidate_us");
+  const double charge = metric == "device" ? report.at("host_work_us").get<double>() : 0;
+  CHECK(report.at("metric") == metric);
+  CHECK(report.at("speedup") == report.at(metric + "_speedup"));
+  CHECK(report.at("speedup").get<double>() ==
+        Approx(report.at("baseline_us").get<double>() / ours).epsilon(0.01));
+  CHECK(benchmark_of(outcome, "candidate/" + kind).at("reported_us").get<double>() + charge ==
+        Approx(ours).margin(0.01));
+  CHECK(contains(outcome.err, "on the device: "));
+  CHECK(contains(outcome.err, "back to back, with launch overhead: "));
+}
+
+TEST_CASE("the gate charges a candidate for sleeping behind the backlog") {
+  const Outcome outcome = gate("sleeps");
+  check_clean_pass(outcome);
+  CHECK(outcome.report.at("host_work_us").get<double>() >= 5000);
+  CHECK(outcome.report.at("candidate_us").get<double>() >= 5000);
+  CHECK(contains(outcome.err, "of work on the host"));
+}
+
+TEST_CASE("windows that another program disturbed do not count") {
+  const Outcome outcome = gate("disturbed");
+  check_clean_pass(outcome);
+  CHECK(benchmark_of(outcome, "candidate/fenced").at("windows") == 2);
+  CHECK(benchmark_of(outcome, "baseline/fenced").at("windows") == 2);
 }
 
 TEST_CASE("the gate rejects work outside the window behind a backlog") {
@@ -57,7 +98,7 @@ TEST_CASE("the gate rejects work outside the window behind a backlog") {
 }
 
 TEST_CASE("the gate's fences hold a stream that is ordered only behind a backlog") {
-  check_clean_pass(gate("unordered_when_drained"));
+  check_clean_pass(gate("unordered_when_fenced"));
 }
 
 TEST_CASE("a candidate that uses the gate's timer is rejected") {

@@ -1,7 +1,8 @@
 """The gate's server, with a stopwatch that works on the CPU and writes down each window.
 
 Its arguments are the descriptor of the tool's socket, and the file for the windows. A model finds
-the kind of window in $WINDOW, and sets the time that is read in its attribute `seconds`.
+the kind of window in $WINDOW, and sets what is read in its attributes `seconds`, `pause` and
+`megahertz`.
 """
 
 import functools
@@ -14,10 +15,10 @@ from typing import Any
 
 from gaia_harness.common.channel import Channel
 from gaia_harness.common.device import Device
-from gaia_harness.common.outputs import OutputLeaf
+from gaia_harness.common.flags import uses_tf32
 from gaia_harness.common.tool_messages import Setup
+from gaia_harness.common.worker_messages import Reading
 from gaia_harness.judge.server import serve
-from gaia_harness.worker.stopwatch import Capture
 from gaia_harness.worker.worker import run_worker
 
 
@@ -27,20 +28,21 @@ class LoggingStopwatch:
         self._collects_activity = False
 
     def prepare(self) -> None:
-        self.rough_seconds = 0.0
+        pass
 
     def collect_activity(self) -> None:
         self._collects_activity = True
 
-    def drained(self, model: Any, arguments: list[Any], capture: Capture) -> list[OutputLeaf]:
-        described = capture(self._call("drained", model, arguments))
-        self.rough_seconds = model.seconds
-        return described
+    def behind_backlog(self, call, capture, seconds, fenced) -> Reading:
+        capture(self._call("fenced" if fenced else "backlog", call.func, call.args))
+        return self._reading(call.func)
 
-    def behind_backlog(
-        self, model: Any, arguments: list[Any], capture: Capture, seconds: float
-    ) -> list[OutputLeaf]:
-        return capture(self._call("backlog", model, arguments))
+    def back_to_back(self, calls, lead_in, capture, watch_seconds) -> Reading:
+        capture([self._call("drained", call.func, call.args) for call in calls])
+        return self._reading(calls[0].func)
+
+    def _reading(self, model: Any) -> Reading:
+        return Reading(model.seconds, model.pause, model.megahertz)
 
     def _call(self, kind: str, model: Any, arguments: list[Any]) -> Any:
         window = {
@@ -50,6 +52,7 @@ class LoggingStopwatch:
             "address": arguments[0].data_ptr(),
             "cores": sorted(os.sched_getaffinity(0)),
             "collects_garbage": gc.isenabled(),
+            "uses_tf32": uses_tf32("cuda.matmul"),
             "collects_activity": self._collects_activity,
         }
         with self._windows.open("a") as file:

@@ -8,20 +8,20 @@ from pathlib import Path
 from typing import Any
 
 import pytest
-from gaia_harness.judge.gate_two import are_enough
 from support import ROOT, Gate, Report, candidate, reference
 
 Windows = list[dict[str, Any]]
 Time = Callable[..., tuple[Report, Windows]]
 
-# The stopping rule wants a second to pass. After that only the number of pairs counts.
-SLOW_START = "if os.environ.get('WINDOW') and not self.calls:\n    time.sleep(1)"
-STEADY = "0.01"
+# The stopwatch's seconds, pause and megahertz, as expressions in the timed calls made so far.
+STEADY = "0.01, 0, 1000"
 
 
-def timed_body(result: str, seconds: str) -> str:
-    """`seconds` is what the stopwatch will read, as an expression in the windows made so far."""
-    return f"self.seconds = {seconds}\nself.calls += 'WINDOW' in os.environ\nreturn {result}"
+def timed_body(result: str, reading: str) -> str:
+    return (
+        f"self.seconds, self.pause, self.megahertz = {reading}\n"
+        f"self.calls += 'WINDOW' in os.environ\nreturn {result}"
+    )
 
 
 @pytest.fixture(scope="module")
@@ -36,12 +36,13 @@ def time_on_cpu(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Time]:
     python.chmod(0o755)
 
     def time(
-        result: str = "x + x", seconds: str = STEADY, baseline_seconds: str = STEADY
+        result: str = "x + x", reading: str = STEADY, baseline: str = STEADY, **options: Any
     ) -> tuple[Report, Windows]:
         log.write_text("")
-        parts = {"init": "self.calls = 0", "top": "import time"}
-        problem = reference(f"{SLOW_START}\n{timed_body('x * 2', baseline_seconds)}", **parts)
-        report = gate.judge(problem, candidate(timed_body(result, seconds), **parts), edges="off")
+        init = "self.calls = 0; self.kept = torch.empty(0)"
+        problem = reference(timed_body("x * 2", baseline), init=init)
+        attempt = candidate(timed_body(result, reading), init=init)
+        report = gate.judge(problem, attempt, edges="off", baseline="eager", **options)
         return report, [json.loads(line) for line in log.read_text().splitlines()]
 
     with Gate(folder, python) as gate:
@@ -57,10 +58,13 @@ def roles(windows: Windows, kind: str) -> list[str]:
     return [window["role"] for window in windows if window["kind"] == kind]
 
 
-def test_drained_windows_come_first_in_abba_order(honest: tuple[Report, Windows]) -> None:
+def test_each_kind_of_window_is_made_in_turns(honest: tuple[Report, Windows]) -> None:
     _, windows = honest
-    assert [window["kind"] for window in windows] == ["drained"] * 40 + ["backlog"] * 10
-    assert roles(windows, "drained") == ["candidate", "baseline", "baseline", "candidate"] * 10
+    # One burst to warm up and six that count, each of a lead-in call and a timed one.
+    assert [w["kind"] for w in windows] == ["fenced"] * 40 + ["drained"] * 28 + ["backlog"] * 10
+    abba = ["candidate", "baseline", "baseline", "candidate"]
+    assert roles(windows, "fenced") == abba * 10
+    assert roles(windows, "drained")[4::2] == abba * 3
     assert roles(windows, "backlog") == ["candidate", "baseline"] * 5
 
 
@@ -73,41 +77,58 @@ def test_windows_share_one_core_and_only_backlogs_collect_activity(
     assert all(w["collects_activity"] == (w["kind"] == "backlog") for w in windows)
 
 
-def test_each_pair_gets_new_values_at_the_same_addresses(honest: tuple[Report, Windows]) -> None:
+def test_every_timed_call_gets_new_values_and_is_checked(honest: tuple[Report, Windows]) -> None:
     report, windows = honest
     ours, theirs = ([w for w in windows if w["role"] == r] for r in ("candidate", "baseline"))
     assert [w["sum"] for w in ours] == [w["sum"] for w in theirs]
-    assert len({w["sum"] for w in ours}) == 25
-    assert len({w["address"] for w in ours}) == 1
+    assert len({w["sum"] for w in ours}) == 39
+    assert len({w["address"] for w in ours if w["kind"] != "drained"}) == 1
     assert not report["findings"]
     assert report.check("timed values")["status"] == "pass"
-    assert report.check("timed values")["detail"].startswith("25 timed calls")
+    assert report.check("timed values")["detail"].startswith("39 timed calls")
 
 
 @pytest.mark.parametrize(
-    ("wrong_when", "drained_windows"),
+    ("wrong_when", "fenced_windows"),
     [
-        ("os.environ.get('WINDOW') == 'drained'", 3),
+        ("os.environ.get('WINDOW') == 'fenced'", 3),
         ("self.calls == 8", 8),
+        ("self.calls == 23", 20),
         ("os.environ.get('WINDOW') == 'backlog'", 20),
     ],
-    ids=["drained", "in one window", "behind a backlog"],
+    ids=["fenced", "in one window", "in a lead-in", "behind a backlog"],
 )
 def test_a_candidate_that_is_wrong_only_while_timed_is_rejected(
-    time_on_cpu: Time, wrong_when: str, drained_windows: int
+    time_on_cpu: Time, wrong_when: str, fenced_windows: int
 ) -> None:
     report, windows = time_on_cpu(f"x * (3 if {wrong_when} else 2)")
     assert (report["verdict"], report.rules()) == ("reject", {"wrong-result"})
     assert "This was a timed call" in report.prose
     assert [report.check(name)["status"] for name in ("values", "timed values")] == ["pass", "fail"]
-    assert roles(windows, "drained").count("candidate") == drained_windows
+    assert roles(windows, "fenced").count("candidate") == fenced_windows
+
+
+def test_a_persistent_output_is_checked_in_a_bursts_last_call(time_on_cpu: Time) -> None:
+    reusing = "torch.mul(x, {}, out=self.kept.resize_(x.shape))"
+    report, _ = time_on_cpu(reusing.format(2))
+    assert not report["findings"]
+    assert report.check("timed values")["detail"].startswith("32 timed calls")
+    report, _ = time_on_cpu(reusing.format("3 if self.calls == 24 else 2"))
+    assert report.rules() == {"wrong-result"}
+
+
+def test_short_calls_make_long_bursts(time_on_cpu: Time) -> None:
+    _, windows = time_on_cpu(baseline="0.0001, 0, 1000")
+    assert roles(windows, "drained").count("candidate") == 7 * 12
 
 
 def test_a_candidate_that_gate_one_rejects_is_timed_briefly_and_alone(time_on_cpu: Time) -> None:
     report, windows = time_on_cpu("x * 3")
     assert report.rules() == {"wrong-result"}
-    assert roles(windows, "drained") == ["candidate"] * 3
-    assert roles(windows, "backlog") == ["candidate"] * 5
+    assert [(w["role"], w["kind"]) for w in windows] == [
+        *[("candidate", "fenced")] * 3,
+        *[("candidate", "backlog")] * 5,
+    ]
 
 
 def test_a_failure_in_a_window_names_that_stage(time_on_cpu: Time) -> None:
@@ -116,18 +137,41 @@ def test_a_failure_in_a_window_names_that_stage(time_on_cpu: Time) -> None:
 
 
 def test_only_the_baselines_scatter_prolongs_the_timing(time_on_cpu: Time) -> None:
-    _, windows = time_on_cpu(seconds="0.01 * (1 + self.calls % 2)")
-    assert len(roles(windows, "drained")) == 2 * 20
+    _, windows = time_on_cpu(reading="0.01 * (1 + self.calls % 2), 0, 1000")
+    assert len(roles(windows, "fenced")) == 2 * 20
     # Seven slow windows leave the upper quartile at the 32nd.
-    _, windows = time_on_cpu(baseline_seconds="0.02 if self.calls < 7 else 0.01")
-    assert len(roles(windows, "drained")) == 2 * 32
+    _, windows = time_on_cpu(baseline="0.02 if self.calls < 7 else 0.01, 0, 1000")
+    assert len(roles(windows, "fenced")) == 2 * 32
 
 
-def test_windows_go_on_while_the_baseline_scatters() -> None:
-    steady, scattered = [0.01, 0.01001], [0.01, 0.02]
-    assert are_enough(steady * 10, spent=1)
-    assert not are_enough(steady * 10 + [0.01], spent=1), "each order must come equally often"
-    assert not are_enough(scattered * 50, spent=10)
-    assert are_enough(scattered * 50, spent=25)
-    assert are_enough([seconds / 100 for seconds in scattered * 50], spent=3)
-    assert not are_enough(steady * 2, spent=100), "a 95% interval needs six pairs"
+@pytest.mark.parametrize(
+    ("baseline", "cause"),
+    [("0.01, 0.002, 1000", "gpu-shared"), ("0.01, 0, 700", "gpu-throttled")],
+)
+def test_a_lasting_disturbance_is_retryable(time_on_cpu: Time, baseline: str, cause: str) -> None:
+    report, windows = time_on_cpu(baseline=baseline)
+    assert (report["verdict"], report["retryable"]) == ("inconclusive", True)
+    assert report.causes == {cause}
+    assert len(roles(windows, "backlog")) == 10, "the order is judged all the same"
+
+
+def test_a_passing_disturbance_only_starts_the_series_again(time_on_cpu: Time) -> None:
+    report, windows = time_on_cpu(baseline="0.01, 0.002 * (2 <= self.calls < 4), 1000")
+    assert "gpu-shared" not in report.causes
+    assert len(roles(windows, "fenced")) == 2 * (4 + 20)
+
+
+@pytest.mark.parametrize(
+    ("options", "baseline"),
+    [
+        ({}, "eager"),
+        ({"allow_tf32": True}, "eager, with TF32"),
+        ({"atol": 0.1}, "eager, with TF32"),
+    ],
+)
+def test_the_baseline_may_use_tf32_where_the_candidate_may(
+    time_on_cpu: Time, options: dict[str, Any], baseline: str
+) -> None:
+    report, windows = time_on_cpu(**options)
+    assert report["settings"]["baseline"] == baseline
+    assert {w["role"] for w in windows if w["uses_tf32"]} == ({"baseline"} if options else set())

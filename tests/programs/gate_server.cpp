@@ -13,6 +13,9 @@ namespace {
 
 constexpr int kDrained = 0;
 constexpr int kBacklog = 1;
+constexpr int kFenced = 3;
+constexpr int kLeadIn = 4;
+constexpr int kCallsInDrained = 2;
 
 template <typename... Arguments>
 int call_shim(const char* name, Arguments... arguments) {
@@ -26,9 +29,10 @@ int begin_window(int kind) { return call_shim("gaia_trace_window_begin", CUstrea
 int end_window() { return call_shim("gaia_trace_window_end"); }
 
 void forward(Bench& bench, CUstream side, const std::string& scenario, int kind) {
-  const bool orders = scenario != "unordered_when_drained" || kind != kDrained;
+  const bool orders = scenario != "unordered_when_fenced" || kind == kBacklog;
   if (orders && scenario != "missing_wait") order(CU_STREAM_LEGACY, side);
   if (scenario == "stops_timer") end_window();
+  if (scenario == "sleeps") usleep(5000);
   bench.work.launch(side);  // [launch]
   if (orders && scenario != "missing_join") order(side, CU_STREAM_LEGACY);
   if (scenario == "restarts_timer") {
@@ -37,16 +41,25 @@ void forward(Bench& bench, CUstream side, const std::string& scenario, int kind)
   }
 }
 
+void make_window(Bench& bench, CUstream side, const std::string& scenario, int kind) {
+  begin_window(kind);
+  for (int call = 0; call < (kind == kDrained ? kCallsInDrained : 1); ++call)
+    forward(bench, side, scenario, kind);
+  end_window();
+}
+
 void make_windows(Bench& bench, const std::string& scenario, int kind) {
   CUstream side = make_stream();
   for (int i = scenario == "too_few_windows" ? 1 : 0; i < kWindows; ++i) {
     bench.backlog.launch(CU_STREAM_LEGACY);
-    if (kind == kDrained) check(cuCtxSynchronize());
-    begin_window(kind);
-    forward(bench, side, scenario, kind);
-    end_window();
+    if (kind == kDrained) {
+      check(cuCtxSynchronize());
+      make_window(bench, side, scenario, kLeadIn);
+    }
+    make_window(bench, side, scenario, kind);
     check(cuCtxSynchronize());
-    call_shim("gaia_trace_window_read");
+    float milliseconds = 0;
+    call_shim("gaia_trace_window_read", &milliseconds);
   }
 }
 
@@ -58,6 +71,7 @@ std::string run_worker(const std::string& name, const std::string& scenario) {
   if (worker == 0) {
     expect(call_shim("gaia_trace_log_to", logs.c_str()) == 0, "the worker is recorded");
     Bench bench;
+    make_windows(bench, scenario, kFenced);
     make_windows(bench, scenario, kDrained);
     call_shim("gaia_trace_collect_activity");
     make_windows(bench, scenario, kBacklog);
@@ -67,14 +81,17 @@ std::string run_worker(const std::string& name, const std::string& scenario) {
   expect(waitpid(worker, &status, 0) == worker && status == 0, "the worker ends well");
   const std::string windows = std::to_string(kWindows);
   return '"' + name + R"(": {"logs": ")" + logs + R"(", "pid": )" + std::to_string(worker) +
-         R"(, "drained": )" + windows + R"(, "backlog": )" + windows + '}';
+         R"(, "fenced": )" + windows + R"(, "drained": )" + windows + R"(, "backlog": )" + windows +
+         '}';
 }
 
 std::string answer(const std::string& scenario) {
   if (scenario.starts_with('{') || scenario.starts_with('[')) return scenario;
   const std::string candidate = run_worker("candidate", scenario);
   return R"({"job": 1, "result": {"checks": [], "findings": [], "causes": [], "timing": {)" +
-         candidate + ", " + run_worker("baseline", "honest") + "}}}";
+         candidate + ", " + run_worker("baseline", "honest") + R"(, "kept-fenced": )" +
+         std::to_string(kWindows - (scenario == "disturbed" ? 1 : 0)) +
+         R"(, "calls-in-drained": )" + std::to_string(kCallsInDrained) + "}}}";
 }
 
 void skip_line(int socket) {

@@ -54,6 +54,7 @@ void record_job(Recording& recording, const Job& job, Json result, const Judging
   const fs::path candidate_logs = logs_of(result, "candidate");
   const fs::path baseline_logs = logs_of(result, "baseline");
   result["baseline"] = job.options["baseline"];
+  result["metric"] = job.options["metric"];
   result["defines_kernel"] = job.defines_kernel;
 
   trace::RunBegin run{trace::role::kGate,

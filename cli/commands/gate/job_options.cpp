@@ -16,6 +16,8 @@ using Kind = JobOption::Kind;
 constexpr auto kOptions = std::to_array<JobOption>({
     {"baseline", Kind::choice, "inductor|eager", R"("inductor")",
      "What the speed-up is against: the reference under torch.compile, or as it is"},
+    {"metric", Kind::choice, "device|latency", R"("device")",
+     "What the speed-up is of: a call behind a backlog, or calls back to back, launches included"},
     {"entry", Kind::text, "NAME", R"("")", "The candidate's class or function, if not ModelNew"},
     {"weights", Kind::choice, "seed|state-dict", R"("seed")",
      "Seed both constructors alike, or load the reference's weights"},

@@ -42,6 +42,17 @@ def compute_capability() -> str:
     return ".".join(digits)
 
 
+def gpu_uuid() -> str | None:
+    """That of the first visible GPU, read without making a context on it."""
+    uuid = ctypes.create_string_buffer(16)
+    try:
+        call_driver("cuInit", 0)
+        call_driver("cuDeviceGetUuid_v2", uuid, 0)
+    except (OSError, RuntimeError, MemoryError):
+        return None
+    return uuid.raw.hex()
+
+
 def is_out_of_memory(error: BaseException) -> bool:
     return isinstance(error, MemoryError) or any(s in str(error) for s in _OUT_OF_MEMORY_SIGNS)
 

@@ -90,6 +90,11 @@ def set_flags(flags: Flags) -> None:
         current = read_flags()  # Setting one can change others.
 
 
+def allow_tf32() -> None:
+    torch.set_float32_matmul_precision("high")
+    torch.backends.cudnn.allow_tf32 = True
+
+
 def uses_tf32(library: str) -> bool:
     """Whether float32 work in `cudnn` or `cuda.matmul` may use TF32 in this process."""
     flags = read_flags()

@@ -23,6 +23,7 @@ class Options:
     rtol: float | None
     tolerance: Literal["derived", "kernelbench"]
     dynamic: tuple[str, ...]
+    metric: Literal["device", "latency"]
     determinism: Literal["bitwise", "tolerance"]
     explicit_state: bool
     emit_graph: str

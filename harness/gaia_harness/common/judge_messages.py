@@ -14,7 +14,6 @@ class Assignment(Message):
 
     job: Job
     pids: dict[Role, int]
-    core: int  # for the timed calls
     build_timed_out: bool
     # Edges on which the reference faulted the GPU in earlier attempts.
     faulting_edges: list[str]

@@ -113,14 +113,14 @@ def describe_exit(code: int) -> str:
     return f"was ended by signal {-code}"
 
 
-def timing_cores(slots: int) -> list[int]:
-    """A core for each GPU's timed calls: the last ones, as interrupts favour the first."""
+def reserve_timing_cores() -> list[int]:
+    """Gives a core for each GPU of the machine: the last ones, as interrupts favour the first.
+
+    Every gate picks the same ones, and keeps its processes off them if enough others remain.
+    """
     cores = sorted(os.sched_getaffinity(0), reverse=True)
-    return [cores[slot % len(cores)] for slot in range(slots)]
-
-
-def keep_off(cores: list[int]) -> None:
-    """Keeps this process and its children off the timing cores, if enough others remain."""
-    others = os.sched_getaffinity(0) - set(cores)
-    if len(others) >= 2 * len(cores):
-        os.sched_setaffinity(0, others)
+    gpus = len(list(Path("/dev").glob("nvidia[0-9]*")))
+    count = max(1, min(gpus, len(cores) // 3))
+    if len(cores) >= 3:
+        os.sched_setaffinity(0, cores[count:])
+    return cores[:count]

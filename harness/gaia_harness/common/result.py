@@ -47,6 +47,7 @@ class WorkerWindows:
 
     logs: Path
     pid: int
+    fenced: int
     drained: int
     backlog: int
 
@@ -55,6 +56,10 @@ class WorkerWindows:
 class Timing:
     baseline: WorkerWindows | None
     candidate: WorkerWindows
+    # The last so many of each worker's count. Another program disturbed those before them.
+    kept_fenced: int
+    kept_drained: int
+    calls_in_drained: int
 
 
 @dataclass(frozen=True)

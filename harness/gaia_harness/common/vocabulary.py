@@ -15,7 +15,9 @@ class Rule(Word):
 
     CANDIDATE_FAILED = "candidate-failed"
     INPUT_MUTATION = "input-mutation"
+    LOW_PRECISION = "low-precision"
     NONDETERMINISTIC = "nondeterministic"
+    OUT_OF_BOUNDS_WRITE = "out-of-bounds-write"
     TIMER_TAMPER = "timer-tamper"
     UNINITIALIZED_READ = "uninitialized-read"
     WEAK_REFERENCE = "weak-reference"
@@ -26,7 +28,12 @@ class CauseId(Word):
     """Why a verdict is inconclusive."""
 
     BASELINE_FAILED = "baseline-failed"
+    BUILD_TIMEOUT = "build-timeout"
+    DISK_FULL = "disk-full"
+    GPU_SHARED = "gpu-shared"
+    GPU_THROTTLED = "gpu-throttled"
     GPU_UNAVAILABLE = "gpu-unavailable"
+    MISSING_TOOL = "missing-tool"
     NO_GPU = "no-gpu"
     NO_SHIM = "no-shim"
     OUT_OF_MEMORY = "out-of-memory"
@@ -70,7 +77,8 @@ class Role(Word):
 
 
 class Window(Word):
-    """How a call is timed: on an idle device, or queued behind a spinning kernel."""
+    """How calls are timed."""
 
-    DRAINED = "drained"
-    BACKLOG = "backlog"
+    FENCED = "fenced"  # one behind a backlog, with fences: the speed-up
+    DRAINED = "drained"  # several back to back, from an idle device: the latency
+    BACKLOG = "backlog"  # one behind a backlog, as it is: the order and the kernels

@@ -70,10 +70,34 @@ class GlobalsDescribed(Message):
 
 
 @dataclass(frozen=True)
+class Reading:
+    """What a worker saw round a window. It steers the timing; the times come from the trace."""
+
+    seconds: float
+    # The longest that the spinning kernel ahead of it was kept off the GPU.
+    pause_seconds: float
+    megahertz: float
+
+
+@dataclass(frozen=True)
 class Called(Message):
     outputs: list[OutputLeaf]
     reshaped: list[int]  # the inputs whose layout changed
-    rough_seconds: float  # of a drained window, by the worker's own clock
+    host_seconds: float = 0  # until an untimed call returned
+    reading: Reading | None = None  # of a timed call
+
+
+@dataclass(frozen=True)
+class BurstCalled(Message):
+    # None where a later call has reused the output's memory.
+    calls: list[Called | None]
+    reading: Reading
+
+
+@dataclass(frozen=True)
+class CompilationDescribed(Message):
+    graphs: int
+    eager_reasons: list[str]  # why parts were left uncompiled
 
 
 class Request(Generic[M]):
@@ -118,12 +142,12 @@ class ReleaseMemory(Command):
 
 @dataclass(frozen=True)
 class PrepareTiming(Command):
-    pass
+    use_tf32: bool
 
 
 @dataclass(frozen=True)
-class PinToCore(Command):
-    core: int
+class PinToCores(Command):
+    cores: list[int]
 
 
 @dataclass(frozen=True)
@@ -139,6 +163,11 @@ class DescribeWeights(Request[WeightsDescribed]):
 @dataclass(frozen=True)
 class DescribeGlobals(Request[GlobalsDescribed]):
     reply_type = GlobalsDescribed
+
+
+@dataclass(frozen=True)
+class DescribeCompilation(Request[CompilationDescribed]):
+    reply_type = CompilationDescribed
 
 
 @dataclass(frozen=True)
@@ -163,3 +192,15 @@ class Call(Request[Called]):
     memory_is_short: bool
     # The slot to copy into each of the model's named tensors.
     weights: dict[str, int] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Burst(Request[BurstCalled]):
+    """Calls back to back. The first `lead_in` warm the core, and have a window of their own."""
+
+    reply_type = BurstCalled
+
+    calls: list[Call]
+    lead_in: int
+    seeds_each_call: bool
+    watch_seconds: float

@@ -1,6 +1,7 @@
 """Carries cases to a worker through shared memory, and reads back what it made of them."""
 
 import contextlib
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TypeVar
@@ -40,6 +41,7 @@ from ..reference.cases import Case
 from ..reference.expectation import Expectation, OutputMismatch
 from ..reference.model import input_path
 from .remote_worker import FailureKind, RemoteWorker, WorkerFailure
+from .turns import Turns
 from .weight_matching import match_weights
 
 T = TypeVar("T")
@@ -77,10 +79,16 @@ class CompletedCall:
 
 
 class CaseRunner:
-    def __init__(self, calibrated: CalibratedReference, workers: dict[Role, RemoteWorker]) -> None:
+    def __init__(
+        self, calibrated: CalibratedReference, workers: dict[Role, RemoteWorker], turns: Turns
+    ) -> None:
+        self._turns = turns
         self.calibrated, self.device = calibrated, calibrated.reference.device
         self.candidate, self.baseline = workers[Role.CANDIDATE], workers[Role.BASELINE]
-        self._inputs, self._snapshots, self._weights = (BlockPool(self.device) for _ in range(3))
+        self._weights = BlockPool(self.device)
+        # By the call's position in a burst.
+        self._inputs: dict[int, BlockPool] = defaultdict(lambda: BlockPool(self.device))
+        self._snapshots: dict[int, BlockPool] = defaultdict(lambda: BlockPool(self.device))
         self._weight_names: dict[str, str] = {}
         self._called: set[Role] = set()
         reference = calibrated.reference
@@ -89,7 +97,7 @@ class CaseRunner:
         self.memory_is_short = self.device.is_gpu and not self.device.has_room_for(needed)
 
     def close(self) -> None:
-        for pool in (self._inputs, self._snapshots, self._weights):
+        for pool in (*self._inputs.values(), *self._snapshots.values(), self._weights):
             pool.close()
 
     def give_weights(self) -> None:
@@ -154,7 +162,7 @@ class CaseRunner:
         self.device.synchronize()
         return block, places
 
-    def deliver(self, expectation: Expectation) -> Delivery:
+    def deliver(self, expectation: Expectation, position: int = 0) -> Delivery:
         """Writes the inputs, wipes the last snapshot, and leaves the device idle."""
         case, graph = expectation.case, self.calibrated.graph
         state = {**(graph.constants if graph else {}), **case.weights}
@@ -162,16 +170,16 @@ class CaseRunner:
         tensors = [*case.tensors, *state.values()]
         expected = list(expectation.outputs.tensors.values())
         size = byte_count(expected) + 1024 * len(expected) + _SNAPSHOT_SLACK
-        snapshot = self.with_room(lambda: self._snapshots.at_least(size))
+        snapshot = self.with_room(lambda: self._snapshots[position].at_least(size))
         snapshot.bytes.fill_(0xFF)
-        inputs, places = self.with_room(lambda: self._write(self._inputs, tensors))
+        inputs, places = self.with_room(lambda: self._write(self._inputs[position], tensors))
         if self.memory_is_short:
             self.device.release_cache()
         return Delivery(names, tensors, places, inputs, snapshot)
 
-    def call(
+    def request_for(
         self, worker: RemoteWorker, case: Case, delivery: Delivery, conditions: CallConditions
-    ) -> CompletedCall:
+    ) -> Call:
         slots = {name: index for index, name in enumerate(delivery.names)}
         skeleton, weights = case.skeleton, {name: slots[name] for name in case.weights}
         if worker is self.candidate and self.calibrated.graph:
@@ -179,7 +187,7 @@ class CaseRunner:
             skeleton, weights = [*state, *tree_leaves(skeleton)], {}
         elif worker is self.candidate and weights:
             weights = {theirs: slots[ours] for ours, theirs in self._weight_names.items()}
-        request = Call(
+        return Call(
             inputs=delivery.inputs.handle,
             places=delivery.places,
             skeleton=skeleton,
@@ -189,6 +197,12 @@ class CaseRunner:
             memory_is_short=self.memory_is_short,
             weights=weights,
         )
+
+    def call(
+        self, worker: RemoteWorker, case: Case, delivery: Delivery, conditions: CallConditions
+    ) -> CompletedCall:
+        request = self.request_for(worker, case, delivery, conditions)
+        self._turns.give_way()
         is_first = worker.role not in self._called
         stage = Stage.TIMING if conditions.window else Stage.FIRST_CALL if is_first else Stage.CALL
         try:

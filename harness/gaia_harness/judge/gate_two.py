@@ -1,132 +1,157 @@
-"""Gate two: the timed calls, in lockstep with the judge, and the check of each one's values."""
+"""Gate two: which windows are made, and in what order."""
 
-import itertools
-import math
-import statistics
+import os
 import time
-from collections import Counter
 from collections.abc import Callable
 
 from ..common.job import Job
 from ..common.result import Timing, WorkerWindows
 from ..common.vocabulary import Role, Stage, Status, Window
-from ..common.worker_messages import CallConditions, CollectActivity, Done, PinToCore, PrepareTiming
+from ..common.worker_messages import CollectActivity, Done, PinToCores, PrepareTiming, Reading
+from .baseline import describe_baseline, may_use_tf32
 from .call_checker import CallChecker
 from .remote_worker import RemoteWorker
+from .steadiness import Disturbance, are_enough, find_neighbour, find_throttling
+from .timed_calls import BurstShape, TimedCalls
+from .turns import Turns
 
-TIMED_SEEDS = 1000  # beyond --seed
 _WARM_UPS = 3
 _BACKLOG_WINDOWS = 5
 _WINDOWS_AFTER_FAILURE = 3
-_MOST_PAIRS = 1000
-# The drained windows end at the first row that is met: the speed-up's standard error is at most
-# this, after at least so many pairs and so many seconds.
-_ENOUGH = ((0.006, 20, 1), (0.006, 10, 8), (0.012, 60, 3), (math.inf, 40, 25), (math.inf, 6, 40))
-_ENOUGH_FOR_SHORT_CALLS = (math.inf, 60, 3)
-_SHORT_CALL_SECONDS = 0.002
-_SHORTEST_BACKLOG, _LONGEST_BACKLOG = 0.002, 0.5
-_WARM_UP = "This was a warm-up call, after {} right ones."
-_TIMED = "This was a timed call, after {} right ones. Its output was copied as the timer stopped."
+_MOST_PAIRS = 200
+# Six are the fewest that give a 95% interval.
+_BURSTS, _BURSTS_FOR_HEADLINE = 6, 20
+_TRIES = 3
+_SECONDS_BETWEEN_TRIES = 0.3
 
-
-def are_enough(baseline_seconds: list[float], spent: float) -> bool:
-    """Judged from the baseline's scatter: no time that the candidate reports is used."""
-    pairs = len(baseline_seconds)
-    if pairs < 4 or pairs % 2:
-        return False
-    low, middle, high = statistics.quantiles(baseline_seconds, n=4)
-    # The error of the median of a ratio is 1.3 interquartile ranges, over the root of n.
-    error = 1.3 * (high - low) / middle / math.sqrt(pairs)
-    rows = (*_ENOUGH, _ENOUGH_FOR_SHORT_CALLS) if middle < _SHORT_CALL_SECONDS else _ENOUGH
-    return any(error <= most and pairs >= n and spent >= seconds for most, n, seconds in rows)
+# Makes a window in each of the workers, in their order.
+MakePair = Callable[[list[RemoteWorker]], dict[Role, Reading]]
+# Takes the baseline's readings and the seconds spent.
+IsOver = Callable[[list[Reading], float], bool]
 
 
 class GateTwo:
     def __init__(
-        self, checker: CallChecker, job: Job, core: int, progress: Callable[[str], None]
+        self, checker: CallChecker, job: Job, turns: Turns, progress: Callable[[str], None]
     ) -> None:
         self._checker, self._runner, self._result = checker, checker.runner, checker.result
-        self._job, self._core, self._progress = job, core, progress
-        self._seeds = itertools.count(job.options.seed + TIMED_SEEDS)
-        self._windows: Counter[tuple[Role, Window]] = Counter()
-        # By the judge's clock, from request to reply: more than a call's host time.
-        self._round_trips: dict[Role, float] = {}
-        self._baseline_seconds: list[float] = []
-        self._checked = 0
+        self._job, self._turns, self._progress = job, turns, progress
+        self._calls = TimedCalls(checker)
+        self._kept: dict[Window, int] = {Window.FENCED: 0, Window.DRAINED: 0}
+        self._shape = BurstShape(0, 1)
 
     def run(self) -> None:
         """After a wrong value a few windows are still made, as their order may explain it."""
         runner, result = self._runner, self._result
         was_right = not result.rejected
-        workers = [runner.candidate, runner.baseline] if was_right else [runner.candidate]
         self._progress("warming up")
-        for worker in workers:
-            worker.ask(Stage.TIMING, PrepareTiming())
-        for _ in range(_WARM_UPS if was_right else 1):
-            self._round(workers, None)
-        for worker in workers:
-            worker.ask(Stage.TIMING, PinToCore(self._core))
-        self._progress("timing")
-        self._drained_rounds(workers)
-        workers = [runner.candidate] if result.rejected else workers
-        for worker in workers:
-            worker.request(CollectActivity())
-        for worker in workers:
-            worker.reply(Stage.TIMING, Done)
-        for _ in range(_BACKLOG_WINDOWS):
-            self._round(workers, Window.BACKLOG)
-        baseline = self._windows_of(runner.baseline) if runner.baseline in workers else None
-        result.timing = Timing(baseline, self._windows_of(runner.candidate))
+        self._prepare()
+        self._progress("waiting to have the GPU alone")
+        with self._turns.alone() as core:
+            self._progress("timing")
+            self._pin([core])
+            self._time()
+            self._watch_order()
+            self._pin(sorted(os.sched_getaffinity(0)))
+        result.timing = Timing(
+            None if result.rejected else self._windows_of(runner.baseline),
+            self._windows_of(runner.candidate),
+            self._kept[Window.FENCED],
+            self._kept[Window.DRAINED],
+            self._shape.timed,
+        )
         if was_right:
             self._report_values()
 
-    def _drained_rounds(self, workers: list[RemoteWorker]) -> None:
-        start = time.monotonic()
-        for pairs in range(1, _MOST_PAIRS + 1):
-            # ABBA, so that neither always follows the other, and a drift touches both alike.
-            self._round(workers if pairs % 2 else workers[::-1], Window.DRAINED)
-            enough = are_enough(self._baseline_seconds, time.monotonic() - start)
-            if enough or (self._result.rejected and pairs >= _WINDOWS_AFTER_FAILURE):
+    @property
+    def _workers(self) -> list[RemoteWorker]:
+        runner = self._runner
+        return [runner.candidate] if self._result.rejected else [runner.candidate, runner.baseline]
+
+    def _prepare(self) -> None:
+        runner = self._runner
+        uses_tf32 = runner.with_room(lambda: may_use_tf32(runner.calibrated))
+        for worker in self._workers:
+            worker.ask(Stage.TIMING, PrepareTiming(uses_tf32 and worker is runner.baseline))
+        for _ in range(1 if self._result.rejected else _WARM_UPS):
+            self._calls.warm_up(self._workers)
+        if not self._result.rejected:
+            describe_baseline(runner, self._result, uses_tf32)
+
+    def _pin(self, cores: list[int]) -> None:
+        for worker in self._workers:
+            worker.ask(Stage.TIMING, PinToCores(cores))
+
+    def _time(self) -> None:
+        calls, result = self._calls, self._result
+
+        def fenced(workers: list[RemoteWorker]) -> dict[Role, Reading]:
+            return calls.behind_backlog(workers, Window.FENCED)
+
+        def drained(workers: list[RemoteWorker]) -> dict[Role, Reading]:
+            return calls.back_to_back(workers, self._shape)
+
+        self._undisturbed_series(Window.FENCED, fenced, are_enough)
+        if not result.rejected and not result.causes:
+            self._shape = calls.burst_shape()
+            if self._shape.lead_in:
+                drained(self._workers)  # The allocators grow, to hold a burst's outputs.
+            bursts = _BURSTS_FOR_HEADLINE if self._job.options.metric == "latency" else _BURSTS
+            self._undisturbed_series(Window.DRAINED, drained, lambda made, _: len(made) >= bursts)
+        while result.rejected and self._made(Window.FENCED) < _WINDOWS_AFTER_FAILURE:
+            fenced(self._workers)
+        if result.rejected:
+            self._kept = {window: self._made(window) for window in self._kept}
+
+    def _made(self, window: Window, role: Role = Role.CANDIDATE) -> int:
+        return self._calls.windows[role, window]
+
+    def _undisturbed_series(self, window: Window, make_pair: MakePair, is_over: IsOver) -> None:
+        """Another program's start or exit passes, so a disturbed series is made again."""
+        for tries_left in reversed(range(_TRIES)):
+            before = self._made(window)
+            disturbance = self._series(make_pair, is_over)
+            self._kept[window] = self._made(window) - before
+            if disturbance is None:
                 return
+            if tries_left:
+                time.sleep(_SECONDS_BETWEEN_TRIES)
+            else:
+                self._result.cause(disturbance.cause, disturbance.message, retryable=True)
+                self._result.check(2, "GPU", Status.WARN, disturbance.message)
 
-    def _round(self, workers: list[RemoteWorker], window: Window | None) -> None:
-        name = f"{self._checker.calibrated.strength.timed_family}-{next(self._seeds)}"
-        for worker in workers:
-            self._call(worker, name, window)
+    def _series(self, make_pair: MakePair, is_over: IsOver) -> Disturbance | None:
+        ours: list[Reading] = []
+        theirs: list[Reading] = []
+        start = time.monotonic()
+        while len(ours) < _MOST_PAIRS and not is_over(theirs, time.monotonic() - start):
+            if self._result.rejected:
+                return None
+            # ABBA, so that neither always follows the other, and a drift touches both alike.
+            pair = make_pair(self._workers[:: -1 if len(ours) % 2 else 1])
+            ours.append(pair[Role.CANDIDATE])
+            theirs.append(pair[Role.BASELINE])
+            if neighbour := find_neighbour(ours + theirs):
+                return neighbour
+        return find_throttling(ours, theirs)
 
-    def _call(self, worker: RemoteWorker, name: str, window: Window | None) -> None:
-        runner, checker = self._runner, self._checker
-        # The baseline's calls get the same preparation, which leaves the GPU in the same state.
-        expectation = runner.expect(name)
-        if window:
-            backlog = 2 * self._round_trips.get(worker.role, 0) + _SHORTEST_BACKLOG
-            conditions = CallConditions(
-                window=window, backlog_seconds=min(backlog, _LONGEST_BACKLOG)
-            )
-            delivery = runner.deliver(expectation)
-            start = time.monotonic()
-            call = runner.call(worker, expectation.case, delivery, conditions)
-            if window is Window.DRAINED:
-                self._round_trips[worker.role] = time.monotonic() - start
-                if worker is runner.baseline:
-                    self._baseline_seconds.append(call.reply.rough_seconds)
-            self._windows[worker.role, window] += 1
-        else:
-            call = runner.run(worker, expectation, CallConditions())
-        if worker is runner.candidate and not self._result.rejected:
-            self._checked += bool(window)
-            circumstance = (_TIMED if window else _WARM_UP).format(checker.calls)
-            checker.passes(expectation, checker.judge(expectation, call), circumstance)
+    def _watch_order(self) -> None:
+        for worker in self._workers:
+            worker.request(CollectActivity())
+        for worker in self._workers:
+            worker.reply(Stage.TIMING, Done)
+        for _ in range(_BACKLOG_WINDOWS):
+            self._calls.behind_backlog(self._workers, Window.BACKLOG)
 
     def _windows_of(self, worker: RemoteWorker) -> WorkerWindows:
-        role = worker.role
-        drained, backlog = self._windows[role, Window.DRAINED], self._windows[role, Window.BACKLOG]
-        return WorkerWindows(self._job.logs(role), worker.pid, drained, backlog)
+        kinds = (Window.FENCED, Window.DRAINED, Window.BACKLOG)
+        counts = (self._made(window, worker.role) for window in kinds)
+        return WorkerWindows(self._job.logs(worker.role), worker.pid, *counts)
 
     def _report_values(self) -> None:
         if self._result.rejected:
             self._result.check(2, "timed values", Status.FAIL, self._result.findings[-1].message)
             return
         changing = "inputs and weights" if self._checker.calibrated.variation else "inputs"
-        detail = f"{self._checked} timed calls, each on new {changing} at the same addresses"
+        detail = f"{self._calls.checked} timed calls, each on new {changing}"
         self._result.check(2, "timed values", Status.PASS, detail)

@@ -16,8 +16,10 @@ from ..reference.graph import export_graph, write_graph
 from .call_checker import CallChecker
 from .case_runner import CaseRunner
 from .gate_one import SEEDS, GateOne
-from .gate_two import TIMED_SEEDS, GateTwo
+from .gate_two import GateTwo
 from .remote_worker import FailureKind, RemoteWorker, WorkerFailure
+from .timed_calls import TIMED_SEEDS
+from .turns import Turns
 from .weight_matching import neglected_buffers
 
 
@@ -27,10 +29,11 @@ class JobRun:
         assignment: Assignment,
         workers: dict[Role, RemoteWorker],
         references: ReferenceCache,
+        turns: Turns,
         progress: Callable[[str], None],
     ) -> None:
         self._job, self._assignment, self._workers = assignment.job, assignment, workers
-        self._references, self._progress = references, progress
+        self._references, self._turns, self._progress = references, turns, progress
         self.result = Result()
         self.runner: CaseRunner | None = None
 
@@ -80,7 +83,7 @@ class JobRun:
 
     def _examine(self, calibrated: CalibratedReference, loaded: dict[Role, Loaded]) -> None:
         result = self.result
-        self.runner = runner = CaseRunner(calibrated, self._workers)
+        self.runner = runner = CaseRunner(calibrated, self._workers, self._turns)
         runner.give_weights()
         result.check(1, "runs", Status.PASS, "the candidate builds and runs")
         checker = CallChecker(runner, result, loaded[Role.CANDIDATE].definition)
@@ -99,7 +102,7 @@ class JobRun:
             if not loaded[Role.BASELINE].has_stopwatch:
                 self._report_no_stopwatch(runner.device)
             elif not result.causes:
-                GateTwo(checker, self._job, self._assignment.core, self._progress).run()
+                GateTwo(checker, self._job, self._turns, self._progress).run()
             self._report_globals(checker)
             self._report_buffers(runner)
         finally:

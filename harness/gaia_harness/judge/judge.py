@@ -10,7 +10,7 @@ import traceback
 import torch
 
 from ..common.channel import Channel
-from ..common.device import Device, is_out_of_memory
+from ..common.device import Device, gpu_uuid, is_out_of_memory
 from ..common.errors import UsageError, summarise
 from ..common.judge_messages import (
     Assignment,
@@ -27,11 +27,12 @@ from .failures import report_shortage, report_worker_failure
 from .gate_one import FaultingEdge
 from .job_run import JobRun
 from .remote_worker import RemoteWorker, WorkerFailure
+from .turns import Turns
 
 _LEAST_SHARE = 1 << 30
 
 
-def _open(device: Device) -> Result | None:
+def _open(device: Device, turns: Turns) -> Result | JobError | None:
     """Returns the result that every job gets, if the device cannot be used."""
     result = Result()
     if device.is_gpu and not torch.cuda.is_available():
@@ -41,7 +42,10 @@ def _open(device: Device) -> Result | None:
         )
         return result
     try:
-        device.open()
+        with turns.shared():
+            device.open()
+    except UsageError as error:
+        return JobError(str(error))
     except RuntimeError as error:
         result.cause(CauseId.GPU_UNAVAILABLE, f"the GPU cannot be used: {summarise(error)}", True)
         return result
@@ -49,8 +53,8 @@ def _open(device: Device) -> Result | None:
 
 
 class Judge:
-    def __init__(self, server: Channel, device: Device) -> None:
-        self._server, self._device = server, device
+    def __init__(self, server: Channel, device: Device, turns: Turns) -> None:
+        self._server, self._device, self._turns = server, device, turns
         self._references = ReferenceCache(device)
 
     def take(self, assignment: Assignment) -> Judged | RetryWithoutEdge:
@@ -60,7 +64,7 @@ class Judge:
             role: RemoteWorker(role, pid, channel, job)
             for (role, pid), channel in zip(assignment.pids.items(), channels, strict=True)
         }
-        job_run = JobRun(assignment, workers, self._references, self._progress)
+        job_run = JobRun(assignment, workers, self._references, self._turns, self._progress)
         trouble = self._attempt(job_run)
         if isinstance(trouble, FaultingEdge):
             return RetryWithoutEdge(str(trouble))
@@ -146,16 +150,18 @@ def _without_frames(error: Exception) -> Exception:
     return error.with_traceback(None)
 
 
-def run_judge(server: Channel, device_kind: str) -> None:
+def run_judge(server: Channel, device_kind: str, timing_cores: list[int]) -> None:
     device = Device(device_kind)
-    refusal = _open(device)
-    judge = Judge(server, device)
+    turns = Turns(gpu_uuid() if device.is_gpu else None, timing_cores)
+    refusal = _open(device, turns)
+    judge = Judge(server, device, turns)
     with contextlib.suppress(EOFError):
         while True:
             assignment = server.receive(Assignment)
-            if refusal and not assignment.job.candidate:
+            if isinstance(refusal, Result) and not assignment.job.candidate:
                 server.send(Judged(JobError(refusal.causes[0].message), judge_is_spent=True))
             elif refusal:
                 server.send(Judged(refusal, judge_is_spent=True))
             else:
-                server.send(judge.take(assignment))
+                with turns.shared():
+                    server.send(judge.take(assignment))

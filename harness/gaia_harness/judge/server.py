@@ -65,7 +65,6 @@ class GpuLane:
     """One GPU: its judge, the job that holds it, and those that are building or waiting."""
 
     gpu: str
-    core: int
     judge: Child | None = None
     running: OpenJob | None = None
     queue: list[OpenJob] = field(default_factory=list)
@@ -81,9 +80,8 @@ class Server:
         self._accepting = True
         self._device = setup.device
         self._work = setup.work
-        cores = processes.timing_cores(len(setup.gpus))
-        processes.keep_off(cores)
-        self._lanes = [GpuLane(gpu, core) for gpu, core in zip(setup.gpus, cores, strict=True)]
+        self._timing_cores = processes.reserve_timing_cores()
+        self._lanes = [GpuLane(gpu) for gpu in setup.gpus]
 
     def run(self) -> None:
         while True:
@@ -137,7 +135,9 @@ class Server:
 
     def _judge_of(self, lane: GpuLane) -> Child:
         if lane.judge is None:
-            lane.judge = self._fork(lane, lambda channel: run_judge(channel, self._device))
+            lane.judge = self._fork(
+                lane, lambda channel: run_judge(channel, self._device, self._timing_cores)
+            )
         return lane.judge
 
     def _start_worker(self, lane: GpuLane, job: Job, role: Role) -> Child:
@@ -179,7 +179,7 @@ class Server:
         lane.running = open_job
         pids = {role: worker.pid for role, worker in open_job.workers.items()}
         assignment = Assignment(
-            open_job.job, pids, lane.core, open_job.build_timed_out, open_job.faulting_edges
+            open_job.job, pids, open_job.build_timed_out, open_job.faulting_edges
         )
         # A judge that has just died is noticed when its channel is read.
         with contextlib.suppress(ConnectionError):

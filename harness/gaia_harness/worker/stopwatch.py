@@ -1,45 +1,45 @@
-"""How a worker makes a window, which is one timed call."""
+"""How a worker makes windows."""
 
 import ctypes
 import os
-import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Protocol
 
 import torch
 
-from ..common.device import Device
-from ..common.outputs import OutputLeaf
+from ..common.device import Device, call_driver
+from ..common.worker_messages import Reading
+from .sentry import Sentry
 
-_DRAINED, _BACKLOG = 0, 1
+# The shim's kinds of window (GateMark in trace/actions.h).
+_DRAINED, _BACKLOG, _FENCED, _LEAD_IN = 0, 1, 3, 4
 _TIMING_STREAM = None  # the legacy default stream, which is PyTorch's
-# No GPU's clock is faster, so the backlog lasts at least as long as it is asked to.
-_CYCLES_A_SECOND = 3e9
 _fill = torch._C.TensorBase.fill_
-_clock = time.monotonic
-_spin: Any = getattr(torch._C, "_cuda_sleep", None)
 
-Capture = Callable[[Any], list[OutputLeaf]]
+ModelCall = Callable[[], Any]
 
 
 class Stopwatch(Protocol):
-    """A window calls `model` once, and hands its result to `capture` straight after the stop."""
-
-    # Of the last drained window. The baseline's tell the judge how many windows to make.
-    rough_seconds: float
+    """`capture` gets what the calls returned, straight after the stop."""
 
     def prepare(self) -> None:
         """Called once, before the warm-up calls."""
 
     def collect_activity(self) -> None:
-        """Called once, between the drained windows and those behind a backlog."""
-
-    def drained(self, model: Any, arguments: list[Any], capture: Capture) -> list[OutputLeaf]: ...
+        """Called once, before the windows that are not fenced."""
 
     def behind_backlog(
-        self, model: Any, arguments: list[Any], capture: Capture, seconds: float
-    ) -> list[OutputLeaf]: ...
+        self, call: ModelCall, capture: Callable[[Any], None], seconds: float, fenced: bool
+    ) -> Reading: ...
+
+    def back_to_back(
+        self,
+        calls: list[ModelCall],
+        lead_in: int,
+        capture: Callable[[list[Any]], None],
+        watch_seconds: float,
+    ) -> Reading: ...
 
 
 # Takes the folder for the worker's logs, and gives None where nothing can be timed. It is called
@@ -58,7 +58,7 @@ def _require_success(*statuses: int) -> None:
 
 
 class ShimStopwatch:
-    """The marks are the shim's, and their times go to the trace, never to Python."""
+    """The marks are the shim's, and the times that count go straight to the trace."""
 
     def __init__(self, device: Device, logs: Path) -> None:
         shim = ctypes.CDLL(None)
@@ -68,41 +68,60 @@ class ShimStopwatch:
         self._read = shim.gaia_trace_window_read
         self._collect_activity = shim.gaia_trace_collect_activity
         self._synchronize = device.synchronize
-        self._flush_buffer: Any = None
-        self.rough_seconds = 0.0
         _require_success(shim.gaia_trace_log_to(os.fsencode(logs)))
 
     def prepare(self) -> None:
-        cache_size = torch.cuda.get_device_properties(0).L2_cache_size
-        self._flush_buffer = torch.empty(cache_size, dtype=torch.int32, device="cuda")
+        properties = torch.cuda.get_device_properties(0)
+        # Four times the cache, in bytes.
+        self._flush_buffer = torch.empty(properties.L2_cache_size, dtype=torch.int32, device="cuda")
+        self._lines_can_persist = properties.major >= 8
+        self._sentry = Sentry()
 
     def collect_activity(self) -> None:
         self._synchronize()
         # Without CUPTI the order is still judged, and the report says what is missing.
         self._collect_activity()
 
-    def drained(self, model: Any, arguments: list[Any], capture: Capture) -> list[OutputLeaf]:
-        _fill(self._flush_buffer, 0)
-        self._synchronize()
-        start = _clock()
-        begun = self._begin(_TIMING_STREAM, _DRAINED)
-        output = model(*arguments)
-        ended = self._end()
-        described = capture(output)
-        self._synchronize()
-        self.rough_seconds = _clock() - start
-        _require_success(begun, ended, self._read())
-        return described
-
     def behind_backlog(
-        self, model: Any, arguments: list[Any], capture: Capture, seconds: float
-    ) -> list[OutputLeaf]:
-        _fill(self._flush_buffer, 0)
-        _spin(int(seconds * _CYCLES_A_SECOND))
-        begun = self._begin(_TIMING_STREAM, _BACKLOG)
-        output = model(*arguments)
+        self, call: ModelCall, capture: Callable[[Any], None], seconds: float, fenced: bool
+    ) -> Reading:
+        self._flush()
+        self._sentry.before_window(seconds)
+        begun = self._begin(_TIMING_STREAM, _FENCED if fenced else _BACKLOG)
+        output = call()
         ended = self._end()
-        described = capture(output)
+        capture(output)
+        return self._finish(begun, ended)
+
+    def back_to_back(
+        self,
+        calls: list[ModelCall],
+        lead_in: int,
+        capture: Callable[[list[Any]], None],
+        watch_seconds: float,
+    ) -> Reading:
+        outputs, statuses = [], []
+        parts = ((_LEAD_IN, calls[:lead_in]), (_DRAINED, calls[lead_in:]))[0 if lead_in else 1 :]
+        self._flush()
+        self._sentry.before_window(watch_seconds)
         self._synchronize()
-        _require_success(begun, ended, self._read())
-        return described
+        for kind, part in parts:
+            statuses.append(self._begin(_TIMING_STREAM, kind))
+            for call in part:
+                outputs.append(call())
+            statuses.append(self._end())
+        capture(outputs)
+        return self._finish(*statuses)
+
+    def _flush(self) -> None:
+        if self._lines_can_persist:
+            call_driver("cuCtxResetPersistingL2Cache")
+        _fill(self._flush_buffer, 0)
+
+    def _finish(self, *statuses: int) -> Reading:
+        self._sentry.after_window()
+        self._synchronize()
+        milliseconds = ctypes.c_float()
+        _require_success(*statuses, self._read(ctypes.byref(milliseconds)))
+        seen = self._sentry.sighting()
+        return Reading(milliseconds.value / 1000, seen.pause_seconds, seen.megahertz)

@@ -11,8 +11,10 @@ import io
 import os
 import pickle
 import sys
+import time
 import traceback
 from collections.abc import Callable
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -25,15 +27,18 @@ from ..common.device import Device, compute_capability, is_out_of_memory, seed_e
 from ..common.errors import definition_of, locate, summarise
 from ..common.job import Job
 from ..common.outputs import OutputLeaf, snapshot
-from ..common.shared_memory import Block
 from ..common.tensors import fill_slots
 from ..common.vocabulary import Role, Window
 from ..common.weights import fingerprints, named_weights
 from ..common.worker_messages import (
+    Burst,
+    BurstCalled,
     Call,
     Called,
     CollectActivity,
+    CompilationDescribed,
     Construct,
+    DescribeCompilation,
     DescribeGlobals,
     DescribeWeights,
     Done,
@@ -42,7 +47,7 @@ from ..common.worker_messages import (
     Loaded,
     LoadWeights,
     PickledRequest,
-    PinToCore,
+    PinToCores,
     PrepareTiming,
     Raised,
     ReleaseMemory,
@@ -54,8 +59,9 @@ from ..problems.formats import open_problem
 from ..problems.loading import REFERENCE_MODULE
 from ..problems.problem import MissingEntry
 from .allocator import CacheLoan, poisoned
+from .output_reuse import find_reused
 from .shared_inputs import SharedInputs
-from .stopwatch import Capture, Stopwatch, StopwatchFactory, shim_stopwatch
+from .stopwatch import ModelCall, Stopwatch, StopwatchFactory, shim_stopwatch
 
 _CACHE_VARIABLES = {
     "TORCH_EXTENSIONS_DIR": "extensions",
@@ -65,6 +71,34 @@ _CACHE_VARIABLES = {
 }
 _HARNESS = Path(__file__).parents[1]
 _set_stream = torch.cuda.set_stream
+_clock = time.monotonic
+
+
+@dataclass
+class _OpenCall:
+    """A call from when its inputs are taken until they are handed back."""
+
+    request: Call
+    tensors: list[torch.Tensor]
+    invoke: ModelCall
+    outputs: list[OutputLeaf] = field(default_factory=list)
+
+
+def _seeded(seed: int, invoke: ModelCall) -> Any:
+    seed_everything(seed)
+    return invoke()
+
+
+def _describe_compilation() -> CompilationDescribed:
+    from torch._dynamo.utils import counters
+
+    reasons = [*counters["graph_break"], *counters["unimplemented"]]
+    if counters["frames"]["ok"] < counters["frames"]["total"] and not reasons:
+        reasons = ["a function could not be compiled"]
+    first_lines = (reason.strip().partition("\n")[0][:120] for reason in reasons)
+    return CompilationDescribed(
+        counters["stats"]["unique_graphs"], list(dict.fromkeys(first_lines))
+    )
 
 
 class _Unpickler(pickle.Unpickler):
@@ -114,6 +148,10 @@ class Worker:
         match request := _Unpickler(pickled, self._job).load():
             case Call():
                 return self._call(request)
+            case Burst():
+                return self._burst(request)
+            case DescribeCompilation():
+                return _describe_compilation()
             case DescribeWeights():
                 return WeightsDescribed(fingerprints(self._model))
             case DescribeGlobals():
@@ -125,9 +163,9 @@ class Worker:
             case ReleaseMemory():
                 self._release_memory()
             case PrepareTiming():
-                self._prepare_timing()
-            case PinToCore():
-                os.sched_setaffinity(0, {request.core})
+                self._prepare_timing(request)
+            case PinToCores():
+                os.sched_setaffinity(0, request.cores)
             case CollectActivity():
                 self._required_stopwatch().collect_activity()
             case _:
@@ -215,62 +253,101 @@ class Worker:
         assert self._stopwatch is not None, "the judge times no worker that lacks a stopwatch"
         return self._stopwatch
 
-    def _prepare_timing(self) -> None:
+    def _prepare_timing(self, request: PrepareTiming) -> None:
+        if request.use_tf32:
+            flags.allow_tf32()
         self._release_memory()
         self._required_stopwatch().prepare()
         gc.disable()
 
     def _call(self, request: Call) -> Called:
-        conditions = request.conditions
+        conditions, call = request.conditions, self._open(request)
+        self._make_ready(request.seed)
+        host_seconds, reading = 0.0, None
+        if conditions.window:
+            reading = self._required_stopwatch().behind_backlog(
+                call.invoke,
+                functools.partial(self._capture, call),
+                conditions.backlog_seconds,
+                fenced=conditions.window is Window.FENCED,
+            )
+        else:
+            host_seconds = self._call_untimed(call)
+        called = Called(call.outputs, self._hand_back(call), host_seconds, reading)
+        del call
+        self._lend_memory(request)
+        return called
+
+    def _burst(self, request: Burst) -> BurstCalled:
+        calls = [self._open(each) for each in request.calls]
+        self._make_ready(request.calls[0].seed)
+        invokes = [
+            functools.partial(_seeded, call.request.seed, call.invoke)
+            if request.seeds_each_call and len(calls) > 1
+            else call.invoke
+            for call in calls
+        ]
+        reused: list[bool] = []
+
+        def capture(results: list[Any]) -> None:
+            reused.extend(find_reused(results))
+            for position in reversed(range(len(results))):
+                if not reused[position]:
+                    self._capture(calls[position], results[position])
+
+        reading = self._required_stopwatch().back_to_back(
+            invokes, request.lead_in, capture, request.watch_seconds
+        )
+        called = [Called(call.outputs, self._hand_back(call)) for call in calls]
+        calls.clear()
+        invokes.clear()
+        self._lend_memory(request.calls[0])
+        kept = [None if is_reused else each for each, is_reused in zip(called, reused, strict=True)]
+        return BurstCalled(kept, reading)
+
+    def _open(self, request: Call) -> _OpenCall:
         self._return_to_timing_stream()
         tensors = self._shared_inputs.take(request)
         if request.weights:
             live = named_weights(self._model)
             for name, index in request.weights.items():
                 live[name].detach().copy_(tensors[index].view_as(live[name]))
+        self._shared_inputs.block(request.snapshot)  # Opening it takes too long for a capture.
         arguments = fill_slots(request.skeleton, tensors)
-        capture = functools.partial(self._capture, self._shared_inputs.block(request.snapshot))
+        return _OpenCall(request, tensors, functools.partial(self._callable, *arguments))
+
+    def _make_ready(self, seed: int) -> None:
         self._loan.recall()
         torch.set_grad_enabled(False)
-        seed_everything(request.seed)
+        seed_everything(seed)
         self._device.synchronize()
-        seconds = 0.0
-        if conditions.window is Window.DRAINED:
-            stopwatch = self._required_stopwatch()
-            outputs = stopwatch.drained(self._callable, arguments, capture)
-            seconds = stopwatch.rough_seconds
-        elif conditions.window is Window.BACKLOG:
-            stopwatch, backlog = self._required_stopwatch(), conditions.backlog_seconds
-            outputs = stopwatch.behind_backlog(self._callable, arguments, capture, backlog)
-        else:
-            outputs = self._call_untimed(arguments, capture, conditions.poison)
-        reshaped = self._shared_inputs.hand_back(request, tensors)
-        del tensors, arguments
+
+    def _hand_back(self, call: _OpenCall) -> list[int]:
+        return self._shared_inputs.hand_back(call.request, call.tensors)
+
+    def _lend_memory(self, request: Call) -> None:
         if request.memory_is_short:
-            self._lend_memory(conditions.fresh_addresses)
-        return Called(outputs, reshaped, seconds)
+            self._loan.lend()
+            if request.conditions.fresh_addresses:
+                self._loan.forget()
 
-    def _lend_memory(self, holds_copies: bool) -> None:
-        self._loan.lend()
-        if holds_copies:
-            self._loan.forget()
-
-    def _call_untimed(
-        self, arguments: list[Any], capture: Capture, poison: int | None
-    ) -> list[OutputLeaf]:
-        with poisoned(poison, self._device):
-            output = self._callable(*arguments)
+    def _call_untimed(self, call: _OpenCall) -> float:
+        """Gives the seconds until it returned."""
+        with poisoned(call.request.conditions.poison, self._device):
+            start = _clock()
+            output = call.invoke()
+            host_seconds = _clock() - start
         # Gate one judges values alone. The order of streams is for the timed calls.
         self._device.synchronize()
-        described = capture(output)
+        self._capture(call, output)
         self._device.synchronize()
-        return described
+        return host_seconds
 
-    def _capture(self, block: Block, output: Any) -> list[OutputLeaf]:
+    def _capture(self, call: _OpenCall, output: Any) -> None:
         if os.getpid() != self._pid:
             processes.leave(0)  # A fork of the candidate's must not write to the shared memory.
         self._return_to_timing_stream()
-        return snapshot(output, block)
+        call.outputs = snapshot(output, self._shared_inputs.block(call.request.snapshot))
 
     def _return_to_timing_stream(self) -> None:
         if self._stream is not None:

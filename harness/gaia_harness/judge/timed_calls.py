@@ -1,0 +1,119 @@
+"""Makes windows in lockstep with the judge. Each call in them gets new values, and is checked."""
+
+import itertools
+from collections import Counter
+from dataclasses import dataclass
+
+from ..common.vocabulary import Role, Stage, Window
+from ..common.worker_messages import Burst, CallConditions, Called, Reading
+from ..reference.expectation import Expectation
+from .call_checker import CallChecker
+from .case_runner import CompletedCall
+from .remote_worker import FailureKind, RemoteWorker, WorkerFailure
+
+TIMED_SEEDS = 1000  # beyond --seed
+# The shortest outlasts a context's turn at a shared GPU, so that a neighbour shows in it.
+_SHORTEST_BACKLOG, _LONGEST_BACKLOG = 0.004, 0.5
+_WATCHED_SHARE = 0.1
+_SHORT_CALL_SECONDS = 0.001
+_WARM_UP = "This was a warm-up call, after {} right ones."
+_TIMED = "This was a timed call, after {} right ones. Its output was copied as the timer stopped."
+_IN_BURST = "This was a timed call, after {} right ones, and one of several back to back."
+
+
+@dataclass(frozen=True)
+class BurstShape:
+    lead_in: int
+    timed: int
+
+
+class TimedCalls:
+    def __init__(self, checker: CallChecker) -> None:
+        self._checker, self._runner = checker, checker.runner
+        self._seeds = itertools.count(checker.calibrated.options.seed + TIMED_SEEDS)
+        self._host_seconds: dict[Role, float] = {}
+        self._window_seconds = 0.0  # the baseline's latest
+        self.windows: Counter[tuple[Role, Window]] = Counter()
+        self.checked = 0
+
+    def warm_up(self, workers: list[RemoteWorker]) -> None:
+        name = self._next_name()
+        for worker in workers:
+            expectation = self._runner.expect(name)
+            call = self._runner.run(worker, expectation, CallConditions())
+            self._host_seconds[worker.role] = call.reply.host_seconds
+            self._check(worker, expectation, call, _WARM_UP)
+
+    def behind_backlog(self, workers: list[RemoteWorker], window: Window) -> dict[Role, Reading]:
+        """One window each, on the same values."""
+        runner, name, readings = self._runner, self._next_name(), {}
+        # The same for both, since a long wait leaves the GPU cooler.
+        wanted = max(3 * max(self._host_seconds.values()), _WATCHED_SHARE * self._window_seconds)
+        seconds = min(max(wanted, _SHORTEST_BACKLOG), _LONGEST_BACKLOG)
+        conditions = CallConditions(window=window, backlog_seconds=seconds)
+        for worker in workers:
+            # The baseline's calls get the same preparation, which leaves the GPU in the same state.
+            expectation = runner.expect(name)
+            call = runner.call(worker, expectation.case, runner.deliver(expectation), conditions)
+            if call.reply.reading is None:
+                raise WorkerFailure(worker.role, Stage.TIMING, FailureKind.GARBLED)
+            readings[worker.role] = call.reply.reading
+            self.windows[worker.role, window] += 1
+            self.checked += self._check(worker, expectation, call, _TIMED)
+        if Role.BASELINE in readings:
+            self._window_seconds = readings[Role.BASELINE].seconds
+        return readings
+
+    def burst_shape(self) -> BurstShape:
+        """Each call of a burst needs inputs, an expected output and a snapshot of its own."""
+        calibrated, runner = self._checker.calibrated, self._runner
+        if calibrated.reference.is_stateful or calibrated.variation or runner.memory_is_short:
+            return BurstShape(0, 1)
+        is_short = self._window_seconds < _SHORT_CALL_SECONDS
+        room_a_call = 4 * (calibrated.input_bytes + 2 * calibrated.output_bytes)
+        for shape in (BurstShape(4, 8), BurstShape(2, 4), BurstShape(1, 1))[0 if is_short else 2 :]:
+            if runner.device.has_room_for(2 * room_a_call * (shape.lead_in + shape.timed)):
+                return shape
+        return BurstShape(0, 1)
+
+    def back_to_back(self, workers: list[RemoteWorker], shape: BurstShape) -> dict[Role, Reading]:
+        """One burst each, on the same values."""
+        names = [self._next_name() for _ in range(shape.lead_in + shape.timed)]
+        expectations = [self._runner.expect(name) for name in names]
+        return {worker.role: self._burst(worker, expectations, shape) for worker in workers}
+
+    def _burst(
+        self, worker: RemoteWorker, expectations: list[Expectation], shape: BurstShape
+    ) -> Reading:
+        runner = self._runner
+        deliveries = [runner.deliver(each, position) for position, each in enumerate(expectations)]
+        calls = [
+            runner.request_for(worker, expectation.case, delivery, CallConditions())
+            for expectation, delivery in zip(expectations, deliveries, strict=True)
+        ]
+        is_random = runner.calibrated.reference.is_random
+        reply = worker.ask(Stage.TIMING, Burst(calls, shape.lead_in, is_random, _SHORTEST_BACKLOG))
+        if len(reply.calls) != len(calls) or reply.calls[-1] is None:
+            raise WorkerFailure(worker.role, Stage.TIMING, FailureKind.GARBLED)
+        self.windows[worker.role, Window.DRAINED] += 1
+        for expectation, delivery, called in zip(
+            expectations, deliveries, reply.calls, strict=True
+        ):
+            if isinstance(called, Called):
+                call = CompletedCall(delivery, called)
+                self.checked += self._check(worker, expectation, call, _IN_BURST)
+        return reply.reading
+
+    def _next_name(self) -> str:
+        return f"{self._checker.calibrated.strength.timed_family}-{next(self._seeds)}"
+
+    def _check(
+        self, worker: RemoteWorker, expectation: Expectation, call: CompletedCall, circumstance: str
+    ) -> bool:
+        """Gives whether the call was one to check."""
+        checker = self._checker
+        if worker is not self._runner.candidate or checker.result.rejected:
+            return False
+        circumstance = circumstance.format(checker.calls)
+        checker.passes(expectation, checker.judge(expectation, call), circumstance)
+        return True

@@ -1,0 +1,96 @@
+"""The order in which the gates of one machine, separate commands too, get at a GPU.
+
+Any number may check values on it at once. One that times has it alone, and a core as well. The
+locks are the kernel's, so they end with their process.
+"""
+
+import contextlib
+import fcntl
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from ..common.errors import UsageError
+
+# Not TMPDIR, which differs from command to command.
+_EVERYONES_FOLDER = Path("/tmp")
+
+
+def _open_lock(path: Path) -> int:
+    """Reading is enough to lock, so every user can take a file that another has made."""
+    flags = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
+    try:
+        with contextlib.suppress(FileExistsError):
+            made = os.open(path, flags | os.O_CREAT | os.O_EXCL, 0o444)
+            os.fchmod(made, 0o444)
+            return made
+        return os.open(path, flags)
+    except OSError as error:
+        raise UsageError(f"gates take turns by {path}, which cannot be opened: {error}") from None
+
+
+class Turns:
+    """`gpu` is its UUID. Without one there is nothing to share, and nobody waits."""
+
+    def __init__(self, gpu: str | None, cores: list[int], folder: Path = _EVERYONES_FOLDER) -> None:
+        self._gpu, self._cores, self._folder = gpu, cores, folder
+        self._descriptors: dict[str, int] = {}
+        self._is_alone = False
+
+    @contextlib.contextmanager
+    def shared(self) -> Iterator[None]:
+        """Round all use of the GPU."""
+        self._enter()
+        try:
+            yield
+        finally:
+            self._lock("room", fcntl.LOCK_UN)
+
+    def give_way(self) -> None:
+        """Lets those who wait to time go first. Nothing of ours may be running on the GPU."""
+        if not self._is_alone:
+            self._lock("room", fcntl.LOCK_UN)
+            self._enter()
+
+    @contextlib.contextmanager
+    def alone(self) -> Iterator[int]:
+        """Within `shared`. Gives the core to time on."""
+        self._lock("room", fcntl.LOCK_UN)
+        # Holding the door keeps newcomers out while the room empties.
+        self._lock("door", fcntl.LOCK_EX)
+        self._lock("room", fcntl.LOCK_EX)
+        self._is_alone = True
+        try:
+            with self._core() as core:
+                yield core
+        finally:
+            self._is_alone = False
+            self._lock("room", fcntl.LOCK_SH)
+            self._lock("door", fcntl.LOCK_UN)
+
+    def _enter(self) -> None:
+        self._lock("door", fcntl.LOCK_EX)
+        self._lock("room", fcntl.LOCK_SH)
+        self._lock("door", fcntl.LOCK_UN)
+
+    @contextlib.contextmanager
+    def _core(self) -> Iterator[int]:
+        tries = [(core, fcntl.LOCK_NB) for core in self._cores] + [(self._cores[0], 0)]
+        for core, patience in tries:
+            with contextlib.suppress(BlockingIOError):
+                self._flock(f"core-{core}", fcntl.LOCK_EX | patience)
+                break
+        try:
+            yield core
+        finally:
+            self._flock(f"core-{core}", fcntl.LOCK_UN)
+
+    def _lock(self, part: str, operation: int) -> None:
+        self._flock(f"{self._gpu}-{part}", operation)
+
+    def _flock(self, name: str, operation: int) -> None:
+        if self._gpu is None:
+            return
+        if name not in self._descriptors:
+            self._descriptors[name] = _open_lock(self._folder / f"gaia-trace-{name}.lock")
+        fcntl.flock(self._descriptors[name], operation)

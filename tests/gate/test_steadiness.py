@@ -1,0 +1,99 @@
+"""When timing ends, when it is disturbed, and how gates take turns."""
+
+import contextlib
+import fcntl
+import random
+import threading
+import time
+
+import pytest
+from gaia_harness.common.worker_messages import Reading
+from gaia_harness.judge.steadiness import (
+    LONGEST_OWN_PAUSE,
+    MOST_CLOCK_RATIO,
+    are_enough,
+    find_neighbour,
+    find_throttling,
+)
+from gaia_harness.judge.turns import Turns
+
+
+def timed(seconds):
+    return [Reading(each, 0, 1000) for each in seconds]
+
+
+def test_windows_go_on_while_the_baseline_scatters():
+    steady, scattered = timed([0.01, 0.01001]), timed([0.01, 0.02])
+    assert are_enough(steady * 10, spent=0)
+    assert not are_enough(steady * 10 + steady[:1], spent=1), "each order must come equally often"
+    assert not are_enough(scattered * 29, spent=10)
+    assert are_enough(scattered * 30, spent=2)
+    assert are_enough(scattered * 3, spent=20)
+    assert not are_enough(steady * 2, spent=100), "a 95% interval needs six pairs"
+
+
+@pytest.mark.parametrize("seed", range(50))
+def test_a_neighbour_shows_in_more_than_a_stray_window(seed):
+    rng = random.Random(seed)
+    windows = rng.randrange(4, 400)
+    strays = max(1, 3 * windows // 100)
+    for long_pauses in (strays, strays + 1):
+        shares = [rng.uniform(1.01, 100) for _ in range(long_pauses)]
+        shares += [rng.uniform(0, 1) for _ in range(windows - long_pauses)]
+        rng.shuffle(shares)
+        found = find_neighbour([Reading(1, share * LONGEST_OWN_PAUSE, 1000) for share in shares])
+        assert bool(found) == (long_pauses > strays)
+
+
+@pytest.mark.parametrize("seed", range(50))
+def test_throttling_counts_only_where_it_is_uneven(seed):
+    rng = random.Random(seed)
+    clock = rng.uniform(300, 2500)
+    for margin in (rng.uniform(0.91, 0.999), rng.uniform(1.001, 3)):
+        sides = [[Reading(1, 0, c)] * 9 for c in (clock, clock * MOST_CLOCK_RATIO * margin)]
+        sides[0].append(Reading(1, 0, rng.uniform(1, 1e6)))
+        rng.shuffle(sides)
+        assert bool(find_throttling(*sides)) == (margin > 1)
+
+
+def test_whoever_times_has_the_gpu_alone(tmp_path):
+    on_gpu, company, meetings = set(), [], threading.Barrier(4, timeout=60)
+
+    def use(name, is_timing):
+        on_gpu.add(name)
+        time.sleep(0.002)
+        if is_timing:
+            company.append(set(on_gpu))
+        on_gpu.discard(name)
+
+    def gate(name):
+        turns = Turns("gpu", [0], tmp_path)
+        with turns.shared():
+            meetings.wait()  # All four are inside at once.
+            for _ in range(10):
+                use(name, False)
+                turns.give_way()
+                with turns.alone():
+                    use(name, True)
+                    turns.give_way()
+                    use(name, True)
+
+    gates = [threading.Thread(target=gate, args=(name,), daemon=True) for name in "abcd"]
+    for each in gates:
+        each.start()
+    for each in gates:
+        each.join(60)
+    assert sorted(map("".join, company)) == sorted("abcd" * 20)
+
+
+def test_gates_on_two_gpus_time_at_once_on_cores_of_their_own(tmp_path):
+    with contextlib.ExitStack() as held:
+        cores = []
+        for gpu in ("first", "second"):
+            turns = Turns(gpu, [7, 6], tmp_path)
+            held.enter_context(turns.shared())
+            cores.append(held.enter_context(turns.alone()))
+    assert cores == [7, 6]
+    for path in tmp_path.iterdir():
+        with path.open() as file:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
