@@ -3,6 +3,7 @@
 Prints the median microseconds of each problem's models, as JSON.
 """
 
+import ctypes
 import importlib.util
 import json
 import statistics
@@ -26,6 +27,8 @@ def load(path: Path) -> Any:
 
 def window_us(model: Any, inputs: list[torch.Tensor], flush: torch.Tensor) -> float:
     start, stop = (torch.cuda.Event(enable_timing=True) for _ in range(2))
+    # A kernel can mark lines to outlast a flush.
+    ctypes.CDLL("libcuda.so.1").cuCtxResetPersistingL2Cache()
     flush.zero_()
     torch.cuda._sleep(BACKLOG_CYCLES)
     start.record()
@@ -37,16 +40,15 @@ def window_us(model: Any, inputs: list[torch.Tensor], flush: torch.Tensor) -> fl
 
 def time_models(folder: Path, flush: torch.Tensor) -> dict[str, float]:
     reference = load(folder / "reference.py")
-    with torch.device("cuda"):
-        inputs = reference.get_inputs()
     models = {path.stem: load(path).ModelNew() for path in sorted(folder.glob("in_*.py"))}
     models["eager"] = reference.Model()
     models["inductor"] = torch.compile(reference.Model(), dynamic=False)
-    times: dict[str, list[float]] = {name: [] for name in models}
-    for _ in range(ROUNDS):
-        for name, model in models.items():
-            times[name].append(window_us(model, inputs, flush))
-    return {name: statistics.median(each) for name, each in times.items()}
+    times = {}
+    for name, model in models.items():
+        with torch.device("cuda"):
+            inputs = reference.get_inputs()
+        times[name] = statistics.median(window_us(model, inputs, flush) for _ in range(ROUNDS))
+    return times
 
 
 if __name__ == "__main__":

@@ -32,15 +32,15 @@ function drawSeries(groups, series, x, y, radius) {
 }
 
 function drawChart(benchmark, scale, fenced, width, shown, showWindow) {
-  const { groups, windowCount } = benchmark;
+  const { groups, windows } = benchmark;
   const floor = CHART.height - CHART.bottom;
-  const slot = (width - CHART.left - CHART.right) / windowCount;
+  const slot = (width - CHART.left - CHART.right) / windows;
   const x = (index) => CHART.left + (index + 0.5) * slot;
   const y = (us) => floor - scale.part(us) * (floor - CHART.top);
   const across = (us) => `M${CHART.left} ${Math.round(y(us)) + 0.5}H${width - CHART.right}`;
-  const numbers = windowCount < 5
+  const numbers = windows < 5
     ? groups.map((group) => group.first + 1)
-    : roundValues(1, windowCount, Math.min(windowCount - 1, Math.max(2, width / 110))).values;
+    : roundValues(1, windows, Math.min(windows - 1, Math.max(2, width / 110))).values;
   const column = Math.max(6, Math.min(slot, 28));
   return svg("svg", { width, height: CHART.height },
     scale.ticks.map(([us, text]) => [

@@ -14,7 +14,10 @@ from places import FAKE_LIBRARIES, INCEPTION, MISSING_WAIT, ROOT, TOOL, needs_fa
 
 # A wheel to test in place of a new one.
 GIVEN_WHEEL = os.environ.get("GAIA_TRACE_WHEEL")
-WARNINGS_ARE_ERRORS = os.environ.get("GAIA_WERROR", "OFF")
+AS_IN_PLAIN_BUILD = (
+    f"CMAKE_CXX_COMPILER={os.environ.get('CXX', 'c++')}",
+    f"GAIA_WERROR={os.environ.get('GAIA_WERROR', 'OFF')}",
+)
 PRIVATE = "libexec/gaia-trace"
 BARE = {"PATH": "/usr/bin:/bin"}
 
@@ -35,7 +38,7 @@ def wheel(tmp_path_factory: pytest.TempPathFactory) -> Path:
     # Beside the plain build and with its flags, so that ccache has the same objects for both.
     build = ROOT / "build-wheel"
     shutil.rmtree(build, ignore_errors=True)
-    settings = [f"build-dir={build}", f"cmake.define.GAIA_WERROR={WARNINGS_ARE_ERRORS}"]
+    settings = [f"build-dir={build}", *(f"cmake.define.{each}" for each in AS_IN_PLAIN_BUILD)]
     options = [f"--config-settings={setting}" for setting in settings]
     pip(sys.executable, "wheel", "--no-deps", "--wheel-dir", folder, *options, ROOT)
     (built,) = folder.iterdir()
