@@ -22,6 +22,11 @@ struct FillStreams {
   std::map<std::pair<trace::Handle, std::uint32_t>, CUstream> streams;
 };
 
+unsigned char poison_byte() {
+  const int asked = allocation_poison;
+  return asked == kNoPoison ? plan().poison : static_cast<unsigned char>(asked);
+}
+
 // On a stream of its own, which waits for none of the program's work and joins no capture.
 CUresult fill_now(trace::Handle context, trace::Address address, std::size_t bytes) {
   FillStreams& own = process_local<FillStreams>();
@@ -31,7 +36,7 @@ CUresult fill_now(trace::Handle context, trace::Address address, std::size_t byt
   CUstream& stream = own.streams[{context, unload_epoch.load()}];
   CUresult result =
       stream == nullptr ? stream_create(&stream, CU_STREAM_NON_BLOCKING) : CUDA_SUCCESS;
-  if (result == CUDA_SUCCESS) result = fill(address, plan().poison, bytes, stream);
+  if (result == CUDA_SUCCESS) result = fill(address, poison_byte(), bytes, stream);
   if (result == CUDA_SUCCESS) result = stream_synchronize(stream);
   exchange_capture_mode(&mode);
   return result;
@@ -51,7 +56,7 @@ void poison(Recorder& recorder, const trace::CallHeader& call, trace::Address ad
   if (stream == 0) {
     result = fill_now(call.context, address, bytes);
   } else if (!may_be_capturing(stream)) {
-    result = fill(address, plan().poison, bytes, object_of<CUstream>(stream));
+    result = fill(address, poison_byte(), bytes, object_of<CUstream>(stream));
   }
   if (result != CUDA_SUCCESS) recorder.notice(trace::NoticeKind::not_poisoned, bytes);
 }

@@ -5,7 +5,8 @@
 
 namespace gaia::shim {
 
-// Fills fresh device memory with this run's pattern. `stream` is set for a stream-ordered one.
+// Fills fresh device memory with this run's pattern, or with the one that `gate` asks for.
+// `stream` is set for a stream-ordered allocation.
 void poison(Recorder& recorder, const trace::CallHeader& call, trace::Address address,
             std::size_t bytes, trace::Handle stream);
 

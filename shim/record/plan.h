@@ -10,6 +10,11 @@ namespace gaia::shim {
 // The hooks test these, so that an ordinary run pays for nothing else.
 inline constinit std::atomic<bool> fencing{false};
 inline constinit std::atomic<bool> watching_data{false};
+// The byte with which `gate`'s harness wants new device memory filled.
+inline constexpr int kNoPoison = -1;
+inline constinit std::atomic<int> allocation_poison{kNoPoison};
+
+inline bool poisoning() { return watching_data || allocation_poison != kNoPoison; }
 
 const trace::Plan& plan();
 

@@ -10,6 +10,7 @@ from torch import Tensor
 from torch.utils._pytree import tree_map_only
 
 CHUNK_ELEMENTS = 1 << 25
+SIXTEEN_BIT = (torch.float16, torch.bfloat16)
 _ALIGNMENT = 512
 _INTEGER_OF_SIZE = {1: torch.uint8, 2: torch.int16, 4: torch.int32, 8: torch.int64}
 
@@ -74,6 +75,15 @@ def byte_count(tensors: Sequence[Tensor]) -> int:
 
 def _in_memory_order(tensor: Tensor) -> Tensor:
     return tensor.permute(sorted(range(tensor.dim()), key=tensor.stride, reverse=True))
+
+
+def is_plain(value: Any) -> bool:
+    """Whether it is an ordinary tensor, with memory of its own kind behind it."""
+    if type(value) not in (Tensor, torch.nn.Parameter):
+        return False
+    return value.layout == torch.strided and not (
+        value.is_meta or value.is_nested or value.is_quantized
+    )
 
 
 def is_dense(tensor: Tensor) -> bool:

@@ -16,7 +16,10 @@ from .outputs import OutputLeaf
 from .shared_memory import Handle
 from .tensors import Place
 from .vocabulary import Window
-from .weights import Fingerprint
+from .weights import Fingerprint, NewValues, WeightSource
+
+# What memory holds that the candidate allocates up to its first call's end. As a float it is huge.
+FIRST_POISON = 0x7B
 
 
 @dataclass(frozen=True)
@@ -80,11 +83,33 @@ class Reading:
 
 
 @dataclass(frozen=True)
+class Constructed(Message):
+    sources: list[WeightSource]  # if they were watched
+
+
+@dataclass(frozen=True)
+class Overrun:
+    """How many bytes beyond each end of an output's memory a call has written."""
+
+    path: str
+    before: int
+    after: int
+
+
+@dataclass(frozen=True)
+class Inspection:
+    overruns: list[Overrun]
+    unguarded: list[str]  # outputs in memory that no operator allocated
+    sixteen_bit_work: list[str]
+
+
+@dataclass(frozen=True)
 class Called(Message):
     outputs: list[OutputLeaf]
     reshaped: list[int]  # the inputs whose layout changed
     host_seconds: float = 0  # until an untimed call returned
     reading: Reading | None = None  # of a timed call
+    inspection: Inspection | None = None
 
 
 @dataclass(frozen=True)
@@ -124,9 +149,19 @@ class Command(Request[Done]):
 
 
 @dataclass(frozen=True)
-class Construct(Command):
+class Construct(Request[Constructed]):
+    """A worker whose constructor raises keeps the model that it had."""
+
+    reply_type = Constructed
+
     arguments: list[Any]
     reference_flags: Flags
+    poison: int | None = None  # the byte that new memory holds
+    # Other values for some sources of weights. None leaves the sources unwatched.
+    changes: dict[int, NewValues] | None = None
+    inspected: bool = False
+    # Runs the file again first, which empties the caches in its globals and classes.
+    reimports: bool = False
 
 
 @dataclass(frozen=True)
@@ -176,6 +211,7 @@ class CallConditions:
     poison: int | None = None  # the byte that free memory holds
     window: Window | None = None  # for a timed call
     backlog_seconds: float = 0
+    inspected: bool = False
 
 
 @dataclass(frozen=True)

@@ -9,19 +9,24 @@ from ..common.worker_messages import CallConditions
 from ..numerics.distribution import WHAT_IS_COMPARED
 from ..reference.expectation import Expectation, OutputMismatch
 from ..reference.strength import stale_outputs
+from ..reference.trained import TRAINED_CASE
 from .case_runner import CallEffects, CaseRunner, CompletedCall
 from .diagnosis import Diagnosis, diagnose
+
+_ILL_CONDITIONED = "the reference is ill-conditioned"
+_TIES = "the reference's result depends on the order of ties"
+EXCUSES = (_ILL_CONDITIONED, _TIES)
 
 
 @dataclass
 class CheckedCall:
     effects: CallEffects
     failure: OutputMismatch | None
-    ill_conditioned: bool = False
+    excuse: str = ""  # why a failure on this edge says nothing about the candidate
 
     @property
     def is_wrong(self) -> bool:
-        return self.failure is not None and not self.ill_conditioned
+        return self.failure is not None and not self.excuse
 
 
 class CallChecker:
@@ -33,6 +38,12 @@ class CallChecker:
         self._asked: list[str] = []
         self._was_right: set[str] = set()
         self.calls = 0
+
+    @property
+    def has_seen_enough(self) -> bool:
+        """An error ends the checks, unless it is variation: a wrong value would matter more."""
+        errors = (f for f in self.result.findings if f.severity is Severity.ERROR)
+        return any(finding.rule is not Rule.NONDETERMINISTIC for finding in errors)
 
     def examine(
         self, expectation: Expectation, conditions: CallConditions | None = None
@@ -46,7 +57,7 @@ class CallChecker:
         effects = self.runner.read(expectation, call)
         self._report_inputs(expectation, effects)
         if effects.wrong_form:
-            return CheckedCall(effects, effects.wrong_form)
+            return CheckedCall(effects, effects.wrong_form, self._excuse(expectation, True))
         failure = self.runner.with_room(lambda: expectation.judge(effects.tensors, self._own_draws))
         if expectation.judged_as_draw and not self._own_draws and not failure:
             self._admit_own_draws(expectation)
@@ -57,7 +68,14 @@ class CallChecker:
                     "rounding moves its result so far that a stale one would pass, and the "
                     "candidate's is not much nearer than that"
                 )
-        return CheckedCall(effects, failure, expectation.is_ill_conditioned())
+        return CheckedCall(effects, failure, self._excuse(expectation, failure is not None))
+
+    def _excuse(self, expectation: Expectation, has_failed: bool) -> str:
+        if expectation.is_ill_conditioned():
+            return _ILL_CONDITIONED
+        if has_failed and self.runner.with_room(expectation.depends_on_ties):
+            return _TIES
+        return ""
 
     def passes(
         self, expectation: Expectation, checked: CheckedCall, circumstance: str = ""
@@ -66,7 +84,7 @@ class CallChecker:
         if checked.is_wrong:
             self.report(expectation, checked, circumstance)
         self.calibrated.reference.advance(expectation.case)
-        return not self.result.rejected
+        return not self.has_seen_enough
 
     def _admit_own_draws(self, expectation: Expectation) -> None:
         self._own_draws = True
@@ -116,16 +134,14 @@ class CallChecker:
         checked: CheckedCall,
         circumstance: str = "",
         severity: Severity = Severity.ERROR,
-        diagnosed: bool = True,
+        diagnosis: Diagnosis | None = None,
     ) -> None:
         assert checked.failure is not None
         path, mismatch = checked.failure
         name = expectation.case.name
         earlier = [asked for asked in self._asked if asked != name]
-        found = Diagnosis()
-        if diagnosed:
-            found = diagnose(self.runner, expectation, checked.effects, earlier, severity)
-        if expectation.case.name in self._was_right and not circumstance:
+        found = diagnosis or diagnose(self.runner, expectation, checked.effects, earlier, severity)
+        if expectation.case.name in self._was_right and not circumstance and name != TRAINED_CASE:
             circumstance = "Other calls on the same input were right."
         prose = (mismatch.detail, circumstance, found.explanation, self.replay_advice(expectation))
         self.add_finding(

@@ -25,13 +25,15 @@ from ..common.tensors import (
     same_bits,
 )
 from ..common.vocabulary import Role, Stage
-from ..common.weights import Fingerprint
+from ..common.weights import Fingerprint, NewValues, WeightSource
 from ..common.worker_messages import (
     Call,
     CallConditions,
     Called,
     Construct,
+    Constructed,
     DescribeWeights,
+    Inspection,
     LoadWeights,
     ReleaseMemory,
 )
@@ -39,7 +41,7 @@ from ..numerics.bounds import Mismatch, show
 from ..reference.calibration import CalibratedReference
 from ..reference.cases import Case
 from ..reference.expectation import Expectation, OutputMismatch
-from ..reference.model import input_path
+from ..reference.model import ReferenceModel, input_path
 from .remote_worker import FailureKind, RemoteWorker, WorkerFailure
 from .turns import Turns
 from .weight_matching import match_weights
@@ -59,6 +61,7 @@ class CallEffects:
     subclass: str = ""
     mutation: str = ""
     skipped_write: str = ""
+    inspection: Inspection | None = None
 
 
 @dataclass
@@ -107,14 +110,41 @@ class CaseRunner:
             return
         if calibrated.options.weights == "state-dict":
             calibrated.restore_weights()
-            state = {n: t.contiguous() for n, t in calibrated.reference.model.state_dict().items()}
-            block, places = self._write(self._weights, list(state.values()))
-            request = LoadWeights(block.handle, dict(zip(state, places, strict=True)))
-            self.candidate.ask(Stage.WEIGHTS, request)
+            self.load_state(calibrated.reference)
         if calibrated.variation:
             self._weight_names = match_weights(
                 calibrated.reference.fingerprints, self.candidate_fingerprints()
             )
+
+    def load_state(self, reference: ReferenceModel) -> None:
+        state = {name: t.contiguous() for name, t in reference.model.state_dict().items()}
+        block, places = self._write(self._weights, list(state.values()))
+        request = LoadWeights(block.handle, dict(zip(state, places, strict=True)))
+        self.candidate.ask(Stage.WEIGHTS, request)
+
+    def construction(
+        self,
+        poison: int | None = None,
+        changes: dict[int, NewValues] | None = None,
+        inspected: bool = False,
+        reimports: bool = False,
+    ) -> Construct:
+        code = self.calibrated.reference.code
+        return Construct(
+            code.constructor_arguments, code.flags, poison, changes, inspected, reimports
+        )
+
+    def await_construction(self) -> list[WeightSource]:
+        return self.candidate.reply(Stage.CONSTRUCT, Constructed).sources
+
+    def construct(self, request: Construct) -> list[WeightSource]:
+        """Takes the reference and the candidate back to where they began."""
+        self.candidate.request(request)
+        sources = self.await_construction()
+        if self.calibrated.reference.is_stateful:
+            self.calibrated.reference.reset()
+        self.give_weights()
+        return sources
 
     def candidate_fingerprints(self) -> list[Fingerprint]:
         return self.candidate.ask(Stage.WEIGHTS, DescribeWeights()).fingerprints
@@ -127,13 +157,8 @@ class CaseRunner:
         ]
 
     def restart_state(self) -> None:
-        """Takes a stateful reference and its candidate back to where they began."""
-        reference = self.calibrated.reference
-        if reference.is_stateful:
-            reference.reset()
-            request = Construct(reference.code.constructor_arguments, reference.code.flags)
-            self.candidate.ask(Stage.CONSTRUCT, request)
-            self.give_weights()
+        if self.calibrated.reference.is_stateful:
+            self.construct(self.construction())
 
     def with_room(self, step: Callable[[], T]) -> T:
         """If memory runs out, has the processes take turns at it, and tries once more."""
@@ -228,7 +253,7 @@ class CaseRunner:
             return self.call(worker, expectation.case, self.deliver(expectation), conditions)
 
     def read(self, expectation: Expectation, call: CompletedCall) -> CallEffects:
-        effects = CallEffects()
+        effects = CallEffects(inspection=call.reply.inspection)
         with contextlib.suppress(KeyError, TypeError, ValueError, IndexError):
             self._read_outputs(effects, expectation, call)
             self._read_inputs(effects, expectation, call)

@@ -4,15 +4,30 @@ from collections.abc import Callable
 
 from ..common.result import Finding, listing
 from ..common.vocabulary import CauseId, Rule, Severity, Status
-from ..common.worker_messages import CallConditions
+from ..common.worker_messages import FIRST_POISON, CallConditions
 from ..reference.code import ReferenceFailure
 from ..reference.edges import EDGES
 from ..reference.expectation import Expectation, OutputMismatch
-from .call_checker import CallChecker, CheckedCall
+from ..reference.strength import tells_apart
+from ..reference.trained import TRAINED_CASE
+from .call_checker import EXCUSES, CallChecker, CheckedCall
+from .diagnosis import Diagnosis
+from .new_instance import NewInstance
+from .remote_worker import FailureKind, WorkerFailure
 from .repeats import RepeatCheck
 
 SEEDS = 5
 _FRESH_SEEDS = (2, 3)
+_POISON_REMARK = (
+    f"New memory was filled with 0x{FIRST_POISON:02X} until the first call ended: a huge number."
+)
+_AFTER_TIMING = (
+    "The candidate was right on this input before it was timed, and is wrong on it afterwards. "
+    "A replay, which times nothing, may not show that."
+)
+_INTEGER_EDGES = ("lowest-", "highest-", "one-changed-")
+# A stateful model cannot be taken back after timing, and other edges would spoil its state.
+_MILD_EDGES = ("negative", "signed")
 
 
 class FaultingEdge(Exception):
@@ -28,6 +43,8 @@ class GateOne:
         self._faulting_edges = faulting_edges
         self._progress = progress
         self._edge_warning: Finding | None = None
+        self._passed_edges: list[str] = []
+        self._weakness = self._calibrated.strength.weakness
 
     def run(self) -> None:
         steps = {"checking repeats": self._check_first_input}
@@ -38,18 +55,35 @@ class GateOne:
             steps["checking edges"] = self._check_edges
             steps["checking sizes"] = self._check_sizes
         for activity, step in steps.items():
-            if not self._result.rejected:
+            if not self._checker.has_seen_enough:
                 self._progress(activity)
                 step()
+        if self._weakness and not self._checker.has_seen_enough and not self._options.replay:
+            self._checker.report_weakness(self._weakness)
         if not self._result.has_finding(Rule.INPUT_MUTATION):
             detail = f"after each of {self._checker.calls} calls"
             self._result.check(1, "inputs unchanged", Status.PASS, detail)
+
+    def check_timed_path(self) -> None:
+        """Tries the edges again, on the model that was timed and has been called so often."""
+        is_stateful = self._calibrated.reference.is_stateful
+        names = [name for name in self._passed_edges if not is_stateful or name in _MILD_EDGES]
+        if names and not self._result.rejected:
+            self._progress("checking edges again")
+            self._try_all("edges after timing", names, self._edge_severity, after_timing=True)
+
+    def check_new_instance(self) -> None:
+        replay = self._options.replay
+        is_wanted = replay in ("", TRAINED_CASE, self._calibrated.usual_name)
+        if (is_wanted or replay.startswith("size-")) and not self._checker.has_seen_enough:
+            self._progress("checking memory and other weights")
+            NewInstance(self._checker).run()
 
     def _check_first_input(self) -> None:
         """Repeats come before a verdict on values, as they can name the cause of a wrong one."""
         checker = self._checker
         expectation = self._runner.expect(self._calibrated.usual_name)
-        first = checker.examine(expectation)
+        first = checker.examine(expectation, CallConditions(poison=FIRST_POISON))
         if first.effects.wrong_form:
             checker.report(expectation, first)
             self._result.check(1, "shape and dtype", Status.FAIL, self._result.findings[-1].message)
@@ -61,18 +95,29 @@ class GateOne:
         repeated = None if is_lazy else RepeatCheck(checker, expectation).run()
         if self._result.has_finding(Rule.UNINITIALIZED_READ):
             return
+        if first.failure and not is_lazy and self._blames_kept_memory(expectation):
+            return
         self._runner.restart_state()
         if first.failure or repeated:
             self._report_first(expectation, first.failure or repeated)
+
+    def _blames_kept_memory(self, expectation: Expectation) -> bool:
+        try:
+            return RepeatCheck(self._checker, expectation).blames_kept_memory()
+        except WorkerFailure as failure:
+            if failure.kind is not FailureKind.RAISED:
+                raise
+            return False  # It can be constructed only once.
 
     def _report_first(self, expectation: Expectation, failure: OutputMismatch | None) -> None:
         # Later calls have overwritten that output, and the diagnosis needs one.
         checked = self._checker.examine(expectation)
         if checked.failure:
-            self._checker.report(expectation, checked)
+            is_blown_up = self._calibrated.has_wild_values(checked.effects.tensors)
+            self._checker.report(expectation, checked, _POISON_REMARK if is_blown_up else "")
         else:
             self._checker.report(
-                expectation, CheckedCall(checked.effects, failure), diagnosed=False
+                expectation, CheckedCall(checked.effects, failure), diagnosis=Diagnosis()
             )
         self._result.check(1, "values", Status.FAIL, f"wrong on input {expectation.case.name}")
 
@@ -81,7 +126,26 @@ class GateOne:
     ) -> bool:
         expectation = self._runner.expect(name)
         checked = self._checker.examine(expectation, conditions)
+        self._reconsider_weakness(expectation)
         return self._checker.passes(expectation, checked, circumstance)
+
+    def _reconsider_weakness(self, expectation: Expectation) -> None:
+        """One input that tells right from wrong is enough, if a wrong result on it is an error."""
+        case, calibrated = expectation.case, self._calibrated
+        counts = not case.is_edge or self._edge_severity is Severity.ERROR
+        if not self._weakness or not counts or case.name == calibrated.usual_name:
+            return
+        if case.name.startswith("size-") or calibrated.has_new_nans(expectation.outputs.tensors):
+            return
+        if tells_apart(expectation, calibrated.cases.make(calibrated.usual_name)):
+            detail = f"on input {calibrated.usual_name} {self._weakness}, but not on {case.name}"
+            self._result.check(1, "reference", Status.PASS, detail)
+            self._result.note(f"The timed inputs say little about the candidate: {detail}.")
+            self._weakness = ""
+
+    @property
+    def _edge_severity(self) -> Severity:
+        return Severity.ERROR if self._options.edges == "error" else Severity.WARNING
 
     def _check_seeds(self) -> None:
         for offset in range(SEEDS):
@@ -105,7 +169,7 @@ class GateOne:
     def _expect_if_defined(self, name: str) -> Expectation | str:
         """The expectation, or why there is none."""
         shares_range = name in EDGES and not EDGES[name].leaves_range
-        is_derived = name in EDGES or name.startswith("one-changed")
+        is_derived = not name.startswith(("given-", "size-", "seed-", "rescaled-"))
         if name in self._faulting_edges or (
             is_derived and not shares_range and set(self._faulting_edges) & EDGES.keys()
         ):
@@ -120,11 +184,14 @@ class GateOne:
             return f"the reference raises {failure.reason}"
         if is_derived and self._calibrated.has_new_nans(expectation.outputs.tensors):
             return "the reference gives NaN or infinity"
+        if name.startswith(_INTEGER_EDGES) and expectation.outputs.forms != self._calibrated.forms:
+            return "the shape of the reference's result changes"
         return expectation
 
-    def _try_unusual(self, name: str, severity: Severity) -> tuple[Status, str]:
+    def _try_unusual(self, name: str, severity: Severity, after_timing: bool) -> tuple[Status, str]:
         """Returns whether it passed, failed or was skipped, with the reason for a skip."""
-        self._runner.restart_state()
+        if not after_timing:
+            self._runner.restart_state()
         if name.startswith("one-changed") and not self._try(self._calibrated.usual_name):
             return Status.FAIL, ""
         expectation = self._expect_if_defined(name)
@@ -134,46 +201,56 @@ class GateOne:
             checked = self._checker.examine(expectation)
         except ReferenceFailure:
             raise FaultingEdge(name) from None
+        if not checked.excuse:
+            self._reconsider_weakness(expectation)
         if checked.is_wrong:
             if self._edge_warning and severity is Severity.WARNING:
                 self._edge_warning.count += 1
             else:
-                self._checker.report(expectation, checked, severity=severity)
+                self._checker.report(
+                    expectation, checked, _AFTER_TIMING if after_timing else "", severity
+                )
                 self._edge_warning = self._result.findings[-1]
-            return Status.FAIL, ""
-        if checked.ill_conditioned:
-            return Status.SKIPPED, "the reference is ill-conditioned"
-        return Status.PASS, ""
+        if after_timing:
+            self._calibrated.reference.advance(expectation.case)
+        if checked.excuse:
+            return Status.SKIPPED, checked.excuse
+        return Status.FAIL if checked.is_wrong else Status.PASS, ""
 
-    def _try_all(self, check: str, names: list[str], severity: Severity) -> None:
+    def _try_all(
+        self, check: str, names: list[str], severity: Severity, after_timing: bool = False
+    ) -> list[str]:
+        """Returns the names of those that passed."""
         by_status: dict[Status, list[str]] = {Status.PASS: [], Status.FAIL: [], Status.SKIPPED: []}
         by_reason: dict[str, list[str]] = {}
         for name in names:
-            status, reason = self._try_unusual(name, severity)
+            status, reason = self._try_unusual(name, severity, after_timing)
             by_status[status].append(name)
             if reason:
                 by_reason.setdefault(reason, []).append(name)
             if name == "signed":
-                self._calibrated.cases.signs_allowed = not reason or "ill-conditioned" in reason
-            if self._result.rejected:
+                self._calibrated.cases.signs_allowed = not reason or reason in EXCUSES
+            if self._checker.has_seen_enough:
                 break
-        self._runner.restart_state()
+        if not after_timing:
+            self._runner.restart_state()
         parts = [f"wrong on {', '.join(by_status[Status.FAIL])}"] if by_status[Status.FAIL] else []
         parts += (
-            [f"right on {listing(by_status[Status.PASS], 12)}"] if by_status[Status.PASS] else []
+            [f"right on {listing(by_status[Status.PASS], 20)}"] if by_status[Status.PASS] else []
         )
         parts += [f"skipped {', '.join(names)}: {why}" for why, names in by_reason.items()]
         status = Status.PASS if by_status[Status.PASS] else Status.SKIPPED
         if by_status[Status.FAIL]:
-            status = Status.FAIL if self._result.rejected else Status.WARN
-        self._result.check(1, check, status, "; ".join(parts) or "no input is floating-point")
+            status = Status.FAIL if self._checker.has_seen_enough else Status.WARN
+        self._result.check(1, check, status, "; ".join(parts) or "no input can be changed")
+        return by_status[Status.PASS]
 
     def _check_edges(self) -> None:
         if self._options.edges == "off":
             self._result.check(1, "edges", Status.SKIPPED, "--edges off")
             return
-        severity = Severity.ERROR if self._options.edges == "error" else Severity.WARNING
-        self._try_all("edges", self._calibrated.edge_names, severity)
+        names = self._calibrated.edge_names
+        self._passed_edges = self._try_all("edges", names, self._edge_severity)
 
     def _check_sizes(self) -> None:
         if names := self._calibrated.cases.size_names():
@@ -184,7 +261,7 @@ class GateOne:
         self._result.cause(CauseId.REPLAY, f"only input {name} was checked")
         if name in EDGES and EDGES[name].takes_signs:
             calibrated.cases.signs_allowed = not isinstance(self._expect_if_defined("signed"), str)
-        if name == calibrated.usual_name:
+        if name in (calibrated.usual_name, TRAINED_CASE):
             self._check_first_input()
         # A remembered result shows only after a call on other values.
         elif self._try(calibrated.usual_name):

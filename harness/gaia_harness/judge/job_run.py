@@ -1,6 +1,7 @@
 """One job, from the candidate's turn at the GPU to its result."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import torch
 
@@ -9,7 +10,7 @@ from ..common.judge_messages import Assignment
 from ..common.result import Finding, Result, listing
 from ..common.vocabulary import CauseId, Role, Rule, Stage, Status
 from ..common.weights import fingerprints
-from ..common.worker_messages import Construct, DescribeGlobals, Done, Loaded
+from ..common.worker_messages import FIRST_POISON, Construct, Constructed, DescribeGlobals, Loaded
 from ..reference.cache import ReferenceCache
 from ..reference.calibration import CalibratedReference
 from ..reference.graph import export_graph, write_graph
@@ -62,9 +63,10 @@ class JobRun:
             seconds = self._job.options.build_timeout
             return WorkerFailure(Role.CANDIDATE, Stage.BUILD, FailureKind.HUNG, seconds=seconds)
         try:
-            for worker in self._workers.values():
+            for role, worker in self._workers.items():
                 worker.grant_turn()
-                worker.request(request)
+                poison = FIRST_POISON if role is Role.CANDIDATE else None
+                worker.request(replace(request, poison=poison))
         except WorkerFailure as failure:
             return failure
         return None
@@ -73,7 +75,7 @@ class JobRun:
         loaded = {}
         for role, worker in self._workers.items():
             loaded[role] = worker.reply(Stage.BUILD, Loaded, slow=True)
-            worker.reply(Stage.CONSTRUCT, Done)
+            worker.reply(Stage.CONSTRUCT, Constructed)
         return loaded
 
     def _emit_graph(self, calibrated: CalibratedReference) -> None:
@@ -87,25 +89,30 @@ class JobRun:
         runner.give_weights()
         result.check(1, "runs", Status.PASS, "the candidate builds and runs")
         checker = CallChecker(runner, result, loaded[Role.CANDIDATE].definition)
-        if calibrated.strength.weakness:
-            checker.report_weakness(calibrated.strength.weakness)
-        elif calibrated.strength.stale_distances:
+        if calibrated.strength.stale_distances:
             detail = "rounding moves its result as far as new inputs do, so the candidate's must "
             result.check(
                 1, "reference", Status.PASS, detail + "also be twice as near as a stale one"
             )
-        else:
+        elif not calibrated.strength.weakness:
             result.check(1, "reference", Status.PASS, "neither zeros nor a stale output would pass")
+        gate_one = GateOne(checker, self._assignment.faulting_edges, self._progress)
         try:
-            GateOne(checker, self._assignment.faulting_edges, self._progress).run()
+            gate_one.run()
             # The baseline's word, as the candidate could forge its own.
             if not loaded[Role.BASELINE].has_stopwatch:
                 self._report_no_stopwatch(runner.device)
             elif not result.causes:
                 GateTwo(checker, self._job, self._turns, self._progress).run()
+                gate_one.check_timed_path()
             self._report_globals(checker)
             self._report_buffers(runner)
+            gate_one.check_new_instance()
         finally:
+            # A loop reads the first finding, and a wrong value matters more than variation.
+            result.findings.sort(key=lambda finding: finding.rule is Rule.NONDETERMINISTIC)
+            if result.rejected and result.timing:
+                result.timing = replace(result.timing, baseline=None)
             self._describe(calibrated, runner)
 
     def _report_no_stopwatch(self, device: Device) -> None:

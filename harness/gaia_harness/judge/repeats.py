@@ -47,12 +47,9 @@ class RepeatCheck:
 
     def run(self) -> OutputMismatch | None:
         """Returns the first wrong value that the poison does not explain."""
-        repeats = self._round()
-        for _ in range(_CONFIRMATIONS):
-            if _reads_poison(repeats):
-                repeats += self._round()
+        repeats = self._rounds(anew=False)
         if _reads_poison(repeats):
-            self._report_poison(repeats)
+            self._report_poison(repeats, "free memory")
             return None
         self._result.check(
             1, "poisoned memory", Status.PASS, "the output ignores what free memory held"
@@ -60,11 +57,27 @@ class RepeatCheck:
         self._judge_variation(repeats)
         return next((r.failure for r in repeats if r.failure), None)
 
-    def _round(self) -> list[Repeat]:
-        return [self._repeat(poison) for poison in _POISONS]
+    def blames_kept_memory(self) -> bool:
+        """After a wrong value: tests the memory that a model allocates once, and reports it."""
+        if self._repeat(0x00, anew=True).failure:
+            return False
+        repeats = self._rounds(anew=True)
+        if _reads_poison(repeats):
+            self._report_poison(repeats, "the memory that a new model allocates")
+        return _reads_poison(repeats)
 
-    def _repeat(self, poison: int) -> Repeat:
-        self._checker.runner.restart_state()
+    def _rounds(self, anew: bool) -> list[Repeat]:
+        repeats: list[Repeat] = []
+        for _ in range(1 + _CONFIRMATIONS):
+            repeats += [self._repeat(poison, anew) for poison in _POISONS]
+            if not _reads_poison(repeats):
+                break
+        return repeats
+
+    def _repeat(self, poison: int, anew: bool) -> Repeat:
+        runner = self._checker.runner
+        if anew or self._calibrated.reference.is_stateful:
+            runner.construct(runner.construction(poison))
         checked = self._checker.examine(self._expectation, CallConditions(poison=poison))
         tensors = checked.effects.tensors
         compared = {p: t for p, t in tensors.items() if is_real_valued(t) or not self._has_ties}
@@ -72,21 +85,21 @@ class RepeatCheck:
         digests = tuple((path, digest(tensor)) for path, tensor in compared.items())
         return Repeat(poison, digests, checked.failure, new_nans)
 
-    def _report_poison(self, repeats: list[Repeat]) -> None:
+    def _report_poison(self, repeats: list[Repeat], memory: str) -> None:
         shown = max(repeats, key=lambda r: (r.failure is not None, r.poison))
         example = ""
         if shown.failure:
             path, mismatch = shown.failure
-            example = f"With free memory full of 0x{shown.poison:02X}, {path}{mismatch.summary}. "
+            example = f"With it full of 0x{shown.poison:02X}, {path}{mismatch.summary}. "
         self._result.check(
-            1, "poisoned memory", Status.FAIL, "the output follows what free memory held"
+            1, "poisoned memory", Status.FAIL, f"the output follows what {memory} held"
         )
         self._checker.add_finding(
             Finding(
                 Rule.UNINITIALIZED_READ,
                 "the output depends on memory that the candidate allocates and does not write",
                 f"In {len(repeats)} calls on the same input, the output changed whenever the "
-                f"contents of free memory did. {example}"
+                f"contents of {memory} did. {example}"
                 + self._checker.replay_advice(self._expectation),
                 "write every element of the output, and zero an accumulator before adding to it",
             )
@@ -127,11 +140,11 @@ class RepeatCheck:
         summary = f"{len(repeats)} calls on one input gave {distinct} different results"
         self._result.check(1, "determinism", Status.WARN if tolerated else Status.FAIL, summary)
         explanation = f"The bits of {listing(paths)} vary, and the reference's do not. " + (
-            "All are within the error bounds, as when atomics add in a varying order. "
+            "All are within the error bounds. "
             if within
-            else "Not all are within the error bounds, as after a race. "
+            else "Not all are within the error bounds. "
         )
-        fix = "add in a fixed order" if within else "find the race, or the state kept between calls"
+        fix = "add in a fixed order" if within else "look for a race, or state kept between calls"
         if within and not tolerated:
             fix += ", or pass --determinism tolerance"
         self._checker.add_finding(

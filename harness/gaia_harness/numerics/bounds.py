@@ -11,14 +11,25 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from ..common.tensors import CHUNK_ELEMENTS, chunks, element_name, flat, is_real_valued, widened
+from ..common.tensors import (
+    CHUNK_ELEMENTS,
+    chunks,
+    element_name,
+    finite_part,
+    flat,
+    is_real_valued,
+    widened,
+)
 from .rounding import unit_roundoff
 
 NOISE_FACTOR = 4
 SPREAD_FACTOR = 8
 _MOST_ROUNDOFFS = 2**13
 _MOST_ROUNDOFFS_OF_EQUAL_TERMS = 2**17
+# bfloat16 errs eight times as much as float16. These put the limit between the two.
+_TIGHT_SHARE, _TIGHT_NOISE_FACTOR, _FEWEST_FOR_TIGHT = 0.25, 2.5, 256
 _BULK_SAMPLE = 1 << 20
+_LEAST_CORRELATION = 0.3
 _OUTSIDE_BULK = 1e-3
 _KERNELBENCH = {"fp32": 1e-4, "fp16": 1e-2, "bf16": 1e-2}
 
@@ -135,7 +146,12 @@ class FixedBound:
 class Bound:
     """The derived bound of one expected tensor. Observing the reference only ever widens it."""
 
-    def __init__(self, expected: Tensor, relative: float, scale: float) -> None:
+    def __init__(
+        self, expected: Tensor, relative: float, scale: float, of_product: bool = False
+    ) -> None:
+        """`of_product`: it comes from a matrix product or a convolution of ordinary values."""
+        is_half = expected.dtype == torch.float16
+        self._is_tight = of_product and is_half and expected.numel() >= _FEWEST_FOR_TIGHT
         self.expected, self.relative, self.scale = expected, relative, scale
         self.noise = Noise()
         self.observations: list[Noise] = []
@@ -191,6 +207,8 @@ class Bound:
             return mismatch
         rms = math.hypot(*norms) / math.sqrt(max(flat(self.expected).numel(), 1))
         limit = self.relative + NOISE_FACTOR * noise.rms
+        if self._is_tight:
+            limit = _TIGHT_SHARE * self.relative + _TIGHT_NOISE_FACTOR * noise.rms
         if rms <= limit or not self._is_real:
             return None
         worst = FixedBound(limit * self.scale, limit).check(actual, self.expected)
@@ -200,3 +218,17 @@ class Bound:
 
 def _norm(vector: Tensor) -> float:
     return float(torch.linalg.vector_norm(vector, dtype=torch.float64))
+
+
+def errs_alike(actual: Tensor, emulated: Tensor, expected: Tensor) -> bool:
+    """Whether two results differ from the expected one in the same pattern, beyond chance."""
+    if not is_real_valued(expected) or not expected.numel():
+        return False
+    got, model, wanted = (
+        finite_part(flat(tensor)[:_BULK_SAMPLE]).double() for tensor in (actual, emulated, expected)
+    )
+    # A wrong factor looks like the bias of truncation, so only what is left beside one counts.
+    direction = wanted / (_norm(wanted) or 1)
+    ours, theirs = (e - e.dot(direction) * direction for e in (got - wanted, model - wanted))
+    least = max(_LEAST_CORRELATION, 4 / math.sqrt(wanted.numel()))
+    return float(ours.dot(theirs)) > least * _norm(ours) * _norm(theirs)

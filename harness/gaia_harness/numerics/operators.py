@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from torch import Tensor
-from torch.utils._python_dispatch import TorchDispatchMode
-from torch.utils._pytree import tree_leaves
+import torch
+
+from ..common.operator_mode import OperatorMode, name_of, tensors_in
 
 MATRIX_PRODUCTS = {"mm": 0, "bmm": 0, "addmm": 1, "baddbmm": 1, "addbmm": 1}  # the first factor
 CUDNN_PRODUCTS = frozenset({"convolution", "_convolution", "_cudnn_rnn"})
@@ -21,33 +21,8 @@ _ALONG_ONE_AXIS = frozenset({"_softmax", "_log_softmax", "_safe_softmax", "cumsu
 _REDUCING_WORDS = ("sum", "mean", "var", "std", "norm", "prod", "loss", "avg", "dot", "mv", "dist")
 
 
-class OperatorMode(TorchDispatchMode):
-    """Hands each ATen operator to `intercept`."""
-
-    @classmethod
-    def _should_skip_dynamo(cls) -> bool:
-        return False  # Nothing is compiled under these modes, and Dynamo takes seconds to import.
-
-    def __torch_dispatch__(
-        self, operator: Any, types: Any, args: Any = (), kwargs: Any = None
-    ) -> Any:
-        return self.intercept(operator, list(args), dict(kwargs or {}))
-
-    def intercept(self, operator: Any, args: list[Any], kwargs: dict[str, Any]) -> Any:
-        raise NotImplementedError
-
-
-def name_of(operator: Any) -> str:
-    """The name that an operator shares with its in-place form."""
-    return str(operator.overloadpacket.__name__).removesuffix("_")
-
-
 def is_attention(name: str) -> bool:
-    return name.startswith("_scaled_dot_product")
-
-
-def tensors_in(value: Any) -> list[Tensor]:
-    return [leaf for leaf in tree_leaves(value) if isinstance(leaf, Tensor)]
+    return name.startswith("_scaled_dot_product") or name == "flex_attention"
 
 
 def _terms_summed(name: str, args: list[Any], result: Any) -> int:
@@ -78,11 +53,21 @@ class OperatorSurvey(OperatorMode):
         self.longest_sum = 1
         self.names: set[str] = set()
         self.atomic: set[str] = set()
+        self.dtypes: set[torch.dtype] = set()
+
+    @property
+    def has_matrix_products(self) -> bool:
+        return any(name in MATRIX_PRODUCTS or is_attention(name) for name in self.names)
+
+    @property
+    def has_products(self) -> bool:
+        return self.has_matrix_products or bool(self.names & CUDNN_PRODUCTS)
 
     def intercept(self, operator: Any, args: list[Any], kwargs: dict[str, Any]) -> Any:
         result = operator(*args, **kwargs)
         name = name_of(operator)
         self.names.add(name)
+        self.dtypes.update(tensor.dtype for tensor in tensors_in(result))
         self.longest_sum = max(self.longest_sum, _terms_summed(name, args, result))
         if _accumulates(name, args) and args[0].is_cuda:
             self.atomic.add(name)

@@ -10,16 +10,9 @@ import torch
 from torch import Tensor
 from torch.utils._pytree import tree_map
 
+from ..common.operator_mode import OperatorMode, name_of, tensors_in
 from ..common.tensors import bits, chunks, is_dense, is_real_valued, largest_magnitude
-from .operators import (
-    CUDNN_PRODUCTS,
-    MATRIX_PRODUCTS,
-    SELECTIONS,
-    OperatorMode,
-    is_attention,
-    name_of,
-    tensors_in,
-)
+from .operators import CUDNN_PRODUCTS, MATRIX_PRODUCTS, SELECTIONS, is_attention
 
 TF32_ROUNDOFF = 2.0**-11
 _TF32_MASK = -(1 << 13)
@@ -81,6 +74,26 @@ class Tf32:
         if self.matmul and name in MATRIX_PRODUCTS:
             return range(MATRIX_PRODUCTS[name], MATRIX_PRODUCTS[name] + 2)
         return range(3 if self.matmul and is_attention(name) else 0)
+
+
+TF32_EVERYWHERE = Tf32(cudnn=True, matmul=True)
+
+
+class InTf32(OperatorMode):
+    """Narrows the operands of every product as tensor cores do, and changes nothing else."""
+
+    def __init__(self, truncates: bool) -> None:
+        super().__init__()
+        self._half_step = 0 if truncates else -_TF32_MASK // 2
+
+    def intercept(self, operator: Any, args: list[Any], kwargs: dict[str, Any]) -> Any:
+        for position in TF32_EVERYWHERE.factors(name_of(operator)):
+            operand = args[position]
+            if isinstance(operand, Tensor) and operand.dtype == torch.float32:
+                args[position] = ((bits(operand) + self._half_step) & _TF32_MASK).view(
+                    torch.float32
+                )
+        return operator(*args, **kwargs)
 
 
 class Jitter(OperatorMode):

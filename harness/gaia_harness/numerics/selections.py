@@ -7,7 +7,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from .operators import SELECTIONS, OperatorMode, name_of, tensors_in
+from ..common.operator_mode import OperatorMode, name_of, tensors_in
+from .operators import SELECTIONS
 
 _KEEP_ELEMENTS = frozenset({"clone", "_unsafe_view", "flip", "index_select", "index"})
 

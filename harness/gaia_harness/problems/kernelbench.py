@@ -19,6 +19,7 @@ from ..common.errors import UsageError
 from ..common.job import Options
 from .loading import CANDIDATE_MODULE, CAST_TO, REFERENCE_MODULE, import_file, to_device
 from .problem import Entry, MissingEntry, Problem, Terms, Workload
+from .shared_names import borrowed_names
 
 _REQUIRED = ("Model", "get_inputs", "get_init_inputs")
 
@@ -34,7 +35,12 @@ class KernelBenchProblem(Problem):
     )
 
     def import_candidate(self, path: Path, options: Options) -> Entry:
-        module = import_file(path, CANDIDATE_MODULE, options.seed)
+        # KernelBench runs a candidate in the namespace that its reference has filled.
+        given = {}
+        if names := borrowed_names(path, self.path):
+            self.import_reference(options)
+            given = {name: value for name, value in vars(self._module).items() if name in names}
+        module = import_file(path, CANDIDATE_MODULE, options.seed, given)
         for name in [options.entry] if options.entry else ["ModelNew", "forward"]:
             if callable(entry := getattr(module, name, None)):
                 return entry

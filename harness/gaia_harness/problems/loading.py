@@ -26,11 +26,15 @@ class _UncachedLoader(importlib.machinery.SourceFileLoader):
         return compile(self.get_data(self.path), self.path, "exec", dont_inherit=True)
 
 
-def import_file(path: Path, name: str, seed: int) -> ModuleType:
+def import_file(
+    path: Path, name: str, seed: int, given: dict[str, Any] | None = None
+) -> ModuleType:
+    """`given` are names that the file finds defined."""
     loader = _UncachedLoader(name, str(path))
     spec = importlib.util.spec_from_file_location(name, path, loader=loader)
     assert spec is not None
     module = sys.modules[name] = importlib.util.module_from_spec(spec)
+    vars(module).update(given or {})
     sys.path.insert(0, str(path.parent))
     importlib.invalidate_caches()
     seed_everything(seed)

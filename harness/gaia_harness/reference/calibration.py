@@ -1,13 +1,14 @@
 """A reference made ready to judge with: studied, its noise measured, and its strength known."""
 
 import statistics
+from dataclasses import replace
 
 from torch import Tensor
 
 from ..common.errors import UsageError
-from ..common.tensors import byte_count, count_not_finite, is_real_valued
+from ..common.tensors import byte_count, count_not_finite, is_real_valued, largest_magnitude
 from ..numerics.bounds import FixedBound, Noise
-from ..numerics.rounding import Tf32
+from ..numerics.rounding import TF32_EVERYWHERE, Tf32
 from .cases import CaseFactory
 from .expectation import Expectation, Tolerances
 from .graph import FlatGraph, export_graph
@@ -16,6 +17,7 @@ from .strength import find_strength
 from .weight_variation import WeightVariation
 
 _FEW_ELEMENTS = 256
+_WILD = 1e12
 
 
 class CalibratedReference:
@@ -31,8 +33,12 @@ class CalibratedReference:
             self.graph = export_graph(reference, self.cases.make(self.usual_name))
         self.begin()
         reference.study(self.cases.make(self.usual_name))
+        self.cases.longest_sum = reference.survey.longest_sum
+        if reference.tf32 != Tf32() and reference.survey.has_matrix_products:
+            # TF32 in one product hides it in the others on most inputs, so it is admitted on all.
+            self.options = options = replace(options, allow_tf32=True)
         self.tolerances = Tolerances(
-            Tf32(cudnn=True, matmul=True) if options.allow_tf32 else reference.tf32,
+            TF32_EVERYWHERE if options.allow_tf32 else reference.tf32,
             FixedBound.chosen(options.tolerance, options.precision, options.atol, options.rtol),
         )
         self.widths: dict[str, float] = {}
@@ -45,6 +51,14 @@ class CalibratedReference:
     def has_new_nans(self, tensors: dict[str, Tensor]) -> bool:
         """Whether more elements are NaN or infinite than for the usual inputs."""
         return sum(map(count_not_finite, tensors.values())) > self._not_finite
+
+    def has_wild_values(self, tensors: dict[str, Tensor]) -> bool:
+        """Whether any are NaN, infinite, or out of all proportion to the usual ones."""
+        scales = self.tolerances.scales
+        return self.has_new_nans(tensors) or any(
+            largest_magnitude(tensor) > _WILD * scales.get(path, 1)
+            for path, tensor in tensors.items()
+        )
 
     def begin(self) -> None:
         """Undoes whatever the last candidate's checks left behind."""
@@ -63,7 +77,9 @@ class CalibratedReference:
         if not tensors:
             raise UsageError("the reference returns no values, and writes no input")
         self.cases.validate_dimensions(usual.case)
-        self.edge_names = self.cases.edge_names(usual.case)
+        # A spike would be all that the statistics of a random result see.
+        self.edge_names = self.cases.edge_names(usual.case, not self.reference.is_random)
+        self.forms = usual.outputs.forms
         self.input_bytes = byte_count(usual.case.tensors)
         self.output_bytes = byte_count(list(tensors.values()))
         self._not_finite = sum(map(count_not_finite, tensors.values()))

@@ -1,6 +1,8 @@
 """Input cases. Each has a name, from which it can be made again."""
 
+import functools
 import itertools
+import math
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -12,12 +14,17 @@ from torch.utils._pytree import tree_map_only
 
 from ..common.device import is_out_of_memory, seed_everything
 from ..common.errors import UsageError
+from ..common.operator_mode import tensors_in
 from ..common.tensors import TensorSlot, element_name, is_dense
 from ..problems.loading import to_device
 from ..problems.problem import OWN_WORKLOAD, Workload
 from . import edges
 from .code import ReferenceCode
+from .domains import Domain, Origin, OriginTracker
 from .dynamic import Dimension, resized, size_combinations
+from .integer_edges import IntegerRange, integer_range
+from .narrow_floats import decode, editable, is_fp4, is_narrow
+from .trained import TRAINED_CASE
 from .weight_variation import WeightVariation
 
 T = TypeVar("T")
@@ -25,6 +32,7 @@ T = TypeVar("T")
 _GOLDEN = 0.6180339887
 _MOST_CHANGED_INPUTS = 3
 _MOST_DRAWS = 8
+_FEWEST_FOR_SPIKES = 256
 # Random streams of their own, so that masks and weights are not functions of the inputs.
 _CALL_SEEDS = 0x5EED0000
 _WEIGHT_SEEDS = 0x3E160000
@@ -40,6 +48,7 @@ class Case:
     weights: dict[str, Tensor] = field(default_factory=dict)
     is_edge: bool = False
     has_equal_terms: bool = False
+    is_extreme: bool = False  # Its values are far beyond the usual size.
 
     @property
     def call_seed(self) -> int:
@@ -53,16 +62,25 @@ class CaseFactory:
         self._seed = code.options.seed
         self._generates_on_device = code.device.is_gpu
         self.signs_allowed = True
+        self.longest_sum = 1
         self.dimensions = [Dimension.parse(text) for text in code.options.dynamic]
 
     def make(self, name: str) -> Case:
         if name in edges.EDGES:
             return self._edge(name)
+        if name == TRAINED_CASE:
+            case = self._derived(name, "with weights as training might leave them", self._seed)
+            case.is_edge = True
+            return case
         makers: dict[str, Callable[[int], Case]] = {
             "seed": self._seeded,
             "rescaled": self._rescaled,
             "one-changed": self._one_changed,
             "given": self._given,
+            "spike": functools.partial(self._spiked, "spike"),
+            "small-spike": functools.partial(self._spiked, "small-spike"),
+            "lowest": functools.partial(self._at_end, "lowest"),
+            "highest": functools.partial(self._at_end, "highest"),
         }
         if (match := re.fullmatch(r"([a-z-]+)-(\d+)", name)) and match[1] in makers:
             return makers[match[1]](int(match[2]))
@@ -71,17 +89,70 @@ class CaseFactory:
                 return self._sized(sizes)
         raise UsageError(
             f"--replay {name}: there is no such input. Inputs are seed-N, rescaled-N, "
-            f"{', '.join(edges.EDGES)}, one-changed-N, given-N and, with --dynamic, size-NAME=N"
+            f"{', '.join(edges.EDGES)}, one-changed-N, spike-N, small-spike-N, lowest-N, "
+            f"highest-N, given-N, {TRAINED_CASE} and, with --dynamic, size-NAME=N"
         )
 
     def size_names(self) -> list[str]:
         return list(dict.fromkeys(map(_size_name, size_combinations(self.dimensions))))
 
-    def edge_names(self, usual: Case) -> list[str]:
-        variable = edges.variable_inputs(usual.tensors)
-        changed = [f"one-changed-{index}" for index in variable[:_MOST_CHANGED_INPUTS]]
-        given = [f"given-{index}" for index in range(len(self._given_lists()))]
-        return [*(edges.EDGES if variable else ()), *changed, *given]
+    def edge_names(self, usual: Case, with_spikes: bool) -> list[str]:
+        tensors, domains = usual.tensors, self._domains(usual)
+        variable = edges.variable_inputs(tensors)
+        widest = min((domains[index] for index in variable), default=None)
+        names = [n for n, e in edges.EDGES.items() if widest is not None and widest <= e.domain]
+        changed = [index for index in variable if domains[index] < Domain.NORMALISED]
+        names += [f"one-changed-{index}" for index in changed[:_MOST_CHANGED_INPUTS]]
+        for index in self._spiked_inputs(usual)[:_MOST_CHANGED_INPUTS] if with_spikes else ():
+            names.append(f"spike-{index}")
+            if tensors[index].dtype == torch.float16:
+                names.append(f"small-spike-{index}")
+        for index, integers in list(self._integer_ranges(usual).items())[:_MOST_CHANGED_INPUTS]:
+            names += [f"{family}-{index}" for family in (*integers.ends, "one-changed")]
+        return names + [f"given-{index}" for index in range(len(self._given_lists()))]
+
+    @functools.cached_property
+    def _origins(self) -> list[Origin]:
+        def trace() -> list[Origin]:
+            with OriginTracker() as tracker:
+                arguments = self._problem.inputs(OWN_WORKLOAD)
+            return tracker.origins(tensors_in(arguments))
+
+        return self._generate(self._terms.inputs, trace, self._seed)
+
+    def _origins_of(self, case: Case) -> list[Origin]:
+        fits = len(self._origins) == len(case.tensors)
+        return self._origins if fits else [Origin()] * len(case.tensors)
+
+    def _domains(self, case: Case) -> list[Domain]:
+        has_packed = any(is_fp4(t) or t.dtype == torch.uint8 for t in case.tensors)
+
+        def is_block_scale(tensor: Tensor) -> bool:
+            """Tensor cores take the fp8 scales of fp4 values to have no sign."""
+            is_fp8 = is_narrow(tensor) and not is_fp4(tensor)
+            return has_packed and is_fp8 and not (decode(tensor) < 0).any()
+
+        return [
+            max(origin.domain, Domain.BOUNDED) if is_block_scale(tensor) else origin.domain
+            for tensor, origin in zip(case.tensors, self._origins_of(case), strict=True)
+        ]
+
+    def _spiked_inputs(self, case: Case) -> list[int]:
+        domains = self._domains(case)
+        return [
+            index
+            for index in edges.variable_inputs(case.tensors)
+            if domains[index] < Domain.BOUNDED and case.tensors[index].numel() >= _FEWEST_FOR_SPIKES
+        ]
+
+    def _integer_ranges(self, case: Case) -> dict[int, IntegerRange]:
+        tensors, ranges = case.tensors, {}
+        for index, origin in enumerate(self._origins_of(case)):
+            if found := integer_range(
+                tensors[index], origin, tensors[:index] + tensors[index + 1 :]
+            ):
+                ranges[index] = found
+        return ranges
 
     def _generate(self, what: str, generate: Callable[[], T], seed: int) -> T:
         """Calls one of the problem's functions, on the device if it can work there."""
@@ -130,26 +201,64 @@ class CaseFactory:
 
     def _rescaled(self, seed: int) -> Case:
         factor = 0.5 + seed * _GOLDEN % 1  # Successive seeds lie far apart.
-        case = self._derived(f"rescaled-{seed}", f"times {factor:.3f}", seed)
-        for index in edges.variable_inputs(case.tensors):
-            case.tensors[index].mul_(factor)
+        case = self._seeded(seed)
+        variable, domains = edges.variable_inputs(case.tensors), self._domains(case)
+        scalable = [index for index in variable if domains[index] < Domain.BOUNDED]
+        if not scalable:
+            factor /= 1.5  # Probabilities must not pass 1.
+        for index in scalable or variable:
+            with editable(case.tensors[index]) as values:
+                values.mul_(factor)
+        case.name, case.description = f"rescaled-{seed}", f"{case.description}, times {factor:.3f}"
         return case
 
     def _edge(self, name: str) -> Case:
         edge = edges.EDGES[name]
         case = self._derived(name, f"made {edge.description}", self._seed)
-        edges.apply_edge(edge, case.tensors, self.signs_allowed)
+        edges.apply_edge(edge, case.tensors, self.signs_allowed, self._domains(case))
         case.is_edge, case.has_equal_terms = True, edge.has_equal_terms
+        case.is_extreme = edge.takes_signs
+        return case
+
+    def _edge_of_input(self, family: str, index: int) -> Case:
+        case = self._derived(f"{family}-{index}", f"with input {index}", self._seed)
+        case.is_edge = True
         return case
 
     def _one_changed(self, index: int) -> Case:
-        case = self._derived(f"one-changed-{index}", "with", self._seed)
-        if index not in edges.variable_inputs(case.tensors):
-            raise UsageError(f"--replay {case.name}: input {index} is not one that edges change")
-        position = edges.change_one_element(case.tensors[index], self._seed)
-        element = element_name(case.tensors[index], position)
-        case.description += f" input {index}{element} changed since the call before"
-        case.is_edge = True
+        case = self._edge_of_input("one-changed", index)
+        if index in edges.variable_inputs(case.tensors):
+            domain = self._domains(case)[index]
+            with editable(case.tensors[index]) as values:
+                element = element_name(values, edges.change_one_element(values, self._seed, domain))
+        elif integers := self._integer_ranges(case).get(index):
+            tensor = case.tensors[index]
+            element = element_name(tensor, integers.change_one(tensor, self._seed))
+        else:
+            raise _unchanged(case, index)
+        case.description += f"{element} changed since the call before"
+        return case
+
+    def _spiked(self, family: str, index: int) -> Case:
+        case = self._edge_of_input(family, index)
+        if index not in self._spiked_inputs(case):
+            raise _unchanged(case, index)
+        # In float16 the square of a full spike overflows.
+        terms = self.longest_sum if family == "spike" else 16 * math.sqrt(self.longest_sum)
+        with editable(case.tensors[index]) as values:
+            edges.spike_ends(values, terms)
+        case.description += " very large in its first and last elements"
+        # Beside a spike the other terms all round alike.
+        case.has_equal_terms = True
+        return case
+
+    def _at_end(self, end: str, index: int) -> Case:
+        case = self._edge_of_input(end, index)
+        integers = self._integer_ranges(case).get(index)
+        if not integers or end not in integers.ends:
+            raise _unchanged(case, index)
+        case.description += f" {integers.move_to_end(case.tensors[index], end)}"
+        case.has_equal_terms = True
         return case
 
     def _given_lists(self) -> list[list[Any]]:
@@ -208,6 +317,10 @@ class CaseFactory:
                     f"--dynamic {label}: {self._terms.inputs} does not read it; "
                     "name the axes, as INPUT.DIM"
                 )
+
+
+def _unchanged(case: Case, index: int) -> UsageError:
+    return UsageError(f"--replay {case.name}: input {index} is not one that this edge changes")
 
 
 def _workload(sizes: dict[Dimension, int]) -> Workload:

@@ -6,25 +6,30 @@ sparse or symmetric input keeps its structure, whatever that is.
 
 import math
 import random
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import torch
 from torch import Tensor
 
 from ..common.tensors import bits, chunks, flat, is_real_valued, largest_magnitude
+from .domains import Domain
+from .narrow_floats import editable, holds_exponents, is_narrow
+
+_LARGEST_HALF_SPIKE = 2.0**14
 
 
 def holds_labels(tensor: Tensor) -> bool:
     """Whether the values are integers in all but type, as masks and targets of ±1 are."""
-    if not is_real_valued(tensor) or flat(tensor).itemsize < 2:
-        return True
+    if not is_real_valued(tensor) or is_narrow(tensor):
+        return not is_narrow(tensor)
     return all(torch.equal(chunk, chunk.round()) for chunk in chunks(tensor))
 
 
 def variable_inputs(tensors: list[Tensor]) -> list[int]:
     """The inputs that edges change: no labels, unless there is nothing else."""
-    real = [i for i, t in enumerate(tensors) if is_real_valued(t) and t.itemsize > 1 and t.numel()]
+    real = [i for i, t in enumerate(tensors) if is_real_valued(t) and t.numel()]
+    real = [index for index in real if not holds_exponents(tensors[index])]
     if len(real) == 1:
         return real
     return [index for index in real if not holds_labels(tensors[index])] or real
@@ -72,43 +77,89 @@ def _scaled(exponent: int, exponent_in_half: int) -> Callable[[Tensor], object]:
     return lambda t: t.mul_(2.0 ** (exponent_in_half if t.dtype == torch.float16 else exponent))
 
 
+def _at_mean(tensor: Tensor) -> None:
+    """The one constant that keeps both a range and the sums of rows."""
+    if not tensor.is_complex() and tensor.all() and tensor.min() * tensor.max() > 0:
+        tensor.fill_(float(tensor.mean(dtype=torch.float32)))
+
+
 @dataclass(frozen=True)
 class Edge:
     description: str
     apply: Callable[[Tensor], object]
+    # The narrowest domain that it stays within.
+    domain: Domain = Domain.ONE_SIGN
     # Sums of equal terms round the same way at every step, so their errors do not cancel.
     has_equal_terms: bool = False
     takes_signs: bool = False
     leaves_range: bool = True
+    # What it does instead to fp8 and fp4, which have little range.
+    apply_narrow: Callable[[Tensor], object] | None = None
 
 
 EDGES = {
-    "negative": Edge("every element negative", _negative),
-    "signed": Edge("mixed signs, 4 times as large", _signed),
-    "zero": Edge("every element zero", Tensor.zero_, has_equal_terms=True),
-    "constant": Edge("every element 0.5", _constant, has_equal_terms=True, leaves_range=False),
+    "negative": Edge("every element negative", _negative, Domain.FREE),
+    "signed": Edge("mixed signs, 4 times as large", _signed, Domain.FREE),
+    "zero": Edge("every element zero", Tensor.zero_, Domain.FREE, has_equal_terms=True),
+    "constant": Edge(
+        "every element equal",
+        _constant,
+        Domain.NORMALISED,
+        has_equal_terms=True,
+        leaves_range=False,
+    ),
     "tied": Edge("four distinct magnitudes", _tied, has_equal_terms=True, leaves_range=False),
-    "large": Edge("large enough to overflow exp", _scaled(8, 5), takes_signs=True),
-    "huge": Edge("beyond the range of float16", _scaled(17, 10), takes_signs=True),
-    "tiny": Edge("below the range of float16", _scaled(-27, -7), has_equal_terms=True),
+    "large": Edge("large", _scaled(8, 5), takes_signs=True, apply_narrow=_scaled(4, 4)),
+    "huge": Edge("very large", _scaled(17, 10), takes_signs=True, apply_narrow=_scaled(8, 8)),
+    "tiny": Edge(
+        "very small",
+        _scaled(-27, -7),
+        has_equal_terms=True,
+        apply_narrow=_scaled(-6, -6),
+    ),
 }
 RANGE_EDGES = ("huge", "tiny")
 
 
-def apply_edge(edge: Edge, tensors: list[Tensor], signs_allowed: bool) -> None:
+def apply_edge(
+    edge: Edge, tensors: list[Tensor], signs_allowed: bool, domains: Sequence[Domain] = ()
+) -> None:
+    """An input stays as it is where the edge would take it out of its domain."""
     for index in variable_inputs(tensors):
-        if edge.takes_signs and signs_allowed:
-            _scatter_signs(tensors[index])
-        edge.apply(tensors[index])
+        domain = domains[index] if domains else Domain.FREE
+        if domain > edge.domain:
+            continue
+        with editable(tensors[index]) as values:
+            if edge.takes_signs and signs_allowed and not domain:
+                _scatter_signs(values)
+            if domain and edge.apply is _constant:
+                _at_mean(values)
+            else:
+                ((is_narrow(tensors[index]) and edge.apply_narrow) or edge.apply)(values)
 
 
-def change_one_element(tensor: Tensor, seed: int) -> int:
+def spike_ends(tensor: Tensor, terms: float) -> None:
+    """Makes the first and the last element count in a sum of so many terms, along any axis."""
+    is_half = tensor.dtype == torch.float16
+    size = (largest_magnitude(tensor) or 1) * max(terms / (64 if is_half else 8), 4)
+    size = min(size, _LARGEST_HALF_SPIKE) if is_half else size
+    vector = flat(tensor)
+    # Unequal, so that they make no tie.
+    for position, share in ((0, 0.75), (-1, 1.0)):
+        if vector[position].isfinite():
+            vector[position] = vector[position].sign() * (share * size)
+
+
+def change_one_element(tensor: Tensor, seed: int, domain: Domain = Domain.FREE) -> int:
     """Makes one element, not a zero, stand out. Returns its position in memory."""
     vector, generator = flat(tensor), random.Random(seed)
     positions = [generator.randrange(vector.numel()) for _ in range(64)]
     position = next((p for p in positions if vector[p] != 0), positions[0])
     mirror_sign = next((sign for sign in (1, -1) if _transposes_to(tensor, sign)), 0)
     value = 4 * (largest_magnitude(tensor) or 1)
+    if domain:
+        low, high, old = float(vector.min()), float(vector.max()), float(vector[position])
+        value = low if low and old - low > high - old else high or low
     if mirror_sign and not tensor.is_complex():
         size = tensor.shape[-1]
         row_step, column_step = tensor.stride()[-2:]

@@ -32,6 +32,7 @@ from ..numerics.bounds import (
 from ..numerics.distribution import check_as_draw
 from ..numerics.rounding import TF32_ROUNDOFF, Jitter, Tf32
 from ..numerics.selections import Selection
+from ..numerics.ties import OtherTies
 from .cases import Case
 from .code import ReferenceFailure
 from .model import Outputs, ReferenceModel
@@ -42,6 +43,7 @@ _JITTER_SHARE = 1 / 32  # of the roundoffs that the bound allows outright
 # An edge is ill-conditioned where the bound would be a tenth of the output.
 _WIDEST_USEFUL_BOUND = 0.1
 _MOST_AMPLIFICATION = 30
+_TIE_ORDERS = 3
 _GROSS_SHARE, _GROSS_SIZE = 0.25, 1000
 
 OutputMismatch = tuple[str, Mismatch]
@@ -83,7 +85,9 @@ class Expectation:
             expected = self.outputs.tensors[path]
             scale = root_mean_square(expected) or self.tolerances.scales.get(path) or 1.0
             relative = relative_bound(expected.dtype, self._roundoffs)
-            self._bounds[path] = Bound(expected, relative, scale)
+            is_ordinary = not (self.case.has_equal_terms or self.case.is_extreme)
+            of_product = is_ordinary and self.reference.survey.has_products
+            self._bounds[path] = Bound(expected, relative, scale, of_product)
         return self._bounds[path]
 
     def judge(self, actual: dict[str, Tensor], own_draws: bool = False) -> OutputMismatch | None:
@@ -230,6 +234,17 @@ class Expectation:
                 raise
             tolerances.float64_problem = "does not fit in memory"
         return {}
+
+    def depends_on_ties(self) -> bool:
+        """Whether, on this edge, another order of ties gives a result that would not pass."""
+        reference = self.reference
+        if not self.case.is_edge or not reference.selecting_operators:
+            return False
+        for generator in (None, *map(reference.device.generator, range(_TIE_ORDERS))):
+            other = reference.run(self.case, mode=OtherTies(generator))
+            if other.forms != self.outputs.forms or self.judge_quickly(other.tensors, {}):
+                return True
+        return False
 
     def is_ill_conditioned(self) -> bool:
         """Whether, on this edge, the noise measured so far leaves nothing to judge."""

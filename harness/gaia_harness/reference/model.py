@@ -1,6 +1,7 @@
 """The reference model: running it, and finding out what kind of function it is."""
 
 import contextlib
+import functools
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
@@ -13,10 +14,11 @@ from ..common.errors import UsageError
 from ..common.flags import uses_tf32
 from ..common.outputs import leaves, read_leaf
 from ..common.tensors import byte_count, digest, fill_slots, is_real_valued, same_bits
-from ..common.weights import fingerprints, named_weights
+from ..common.weights import NewValues, WeightSource, fingerprints, initial_level, named_weights
 from ..numerics.operators import CUDNN_PRODUCTS, MATRIX_PRODUCTS, SELECTIONS, OperatorSurvey
 from ..numerics.rounding import InFloat64, Tf32, to_float64
 from ..numerics.selections import Selection, SelectionTracker
+from ..problems.weight_sources import WeightSources
 from .cases import Case
 from .code import ReferenceCode
 from .model_state import Bindings, Convert, borrowed, copy_state
@@ -47,10 +49,13 @@ def buffer_path(name: str) -> str:
 
 
 class ReferenceModel:
-    def __init__(self, code: ReferenceCode) -> None:
+    def __init__(self, code: ReferenceCode, changes: dict[int, NewValues] | None = None) -> None:
+        """`changes` gives some sources of its weights other values."""
         self.code, self.device = code, code.device
         problem, name = code.problem, code.problem.terms.reference
-        with code.running(f"constructing {name}"):
+        self._sources = sources = WeightSources(changes or {})
+        watching = contextlib.nullcontext() if changes is None else sources.watching()
+        with code.running(f"constructing {name}"), watching:
             self.model = problem.construct(
                 problem.reference_entry(), code.constructor_arguments, self.device, code.options
             )
@@ -65,6 +70,15 @@ class ReferenceModel:
         self.reported_buffers: list[str] = []
         self.is_stateful = self.is_random = self.varies = False
         self.peak_bytes = self.input_elements = 0
+
+    @functools.cached_property
+    def weight_sources(self) -> list[WeightSource]:
+        """Those whose initial values hide whether they are used. Finding them takes a new model."""
+        self.reset()
+        if all(initial_level(weight) is None for weight in named_weights(self.model).values()):
+            return []
+        watched = ReferenceModel(self.code, changes={})
+        return watched._sources.found(watched.model)
 
     def reset(self) -> None:
         self._initial.restore(copy_state)

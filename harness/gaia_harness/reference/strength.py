@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import torch
 from torch import Tensor
 
+from .cases import Case
 from .expectation import Expectation
 from .model import Outputs
 
@@ -49,6 +50,17 @@ def stale_outputs(expect: Expect, expectation: Expectation) -> dict[str, Tensor]
         other.case.seed = expectation.case.seed
         outputs = other.reference.run(other.case)
     return _telling(outputs) if outputs.forms == expectation.outputs.forms else None
+
+
+def tells_apart(expectation: Expectation, usual: Case) -> bool:
+    """Whether on this input both zeros and the result for the usual input would fail."""
+    usual.seed = expectation.case.seed  # With the same random numbers.
+    stale = expectation.reference.run(usual)
+    if stale.forms != expectation.outputs.forms:
+        return True
+    zeros = {path: torch.zeros_like(t) for path, t in _telling(expectation.outputs).items()}
+    both_fail = all(expectation.judge(tensors) for tensors in (_telling(stale), zeros))
+    return both_fail and not expectation.is_ill_conditioned()
 
 
 def _assess(expect: Expect, family: str, seed: int) -> Strength:

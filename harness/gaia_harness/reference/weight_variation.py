@@ -5,7 +5,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from ..common.weights import named_weights
+from ..common.weights import initial_level, named_weights
 from .edges import holds_labels
 
 
@@ -16,7 +16,7 @@ class WeightVariation:
         live = named_weights(model)
         copies = {id(weight): weight.detach().clone() for weight in live.values()}
         self.originals = {name: copies[id(weight)] for name, weight in live.items()}
-        self._ranges = {id(original): _range_of(original) for original in copies.values()}
+        self._ranges = {id(copies[id(weight)]): _range_of(weight) for weight in live.values()}
 
     def draw(self, generator: torch.Generator) -> dict[str, Tensor]:
         drawn: dict[int, Tensor] = {}
@@ -30,11 +30,13 @@ class WeightVariation:
         if limits is None:
             return original
         draw = torch.empty_like(original).uniform_(*limits, generator=generator)
-        return draw if limits == _OFFSETS else draw.mul_(original)
+        return draw.mul_(original) if limits == _FACTORS else draw
 
 
 _FACTORS = (0.5, 1.5)
 _OFFSETS = (-0.25, 0.25)
+# For a parameter that starts too small to show in the output, as a layer scale does.
+_GROWN, _SMALL = (0.1, 0.5), 1e-3
 
 
 def _range_of(weight: Tensor) -> tuple[float, float] | None:
@@ -42,5 +44,8 @@ def _range_of(weight: Tensor) -> tuple[float, float] | None:
         return None
     if not weight.any():
         return _OFFSETS
+    if weight.requires_grad and 0 < (initial_level(weight) or 0) < _SMALL:
+        return _GROWN
+    weight = weight.detach()
     is_mask = holds_labels(weight) and bool(weight.min() != weight.max())
     return None if is_mask else _FACTORS

@@ -49,22 +49,38 @@ def _poisoned_cupy(cupy: Any, byte: int, device: Device) -> Any:
     return cupy.cuda.using_allocator(allocate_poisoned)
 
 
-def poisoned(byte: int | None, device: Device) -> contextlib.AbstractContextManager[Any]:
-    """Within this, memory that is allocated and not written holds `byte`."""
-    if byte is None:
-        return contextlib.nullcontext()
-    if not device.is_gpu:
-        return _poisoned_host(byte)
-    # An earlier call has sized the cache, so this one is served from these blocks.
+@contextlib.contextmanager
+def poisoned_by_shim(byte: int) -> Iterator[None]:
+    """Reaches what comes new from the driver, by cudaMalloc or for any allocator's pool."""
+    set_poison = getattr(ctypes.CDLL(None), "gaia_trace_poison_allocations", lambda byte: None)
+    set_poison(byte)
+    try:
+        yield
+    finally:
+        set_poison(-1)
+
+
+def _poison_cache(byte: int, device: Device) -> None:
     for segment in _ordinary_segments():
         address = segment["address"]
         for block in segment["blocks"]:
             if block["state"] != "active_allocated":
                 _fill(address, block["size"], byte, device)
             address += block["size"]
-    if "cupy" in sys.modules:
-        return _poisoned_cupy(sys.modules["cupy"], byte, device)
-    return contextlib.nullcontext()
+
+
+@contextlib.contextmanager
+def poisoned(byte: int | None, device: Device, host_too: bool = False) -> Iterator[None]:
+    """Within this, memory that is allocated and not written holds `byte`."""
+    with contextlib.ExitStack() as stack:
+        if byte is not None and (host_too or not device.is_gpu):
+            stack.enter_context(_poisoned_host(byte))
+        if byte is not None and device.is_gpu:
+            _poison_cache(byte, device)
+            stack.enter_context(poisoned_by_shim(byte))
+            if "cupy" in sys.modules:
+                stack.enter_context(_poisoned_cupy(sys.modules["cupy"], byte, device))
+        yield
 
 
 class CacheLoan:

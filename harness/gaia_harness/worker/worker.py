@@ -6,7 +6,6 @@ It sees inputs and hands back outputs. Expected values, and every decision, stay
 import contextlib
 import functools
 import gc
-import inspect
 import io
 import os
 import pickle
@@ -38,12 +37,14 @@ from ..common.worker_messages import (
     CollectActivity,
     CompilationDescribed,
     Construct,
+    Constructed,
     DescribeCompilation,
     DescribeGlobals,
     DescribeWeights,
     Done,
     Exit,
     GlobalsDescribed,
+    Inspection,
     Loaded,
     LoadWeights,
     PickledRequest,
@@ -59,6 +60,7 @@ from ..problems.formats import open_problem
 from ..problems.loading import REFERENCE_MODULE
 from ..problems.problem import MissingEntry
 from .allocator import CacheLoan, poisoned
+from .held_model import HeldModel
 from .output_reuse import find_reused
 from .shared_inputs import SharedInputs
 from .stopwatch import ModelCall, Stopwatch, StopwatchFactory, shim_stopwatch
@@ -82,6 +84,7 @@ class _OpenCall:
     tensors: list[torch.Tensor]
     invoke: ModelCall
     outputs: list[OutputLeaf] = field(default_factory=list)
+    inspection: Inspection | None = None
 
 
 def _seeded(seed: int, invoke: ModelCall) -> Any:
@@ -121,17 +124,12 @@ class Worker:
         self, judge: Channel, job: Job, role: Role, device: Device, stopwatch: Stopwatch | None
     ) -> None:
         self._judge, self._job, self._device, self._stopwatch = judge, job, device, stopwatch
-        self._problem = open_problem(job.reference)
-        self._is_candidate = role is Role.CANDIDATE
-        self._file = job.candidate if self._is_candidate and job.candidate else job.reference
+        self._held = HeldModel(job, role, device)
         self._flags, self._timers = flags.read_flags(), flags.read_timers()
         self._pid = os.getpid()
         self._has_turn = False
         self._loan = CacheLoan(device)
         self._shared_inputs = SharedInputs(device)
-        self._entry: Any = None
-        self._model: Any = None
-        self._callable: Any = None
         self._stream: Any = None
 
     def serve(self) -> None:
@@ -153,11 +151,11 @@ class Worker:
             case DescribeCompilation():
                 return _describe_compilation()
             case DescribeWeights():
-                return WeightsDescribed(fingerprints(self._model))
+                return WeightsDescribed(fingerprints(self._held.model))
             case DescribeGlobals():
                 return self._describe_globals()
             case Construct():
-                self._construct(request)
+                return self._construct(request)
             case LoadWeights():
                 self._load_weights(request)
             case ReleaseMemory():
@@ -187,7 +185,7 @@ class Worker:
                 traceback="" if missing else "".join(lines),
                 out_of_memory=is_out_of_memory(error),
                 allocated=torch.cuda.memory_allocated() if is_out_of_memory(error) else 0,
-                location=locate(error, self._file),
+                location=locate(error, self._held.file),
             )
 
     def _wait_for_turn(self) -> None:
@@ -207,36 +205,25 @@ class Worker:
         if self._device.is_gpu:
             os.environ.setdefault("TORCH_CUDA_ARCH_LIST", compute_capability())
             torch.cuda._lazy_init = initialise_in_turn
-        if self._is_candidate:
-            self._entry = self._problem.import_candidate(self._file, self._job.options)
-        else:
-            self._problem.import_reference(self._job.options)
-            self._entry = self._problem.reference_entry()
+        self._held.import_file()
         self._wait_for_turn()
         torch.cuda._lazy_init = initialise
         self._device.open()
         self._stream = torch.cuda.default_stream() if self._device.is_gpu else None
-        is_flat = not inspect.isclass(self._entry)
-        return Loaded(is_flat, definition_of(self._entry), self._stopwatch is not None)
+        return Loaded(
+            self._held.is_flat, definition_of(self._held.entry), self._stopwatch is not None
+        )
 
-    def _construct(self, request: Construct) -> None:
+    def _construct(self, request: Construct) -> Constructed:
         own = flags.changed_flags(self._flags)
         inherited = {n: value for n, value in request.reference_flags.items() if n not in own}
         flags.set_flags(inherited)
         self._flags.update(inherited)
-        self._model = self._callable = None
-        options = self._job.options
-        if inspect.isclass(self._entry):
-            self._model = self._problem.construct(
-                self._entry, request.arguments, self._device, options
-            )
-        self._callable = self._entry if self._model is None else self._model
-        if not self._is_candidate and options.baseline == "inductor" and self._device.is_gpu:
-            self._callable = torch.compile(self._model, dynamic=False)
+        return self._held.construct(request)
 
     def _load_weights(self, request: LoadWeights) -> None:
         block = self._shared_inputs.block(request.block)
-        self._model.load_state_dict({n: block.view(p) for n, p in request.places.items()})
+        self._held.model.load_state_dict({n: block.view(p) for n, p in request.places.items()})
         self._device.synchronize()
 
     def _describe_globals(self) -> GlobalsDescribed:
@@ -273,7 +260,7 @@ class Worker:
             )
         else:
             host_seconds = self._call_untimed(call)
-        called = Called(call.outputs, self._hand_back(call), host_seconds, reading)
+        called = Called(call.outputs, self._hand_back(call), host_seconds, reading, call.inspection)
         del call
         self._lend_memory(request)
         return called
@@ -309,12 +296,12 @@ class Worker:
         self._return_to_timing_stream()
         tensors = self._shared_inputs.take(request)
         if request.weights:
-            live = named_weights(self._model)
+            live = named_weights(self._held.model)
             for name, index in request.weights.items():
                 live[name].detach().copy_(tensors[index].view_as(live[name]))
         self._shared_inputs.block(request.snapshot)  # Opening it takes too long for a capture.
         arguments = fill_slots(request.skeleton, tensors)
-        return _OpenCall(request, tensors, functools.partial(self._callable, *arguments))
+        return _OpenCall(request, tensors, functools.partial(self._held.callable, *arguments))
 
     def _make_ready(self, seed: int) -> None:
         self._loan.recall()
@@ -333,13 +320,19 @@ class Worker:
 
     def _call_untimed(self, call: _OpenCall) -> float:
         """Gives the seconds until it returned."""
-        with poisoned(call.request.conditions.poison, self._device):
+        conditions, inspector = call.request.conditions, self._held.inspector
+        with (
+            poisoned(conditions.poison, self._device),
+            inspector if conditions.inspected else contextlib.nullcontext(),
+        ):
             start = _clock()
             output = call.invoke()
             host_seconds = _clock() - start
         # Gate one judges values alone. The order of streams is for the timed calls.
         self._device.synchronize()
         self._capture(call, output)
+        if conditions.inspected:
+            call.inspection = inspector.findings(output)
         self._device.synchronize()
         return host_seconds
 
