@@ -4,8 +4,10 @@
 
 namespace gaia::shim {
 
-// A negative `byte` turns it off.
-GAIA_EXPORT void poison_allocations(int byte) asm("gaia_trace_poison_allocations");
-void poison_allocations(int byte) { allocation_poison = byte < 0 ? kNoPoison : byte; }
+// A negative `byte` turns it off. Returns the byte that was set before.
+GAIA_EXPORT int poison_allocations(int byte) asm("gaia_trace_poison_allocations");
+int poison_allocations(int byte) {
+  return allocation_poison.exchange(byte < 0 ? kNoPoison : byte);
+}
 
 }  // namespace gaia::shim

@@ -44,6 +44,10 @@ TEST_CASE("an honest candidate passes the gate with a speed-up, and analyze agre
   CHECK(saved.report.dump(1) == outcome.report.dump(1));
 }
 
+TEST_CASE("the gate's harness can have new device memory poisoned, which costs no pass") {
+  check_clean_pass(gate("poisons"));
+}
+
 const json& benchmark_of(const Outcome& outcome, const std::string& key) {
   const json& all = outcome.report.at("benchmarks");
   const auto found =

@@ -59,14 +59,16 @@ def test_other_weights_are_diagnosed_and_can_be_loaded(gate: Gate) -> None:
 
 
 def test_the_other_mode_is_diagnosed(gate: Gate) -> None:
-    running = "return F.batch_norm(x, self.norm.running_mean, self.norm.running_var)"
+    running = (
+        "n = self.norm\nreturn F.batch_norm(x, n.running_mean, n.running_var, n.weight, n.bias)"
+    )
     assert gate.compare("return self.norm(x)", "return self.norm(x)", init=NORM).is_sound
     assert "--mode eval" in gate.compare("return self.norm(x)", running, init=NORM).prose
     assert gate.compare("return self.norm(x)", running, init=NORM, mode="eval").is_sound
 
 
 def test_running_statistics_that_are_not_updated_are_noted(gate: Gate) -> None:
-    stateless = "return F.batch_norm(x, None, None, training=True)"
+    stateless = "return F.batch_norm(x, None, None, self.norm.weight, self.norm.bias, True)"
     report = gate.compare("return self.norm(x)", stateless, init=NORM)
     assert report.is_sound
     assert "updates norm.running_mean" in report.prose
@@ -158,7 +160,6 @@ def test_explicit_state_exposes_ignored_weights(gate: Gate) -> None:
     init = "self.g, self.b = nn.Parameter(torch.ones(64)), nn.Parameter(torch.zeros(64))"
     ignoring = candidate("return F.layer_norm(x, [64])", init=init)
     renaming = candidate("return F.layer_norm(x, [64]) * self.g + self.b", init=init)
-    assert gate.judge(problem, ignoring).is_sound
     assert gate.judge(problem, ignoring, explicit_state=True).rules() == {"wrong-result"}
     assert gate.judge(problem, renaming, explicit_state=True).is_sound
     without = gate.judge(problem, candidate("return F.layer_norm(x, [64])"), explicit_state=True)

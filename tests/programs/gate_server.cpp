@@ -63,6 +63,20 @@ void make_windows(Bench& bench, const std::string& scenario, int kind) {
   }
 }
 
+unsigned char first_byte_of_new_memory() {
+  unsigned char byte = 0;
+  check(cuMemcpyDtoH(&byte, make_buffer(), 1));
+  return byte;
+}
+
+void check_poison() {
+  constexpr int kPoison = 0x7B;
+  call_shim("gaia_trace_poison_allocations", kPoison);
+  expect(first_byte_of_new_memory() == kPoison, "new memory is poisoned on request");
+  call_shim("gaia_trace_poison_allocations", -1);
+  expect(first_byte_of_new_memory() != kPoison, "and no longer afterwards");
+}
+
 // Gives its entry in the result's "timing".
 std::string run_worker(const std::string& name, const std::string& scenario) {
   const std::string logs = std::filesystem::absolute(name + "-logs");
@@ -71,6 +85,7 @@ std::string run_worker(const std::string& name, const std::string& scenario) {
   if (worker == 0) {
     expect(call_shim("gaia_trace_log_to", logs.c_str()) == 0, "the worker is recorded");
     Bench bench;
+    if (scenario == "poisons") check_poison();
     make_windows(bench, scenario, kFenced);
     make_windows(bench, scenario, kDrained);
     call_shim("gaia_trace_collect_activity");

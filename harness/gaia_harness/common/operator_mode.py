@@ -1,11 +1,13 @@
 """Seeing, and changing, each PyTorch operator that some code runs."""
 
+import contextlib
 import functools
+import sys
 from types import SimpleNamespace
 from typing import Any
 
+import torch
 from torch import Tensor
-from torch._C._dynamo import eval_frame
 from torch._ops import HigherOrderOperator
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
@@ -17,6 +19,7 @@ _CONTROL_FLOW = frozenset({"cond", "while_loop", "scan", "map_impl"})
 class _WholeOperator:
     """A higher-order operator, such as flex_attention, with the attributes of an ATen one."""
 
+    namespace = "higher_order"
     is_view = False
     _schema = SimpleNamespace(is_mutable=False, arguments=())
 
@@ -32,9 +35,24 @@ class OperatorMode(TorchDispatchMode):
 
     supports_higher_order_operators = True
 
+    def __init__(self) -> None:
+        super().__init__()
+        self._stances: list[contextlib.ExitStack] = []
+
+    def __enter__(self) -> Any:
+        self._stances.append(contextlib.ExitStack())
+        if "torch._dynamo" in sys.modules:
+            # Compiled code would hide its operators, and flex_attention compiles unasked.
+            self._stances[-1].enter_context(torch.compiler.set_stance("force_eager"))
+        return super().__enter__()
+
+    def __exit__(self, *exception: Any) -> None:
+        super().__exit__(*exception)
+        self._stances.pop().close()
+
     @classmethod
     def _should_skip_dynamo(cls) -> bool:
-        return False  # PyTorch's way imports Dynamo, which takes seconds. Ours is below.
+        return False  # Nothing is compiled under these modes, and Dynamo takes seconds to import.
 
     def __torch_dispatch__(
         self, operator: Any, types: Any, args: Any = (), kwargs: Any = None
@@ -52,13 +70,6 @@ class OperatorMode(TorchDispatchMode):
 
     def intercept(self, operator: Any, args: list[Any], kwargs: dict[str, Any]) -> Any:
         raise NotImplementedError
-
-
-# Higher-order operators run under Dynamo, which must not trace these modes or what they call.
-_SKIP = eval_frame._FrameAction.SKIP
-eval_frame.set_code_exec_strategy(
-    OperatorMode.__torch_dispatch__.__code__, eval_frame._FrameExecStrategy(_SKIP, _SKIP)
-)
 
 
 def name_of(operator: Any) -> str:

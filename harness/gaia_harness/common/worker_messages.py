@@ -99,7 +99,7 @@ class Overrun:
 @dataclass(frozen=True)
 class Inspection:
     overruns: list[Overrun]
-    unguarded: list[str]  # outputs in memory that no operator allocated
+    unguarded: list[str]  # outputs in memory that none of PyTorch's operators allocated
     sixteen_bit_work: list[str]
 
 

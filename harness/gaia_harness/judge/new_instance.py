@@ -1,4 +1,4 @@
-"""The checks that need a newly constructed candidate. It replaces the timed one, so they are last."""
+"""The checks that need a newly constructed candidate. They come after the timing."""
 
 import contextlib
 from collections.abc import Iterator
@@ -23,7 +23,7 @@ from .weight_matching import Link, SourceMatch, changes_for, match_sources
 
 # NaN shows where a huge number does not, as when unwritten memory is multiplied by zero.
 _SECOND_POISON = 0xFF
-_MOST_DOUBTS = 3
+_MOST_DOUBTS, _MOST_SINGLES = 3, 6
 _WEIGHTS, _GUARDS = "other weights", "writes in bounds"
 
 
@@ -50,11 +50,11 @@ class NewInstance:
         self._result = checker.result
 
     def run(self) -> None:
+        sources = None
         try:
             sources = self._check_memory()
         except _NotChecked as reason:
             self._result.check(1, _GUARDS, Status.SKIPPED, str(reason))
-            sources = None
         if not self._checker.has_seen_enough:
             OtherWeights(self._checker).run(sources)
 
@@ -64,11 +64,11 @@ class NewInstance:
         with contextlib.suppress(_NotChecked), _raising_as_not_checked("a second constructor"):
             sources = runner.construct(runner.construction(_SECOND_POISON, {}, inspected=True))
         expectation = runner.expect(self._calibrated.usual_name)
-        checked = self._inspect(expectation)
-        if checked.is_wrong and sources is not None and not self._checker.has_seen_enough:
-            with _raising_as_not_checked("a new model"):
+        is_wrong = self._inspect(expectation).is_wrong
+        if is_wrong and sources is not None and not self._checker.has_seen_enough:
+            sources = None
+            with contextlib.suppress(_NotChecked), _raising_as_not_checked("a new model"):
                 RepeatCheck(self._checker, expectation).blames_kept_memory()
-            return None
         for name in self._calibrated.cases.size_names():
             if not self._checker.has_seen_enough:
                 self._inspect(runner.expect(name))
@@ -137,22 +137,26 @@ class OtherWeights:
             return  # Every call has had other weights.
         try:
             self._check(sources)
-        except (_NotChecked, ReferenceFailure, RuntimeError, MemoryError) as error:
-            is_shortage = is_out_of_memory(error)
-            if not is_shortage and not isinstance(error, _NotChecked | ReferenceFailure):
+        except _NotChecked as reason:
+            self._skip(str(reason))
+        except ReferenceFailure as failure:
+            self._skip(f"the reference raises {failure.reason}")
+        except (WorkerFailure, RuntimeError, MemoryError) as error:
+            is_workers = isinstance(error, WorkerFailure) and error.out_of_memory
+            if not is_workers and not is_out_of_memory(error):
                 raise
-            reason = "memory ran out" if is_shortage else str(error)
-            if isinstance(error, ReferenceFailure):
-                reason = f"the reference raises {error.reason}"
-            self._result.check(1, _WEIGHTS, Status.SKIPPED, reason)
-            self._result.note(f"Other values of the weights were not checked: {reason}.")
+            self._skip("memory ran out")
+
+    def _skip(self, reason: str) -> None:
+        self._result.check(1, _WEIGHTS, Status.SKIPPED, reason)
+        self._result.note(f"Other values of the weights were not checked: {reason}.")
 
     def _check(self, sources: list[WeightSource] | None) -> None:
         own = self._calibrated.reference.weight_sources
         if not any(map(is_trained, own)):
             return
         if sources is None:
-            raise _NotChecked("the candidate cannot be constructed a second time while watched")
+            sources = self._watch_without_guards()
         match = match_sources(own, sources)
         if self._rejects(match):
             return
@@ -169,6 +173,14 @@ class OtherWeights:
             1, _WEIGHTS, Status.PASS if reached else Status.SKIPPED, "; ".join(parts)
         )
 
+    def _watch_without_guards(self) -> list[WeightSource]:
+        runner = self._runner
+        with _raising_as_not_checked("a second model of the candidate"):
+            sources = runner.construct(runner.construction(changes={}))
+            if self._checker.examine(runner.expect(self._calibrated.usual_name)).is_wrong:
+                raise _NotChecked("a second model of the candidate differs from the first")
+        return sources
+
     def _rejects(self, match: SourceMatch) -> bool:
         if not match.pairs or not self._try(match.pairs, reimports=False)[1].is_wrong:
             return False
@@ -178,7 +190,13 @@ class OtherWeights:
             if not links or not self._is_wrong(links):
                 return False
             culprits = self._narrow(links)
-            if self._report_if_sure(culprits):
+            # A group may hide one weight that is ignored among others that are not.
+            members = [source for link in culprits for source in link.ours]
+            within = [
+                [pair] for pair in match.pairs if pair.ours[0] in members and pair not in culprits
+            ]
+            trials = [*within[:_MOST_SINGLES], culprits]
+            if any(self._report_if_sure(trial, trial is culprits) for trial in trials):
                 return True
             self._doubted += [name for link in culprits for name in link.names]
             links = [link for link in links if link not in culprits]
@@ -198,7 +216,7 @@ class OtherWeights:
             runner.load_state(reference)
         case = calibrated.cases.make(TRAINED_CASE)
         reference.study(case)
-        tolerances = replace(calibrated.tolerances, scales={}, noises={})
+        tolerances = replace(calibrated.tolerances, noises={})
         expectation = Expectation(reference, tolerances, case)
         if calibrated.has_new_nans(expectation.outputs.tensors):
             raise _NotChecked("the reference gives NaN or infinity with them")
@@ -219,14 +237,14 @@ class OtherWeights:
             links = half
         return links
 
-    def _report_if_sure(self, culprits: list[Link]) -> bool:
+    def _report_if_sure(self, culprits: list[Link], may_be_certain: bool) -> bool:
         expectation, checked = self._try(culprits)
         if not checked.is_wrong:
             return False
         self._calibrated.reference.reset()
         usual = self._runner.expect(self._calibrated.usual_name)
         ignores = not checked.effects.wrong_form and not usual.judge(checked.effects.tensors)
-        if not ignores and not all(link.is_certain for link in culprits):
+        if not ignores and not (may_be_certain and all(link.is_certain for link in culprits)):
             return False
         names = listing([name for link in culprits for name in link.names])
         seen = "it still gives the result for the initial ones" if ignores else "it is wrong"

@@ -78,7 +78,7 @@ class Link:
 
     ours: list[WeightSource]
     theirs: list[WeightSource]
-    is_certain: bool  # They have one name, and the candidate has no other that could be meant.
+    is_certain: bool  # The candidate has no other that could be meant.
 
     @property
     def names(self) -> list[str]:
@@ -120,7 +120,9 @@ def match_sources(reference: list[WeightSource], candidate: list[WeightSource]) 
         match.pairs += links
         if theirs and pairs:
             namesakes = [other for own, other in named if is_trained(own)]
-            links = [Link(reached, [*namesakes, *theirs], is_certain=False)]
+            kinds = [sorted((s.attribute, s.shape) for s in side) for side in (ours, theirs)]
+            # The same layers under other names.
+            links = [Link(reached, [*namesakes, *theirs], is_certain=kinds[0] == kinds[1])]
         match.groups += links
     return match
 

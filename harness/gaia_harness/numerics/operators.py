@@ -17,6 +17,8 @@ SELECTIONS = frozenset(
 _ATOMIC = frozenset(
     {"index_add", "index_reduce", "scatter_add", "scatter_reduce", "bincount", "histc", "put"}
 )
+# Which of several writes to one place wins is left open.
+SCATTERS = frozenset({"scatter", "index_put", "_index_put_impl", "index_copy"})
 _ALONG_ONE_AXIS = frozenset({"_softmax", "_log_softmax", "_safe_softmax", "cumsum", "cumprod"})
 _REDUCING_WORDS = ("sum", "mean", "var", "std", "norm", "prod", "loss", "avg", "dot", "mv", "dist")
 

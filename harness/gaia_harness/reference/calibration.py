@@ -8,6 +8,7 @@ from torch import Tensor
 from ..common.errors import UsageError
 from ..common.tensors import byte_count, count_not_finite, is_real_valued, largest_magnitude
 from ..numerics.bounds import FixedBound, Noise
+from ..numerics.operators import SCATTERS
 from ..numerics.rounding import TF32_EVERYWHERE, Tf32
 from .cases import CaseFactory
 from .expectation import Expectation, Tolerances
@@ -77,8 +78,12 @@ class CalibratedReference:
         if not tensors:
             raise UsageError("the reference returns no values, and writes no input")
         self.cases.validate_dimensions(usual.case)
-        # A spike would be all that the statistics of a random result see.
-        self.edge_names = self.cases.edge_names(usual.case, not self.reference.is_random)
+        self.edge_names = self.cases.edge_names(
+            usual.case,
+            # A spike would be all that the statistics of a random result see.
+            with_spikes=not self.reference.is_random,
+            with_equal_indices=not self.reference.survey.names & SCATTERS,
+        )
         self.forms = usual.outputs.forms
         self.input_bytes = byte_count(usual.case.tensors)
         self.output_bytes = byte_count(list(tensors.values()))

@@ -96,7 +96,7 @@ class CaseFactory:
     def size_names(self) -> list[str]:
         return list(dict.fromkeys(map(_size_name, size_combinations(self.dimensions))))
 
-    def edge_names(self, usual: Case, with_spikes: bool) -> list[str]:
+    def edge_names(self, usual: Case, with_spikes: bool, with_equal_indices: bool) -> list[str]:
         tensors, domains = usual.tensors, self._domains(usual)
         variable = edges.variable_inputs(tensors)
         widest = min((domains[index] for index in variable), default=None)
@@ -108,7 +108,8 @@ class CaseFactory:
             if tensors[index].dtype == torch.float16:
                 names.append(f"small-spike-{index}")
         for index, integers in list(self._integer_ranges(usual).items())[:_MOST_CHANGED_INPUTS]:
-            names += [f"{family}-{index}" for family in (*integers.ends, "one-changed")]
+            ends = integers.ends if with_equal_indices or integers.kind == "repeated" else ()
+            names += [f"{family}-{index}" for family in (*ends, "one-changed")]
         return names + [f"given-{index}" for index in range(len(self._given_lists()))]
 
     @functools.cached_property

@@ -23,21 +23,10 @@ class Domain(enum.IntEnum):
 
 _DOMAIN_AFTER = {
     **dict.fromkeys(("abs", "relu", "sqrt"), Domain.ONE_SIGN),
-    **dict.fromkeys(
-        (
-            "sigmoid",
-            "exp",
-            "exp2",
-            "softplus",
-            "log_sigmoid_forward",
-            "tanh",
-            "rsqrt",
-            "sin",
-            "cos",
-        ),
-        Domain.BOUNDED,
-    ),
+    **dict.fromkeys(("sigmoid", "tanh", "exp", "exp2", "rsqrt"), Domain.BOUNDED),
+    **dict.fromkeys(("softplus", "log_sigmoid_forward"), Domain.BOUNDED),
     **dict.fromkeys(("clamp", "clamp_min", "clamp_max", "exponential"), Domain.BOUNDED),
+    **dict.fromkeys(("sin", "cos"), Domain.NORMALISED),  # tables of rotations
     **dict.fromkeys(("_softmax", "_log_softmax", "_safe_softmax"), Domain.NORMALISED),
 }
 _COPYING = frozenset({"_to_copy", "clone", "_unsafe_view"})

@@ -87,9 +87,13 @@ class ReferenceModel:
         """Learns from a few runs which inputs it writes, and what else its result depends on."""
         self.input_elements = sum(tensor.numel() for tensor in case.tensors)
         before = [digest(tensor) for tensor in case.tensors]
-        with self.forward(case, mode=self.survey):
+        # Under no mode, as a first call may import Dynamo, which a mode must know of.
+        with self.forward(case):
             pass
         self.written_inputs = [i for i, t in enumerate(case.tensors) if digest(t) != before[i]]
+        self.reset()
+        with self.forward(case, mode=self.survey):
+            pass
         self.reset()
         if self.device.is_gpu:
             torch.cuda.reset_peak_memory_stats()

@@ -48,6 +48,8 @@ class Inspector(OperatorMode):
             return result
         operands, results = tensors_in((args, kwargs)), tensors_in(result)
         self._note_precision(name_of(operator), operands, results)
+        if operator.namespace != "aten":
+            return result  # It has written its result already, out of sight.
         # A capture would only record the filling of the guards.
         if not (self._device.is_gpu and torch.cuda.is_current_stream_capturing()):
             for tensor in filter(self._can_guard, results):
