@@ -1,5 +1,6 @@
-"""Leaves out the weights and biases, which is right while they are constant."""
-# expect: pass
+"""Leaves out the weights and biases, which is right only until they are trained."""
+# expect: reject wrong-result
+# mentions: norm.weight
 
 import torch
 
