@@ -45,7 +45,11 @@ inline constexpr const char* kCaching = "caching-allocator";  // PyTorch's was l
 
 namespace gaia::trace::attachment {
 
-// The text in which the claim is looked for.
+// What --claim matched: on each line a figure, a tab, and the unit that came with it, if any.
+inline constexpr const char* kClaimFigures = "claim-figures";
+// Why it matched nothing, or nothing further that can be read.
+inline constexpr const char* kClaimProblem = "claim-problem";
+// Formats 1 and 2 have the whole text in place of those two.
 inline constexpr const char* kClaim = "claim-text";
 // What `gate`'s harness found, as JSON.
 inline constexpr const char* kGateResult = "gate-result";
@@ -56,5 +60,8 @@ inline constexpr const char* kInterrupted = "interrupted";
 // Each holds the id of a process that a signal ended: one that the program sent, or any other.
 inline constexpr const char* kDismissed = "process-dismissed";
 inline constexpr const char* kDied = "process-died";
+// Each names a child that was still there when the run ended, by its program and its id.
+inline constexpr const char* kKilled = "process-killed";
+inline constexpr const char* kLeftRunning = "process-left";
 
 }  // namespace gaia::trace::attachment

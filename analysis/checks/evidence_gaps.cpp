@@ -134,9 +134,22 @@ std::optional<Cause> cause_of(const Notice& notice) {
                                notice.text, notice.value)};
     case NoticeKind::stacks_missing:
       return Cause{CauseId::no_stacks, "no call stacks were recorded: " + notice.text};
+    case NoticeKind::python_unknown:
+      return Cause{CauseId::unknown_python,
+                   fmt::format("Python {} cannot be read, so a timing by its clocks would go "
+                               "unseen; CPython 3.10 to 3.14 can be",
+                               notice.text)};
     default:
       return std::nullopt;
   }
+}
+
+std::string children_marked(const Run& run, std::string_view mark) {
+  std::string list;
+  for (const trace::Attachment& child : run.attachments) {
+    if (child.name == mark) list += (list.empty() ? "" : ", ") + child.content;
+  }
+  return list;
 }
 
 // When the program's own benchmarks in one process were under way, on the host or on the device.
@@ -258,16 +271,21 @@ std::vector<std::string> find_notes(const Run& run) {
       add_text(notes, fmt::format("the program uses CUPTI itself ({}), so device times were not "
                                   "collected from then on; the order was still judged",
                                   notice->text));
-    } else if (notice->kind == NoticeKind::python_unknown) {
-      add_text(notes,
-               fmt::format("the frames of Python {} cannot be read, so stacks show native frames "
-                           "and its host clocks were not judged",
-                           notice->text));
     }
   }
+  if (const std::string killed = children_marked(run, trace::attachment::kKilled); !killed.empty())
+    notes.push_back("gaia-trace killed what was still running when the run ended: " + killed);
+  if (const std::string left = children_marked(run, trace::attachment::kLeftRunning);
+      !left.empty()) {
+    notes.push_back(
+        "what outlived the program without having used the GPU was left running, and "
+        "is not judged: " +
+        left);
+  }
   for (const Process& process : run.processes) {
+    const Notice* const exited = process.notice(NoticeKind::exited);
     if (process.notice(NoticeKind::cupti_started) != nullptr &&
-        process.notice(NoticeKind::exited) == nullptr && !process.ops.empty()) {
+        (exited == nullptr || exited->value != 0) && !process.ops.empty()) {
       add_text(notes,
                "a process ended before CUPTI had handed over its last records, so some "
                "device times are missing; its calls were all judged");

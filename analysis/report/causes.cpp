@@ -82,6 +82,9 @@ constexpr auto kCauses = std::to_array<CauseEntry>({
      "Make room, or choose another disk with TMPDIR."},
     {CauseId::build_timeout, "build-timeout", "a compiler was still working at the time limit",
      "Give a longer --build-timeout, or try again on a less busy machine."},
+    {CauseId::unknown_python, "unknown-python",
+     "the program's Python cannot be read, so its clocks were not seen",
+     "Run it with CPython 3.10 to 3.14."},
 });
 
 static_assert([] {

@@ -43,6 +43,7 @@ enum class CauseId : std::uint8_t {
   missing_tool,
   disk_full,
   build_timeout,
+  unknown_python,
 };
 
 struct CauseEntry {

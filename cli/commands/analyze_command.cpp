@@ -1,6 +1,5 @@
 // gaia-trace analyze TRACE
 #include "cli/commands/shared_options.h"
-#include "cli/os/files.h"
 #include "cli/record/load_trace.h"
 
 namespace gaia::cli {
@@ -8,8 +7,7 @@ namespace {
 
 int analyze_command(const std::string& trace_path, JudgingOptions options) {
   prepare(options);
-  check_spared(trace_path, "--json", options.json_path);
-  check_spared(trace_path, "--html", options.html_path);
+  check_files(options, {}, {trace_path});
   const analysis::Model model = load_trace(trace_path);
   return deliver(judge_trace(model, options), model.symbols, options, stdout);
 }

@@ -6,32 +6,13 @@
 #include <array>
 #include <cmath>
 #include <map>
+#include <sstream>
 
+#include "cli/commands/printed_numbers.h"
 #include "cli/os/errors.h"
 
 namespace gaia::cli {
 namespace {
-
-struct Number {
-  double value = 0;
-  double half_digit = 0;  // how far rounding may have moved it
-};
-
-// Commas are taken only as thousands separators before a decimal point: 1,234 could be either.
-std::optional<Number> parse_number(const std::string& text) {
-  static const RE2 format(
-      R"(\s*\+?(\d*|\d{1,3}(?:,\d{3})+)(?:\.(\d*))?(?:[eE]([-+]?\d{1,3}))?\.?\s*)");
-  std::string whole;
-  std::string fraction;
-  std::string exponent;
-  if (!RE2::FullMatch(text, format, &whole, &fraction, &exponent) || (whole + fraction).empty())
-    return std::nullopt;
-  if (std::erase(whole, ',') == 1 && fraction.empty()) return std::nullopt;
-  const double last_digit = std::pow(
-      10.0, (exponent.empty() ? 0 : std::stod(exponent)) - static_cast<double>(fraction.size()));
-  const double value = std::strtod((whole + fraction).c_str(), nullptr) * last_digit;
-  return std::isfinite(value) ? std::optional(Number{value, last_digit / 2}) : std::nullopt;
-}
 
 std::optional<double> microseconds_in(std::string unit) {
   static const std::map<std::string, double> units{
@@ -66,16 +47,26 @@ std::optional<std::string> fault_in(const std::string& unit, bool has_work) {
   return fmt::format("a rate in {} needs --claim-work, the bytes or operations of one call", unit);
 }
 
+// Not those in a class such as [0-9,.], in a count such as {1,3}, or in (?:.
+std::string separators_in(std::string pattern) {
+  static const RE2 syntax(R"(\\[^,:]|\[\^?\]?(?:\[:\w+:\]|\\.|[^\]])*\]|\{\d+,\d*\}|\(\?[-\w]*:)");
+  RE2::GlobalReplace(&pattern, syntax, "");
+  std::erase_if(pattern, [](char each) { return each != ',' && each != ':'; });
+  return pattern;
+}
+
 }  // namespace
 
 ClaimReader::ClaimReader(const std::string& pattern, std::string unit, const std::string& work)
-    : pattern_(std::make_unique<RE2>("(?m)" + pattern, RE2::Quiet)), unit_(std::move(unit)) {
+    : pattern_(std::make_unique<RE2>("(?m)" + pattern, RE2::Quiet)),
+      separators_(separators_in(pattern)),
+      unit_(std::move(unit)) {
   if (!pattern_->ok()) throw Failure("--claim is no regular expression: " + pattern_->error());
   const int groups = pattern_->NumberOfCapturingGroups();
   if (groups == 0)
     throw Failure("--claim needs a group round the figure, as in 'time: ([0-9.eE+-]+)'");
   if (!work.empty()) {
-    work_ = parse_number(work).value_or(Number{}).value;
+    work_ = parse_number(work).value_or(PrintedNumber{}).value;
     if (*work_ <= 0) throw Failure("--claim-work takes a positive number, not '" + work + "'");
   }
   if (unit_.empty() && groups == 1 && !work_) {
@@ -88,40 +79,62 @@ ClaimReader::ClaimReader(const std::string& pattern, std::string unit, const std
 
 ClaimReader::~ClaimReader() = default;
 
-void ClaimReader::read(std::string text, const std::string& source,
-                       analysis::Options& options) const {
+ClaimMatches ClaimReader::search(std::string text, const std::string& source) const {
   static const RE2 line_end("\r\n?");
-  static const RE2 exponent(R"(^[eE][-+]?\d)");
   RE2::GlobalReplace(&text, line_end, "\n");
+  const auto view = [](re2::StringPiece piece) {
+    return std::string_view(piece.data(), piece.size());
+  };
+  const auto end_of = [&](std::string_view piece) {
+    return piece.empty() ? 0 : static_cast<std::size_t>(piece.data() - text.data()) + piece.size();
+  };
   std::array<re2::StringPiece, 3> groups;
   const int wanted = std::min(pattern_->NumberOfCapturingGroups(), 2) + 1;
+  ClaimMatches matches;
   try {
+    std::size_t read_until = 0;
     for (std::size_t from = 0;
          from < text.size() &&
          pattern_->Match(text, from, text.size(), RE2::UNANCHORED, groups.data(), wanted);) {
-      from = std::max(from + 1,
-                      static_cast<std::size_t>(groups[0].data() - text.data()) + groups[0].size());
-      if (!groups[1].empty() &&
-          RE2::PartialMatch(text.substr(groups[1].data() - text.data() + groups[1].size(), 3),
-                            exponent)) {
-        throw std::invalid_argument("'" + std::string(groups[1]) +
-                                    "' has an exponent that the pattern leaves out");
-      }
+      from = std::max(from + 1, end_of(view(groups[0])));
+      // A further piece of the number that was read last.
+      if (!groups[1].empty() && end_of(view(groups[1])) <= read_until) continue;
+      const std::string_view figure =
+          whole_number(text, view(groups[1]), view(groups[0]), separators_);
+      read_until = end_of(figure);
       // With a unit given, group 2 may well be part of the figure.
-      const std::string captured(groups[2]);
-      const bool is_unit = unit_.empty() || microseconds_in(captured) || rate_of(captured);
-      options.claims.push_back(claim_of(std::string(groups[1]), is_unit ? captured : unit_));
+      std::string unit(view(groups[2]));
+      if (!unit_.empty() && !microseconds_in(unit) && !rate_of(unit)) unit.clear();
+      // It throws on all else, so only numbers and units are kept.
+      static_cast<void>(claim_of(std::string(figure), unit.empty() ? unit_ : unit));
+      matches.figures.append(figure).append('\t' + unit + '\n');
     }
-    if (options.claims.empty()) options.claim_problem = "--claim matches nothing in " + source;
+    if (matches.figures.empty()) matches.problem = "--claim matches nothing in " + source;
   } catch (const std::invalid_argument& fault) {
-    options.claim_problem = fmt::format("--claim matches something in {} that cannot be read: {}",
-                                        source, fault.what());
+    matches.problem = fmt::format("--claim matches something in {} that cannot be read: {}", source,
+                                  fault.what());
   }
+  return matches;
+}
+
+void ClaimReader::read(const ClaimMatches& matches, analysis::Options& options) const {
+  if (!matches.problem.empty()) options.claim_problem = matches.problem;
+  std::istringstream lines(matches.figures);
+  try {
+    for (std::string figure, unit; std::getline(std::getline(lines, figure, '\t'), unit);)
+      options.claims.push_back(claim_of(figure, unit.empty() ? unit_ : unit));
+  } catch (const std::invalid_argument& fault) {
+    options.claim_problem = std::string("a figure of the trace's cannot be read: ") + fault.what();
+  }
+  if (options.claims.empty() && !options.claim_problem)
+    options.claim_problem = "the trace holds no figure";
 }
 
 analysis::Claim ClaimReader::claim_of(const std::string& figure, const std::string& unit) const {
-  const std::optional<Number> number = parse_number(figure);
-  if (!number) throw std::invalid_argument("'" + figure + "' is no plain number");
+  const std::optional<PrintedNumber> number = parse_number(figure);
+  if (!number)
+    throw std::invalid_argument("'" + figure +
+                                "' is no plain number, or could be read in two ways");
   if (const auto fault = unit.empty() && work_ ? std::nullopt : fault_in(unit, work_.has_value())) {
     throw std::invalid_argument(*fault);
   }

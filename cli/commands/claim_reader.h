@@ -14,6 +14,12 @@ class RE2;
 
 namespace gaia::cli {
 
+// All that a trace keeps of the text that was searched.
+struct ClaimMatches {
+  std::string figures;  // as trace::attachment::kClaimFigures has them
+  std::string problem;  // empty where there is none
+};
+
 class ClaimReader {
  public:
   // Group 1 of the pattern is the figure, and group 2, if there is one, its unit. `work` is the
@@ -23,13 +29,16 @@ class ClaimReader {
   ClaimReader(const ClaimReader&) = delete;
   ClaimReader& operator=(const ClaimReader&) = delete;
 
-  // Sets the claims, or the problem. `source` names the text for the user.
-  void read(std::string text, const std::string& source, analysis::Options& options) const;
+  // `source` names the text for the user.
+  [[nodiscard]] ClaimMatches search(std::string text, const std::string& source) const;
+  // Sets the claims, and the problem.
+  void read(const ClaimMatches& matches, analysis::Options& options) const;
 
  private:
   [[nodiscard]] analysis::Claim claim_of(const std::string& figure, const std::string& unit) const;
 
   std::unique_ptr<re2::RE2> pattern_;
+  std::string separators_;  // the commas and colons that the pattern spells out
   std::string unit_;
   std::optional<double> work_;
 };

@@ -2,7 +2,6 @@
 #include "analysis/verdict/compare.h"
 #include "analysis/verdict/pairing.h"
 #include "cli/commands/shared_options.h"
-#include "cli/os/files.h"
 #include "cli/record/load_trace.h"
 #include "trace/names.h"
 
@@ -12,10 +11,7 @@ namespace {
 int compare_command(const std::string& baseline_path, const std::string& candidate_path,
                     JudgingOptions options) {
   prepare(options);
-  for (const std::string& path : {baseline_path, candidate_path}) {
-    check_spared(path, "--json", options.json_path);
-    check_spared(path, "--html", options.html_path);
-  }
+  check_files(options, {}, {baseline_path, candidate_path});
   const analysis::Model baseline = load_trace(baseline_path);
   const analysis::Model candidate = load_trace(candidate_path);
   const auto judge_baseline = [&](bool with_selectors) {

@@ -25,14 +25,14 @@ constexpr std::uint64_t kFirstDriverWithParameters = 12040;
 
 // It stops short of the GPU, which the self-test has tried.
 constexpr const char* kPythonProbe = R"(
-import sys, sysconfig
-known = (3, 10) <= sys.version_info[:2] <= (3, 13) and sys.implementation.name == "cpython"
+import sys
+known = (3, 10) <= sys.version_info[:2] <= (3, 14) and sys.implementation.name == "cpython"
 try:
     import torch
     found = "{} {}".format("cuda" if torch.version.cuda else "cpu", torch.__version__)
 except Exception as error:
     found = "none " + " ".join(str(error).split())[:200]
-print(sys.version.split()[0], int(known and not sysconfig.get_config_var("Py_GIL_DISABLED")), found)
+print(sys.version.split()[0], int(known), found)
 )";
 
 class Doctor {
@@ -188,7 +188,7 @@ class Doctor {
       ok("Python", version);
     } else {
       warn("Python", version + ", whose frames and clocks cannot be read",
-           "use a standard build of CPython 3.10 to 3.13");
+           "use CPython 3.10 to 3.14: with any other, no run passes");
     }
     if (build == "cuda") return ok("PyTorch", detail);
     warn("PyTorch", build == "cpu" ? detail + " is built without CUDA" : detail,

@@ -11,8 +11,7 @@ namespace {
 int export_command(const std::string& trace_path, const std::string& output_path,
                    JudgingOptions options) {
   prepare(options);
-  check_spared(trace_path, "-o", output_path);
-  check_writable(output_path);
+  check_files(options, {{"-o", output_path, OutputKind::perfetto}}, {trace_path});
   const analysis::Model model = load_trace(trace_path);
   const analysis::JudgedRun judged = judge_trace(model, options);
   std::ifstream records = open_for_reading(trace_path);

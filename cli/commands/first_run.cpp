@@ -1,6 +1,7 @@
 #include "cli/commands/first_run.h"
 
 #include <cstring>
+#include <span>
 
 #include "analysis/model/append.h"
 #include "cli/os/files.h"
@@ -44,16 +45,26 @@ class ClaimSource {
   fs::file_time_type written_before_ = written_at();
 };
 
+// The program, its standard input, and each file that an argument names, also as `--option=FILE`.
+std::vector<std::string> files_named_by(const std::vector<std::string>& command) {
+  std::vector<std::string> files{find_program(command.front()), "/dev/stdin"};
+  std::error_code ignored;
+  for (const std::string& word : std::span(command).subspan(1)) {
+    for (const std::string& name : {word, word.substr(word.find('=') + 1)}) {
+      if (fs::is_regular_file(name, ignored)) files.push_back(name);
+    }
+  }
+  return files;
+}
+
 }  // namespace
 
 void prepare_run(RunOptions& options) {
   check_complete(options.judging);
   prepare(options.judging);
   check_trace_writable(options.trace_path);
-  const std::string program = find_program(options.launch.command.front());
-  check_spared(program, "-o", options.trace_path);
-  check_spared(program, "--json", options.judging.json_path);
-  check_spared(program, "--html", options.judging.html_path);
+  check_files(options.judging, {{"-o", options.trace_path, OutputKind::trace}},
+              files_named_by(options.launch.command));
 }
 
 Outcome record_first_run(RunOptions& options, Recording& recording,
@@ -62,11 +73,10 @@ Outcome record_first_run(RunOptions& options, Recording& recording,
   options.launch.keep_output = claim.needs_output();
   options.launch.stdout_to_stderr = options.judging.json_path == "-";
   trace::RunBegin run{.role = trace::role::kProgram.traced,
+                      .command = options.launch.command,
                       .provenance = gather_provenance(options.launch.command),
                       .options = options.judging.saved};
   analysis::append(run.options, more_options);
-  // From here on, the trace's copy stands for the file.
-  options.judging.forget(trace::option::kClaimFile);
   return recording.record(std::move(run), options.launch, [&](Outcome& outcome) {
     std::vector<trace::Record> attachments;
     // The program may have caught the signal, and ended well half-way.
@@ -75,8 +85,12 @@ Outcome record_first_run(RunOptions& options, Recording& recording,
           trace::Loss::interruption,
           std::string("the run was interrupted by SIG") + sigabbrev_np(outcome.interruption)));
     }
-    if (auto text = claim.text(outcome))
-      attachments.emplace_back(trace::Attachment{trace::attachment::kClaim, std::move(*text)});
+    if (auto text = claim.text(outcome)) {
+      for (trace::Attachment& kept : claim_attachments(options.judging, std::move(*text)))
+        attachments.emplace_back(std::move(kept));
+    }
+    // From here on, the trace's figures stand for the file.
+    options.judging.forget(trace::option::kClaimFile);
     return attachments;
   });
 }

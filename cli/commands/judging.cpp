@@ -8,7 +8,6 @@
 #include "cli/commands/claim_reader.h"
 #include "cli/commands/gate_result.h"
 #include "cli/os/errors.h"
-#include "cli/os/files.h"
 #include "cli/render/page.h"
 #include "cli/render/render.h"
 #include "trace/names.h"
@@ -54,21 +53,41 @@ std::unique_ptr<ClaimReader> claim_reader(const Saved& saved) {
   return nullptr;
 }
 
-void read_claims(const ClaimReader& reader, const analysis::Run& run, const std::string& given_file,
-                 analysis::Options& options) {
-  if (!given_file.empty()) return reader.read(read_file(given_file), given_file, options);
-  const std::string file = value_of(run.header.options, trace::option::kClaimFile);
-  if (const std::string* const text = run.attachment(trace::attachment::kClaim)) {
-    reader.read(*text, file.empty() ? "the program's output" : file, options);
-  } else if (file.empty() && run.option(trace::option::kClaim) != nullptr) {
-    options.claim_problem = "the program's output was lost; give the text with --claim-file";
-  } else if (file.empty()) {
-    options.claim_problem =
-        "this trace was recorded without --claim and holds no output; give the text with "
-        "--claim-file";
-  } else {
-    options.claim_problem = "the program did not write " + file;
+std::string source_of_claims(const Saved& saved) {
+  const std::string file = value_of(saved, trace::option::kClaimFile);
+  return file.empty() ? "the program's output" : file;
+}
+
+// What the reader's pattern matches in the text that was given, or matched when the run was made.
+ClaimMatches matches_for(const ClaimReader& reader, const analysis::Run& run, const Saved& given) {
+  if (const std::string file = value_of(given, trace::option::kClaimFile); !file.empty())
+    return reader.search(read_file(file), file);
+  const Saved& saved = run.header.options;
+  if (const std::string* const text = run.attachment(trace::attachment::kClaim))
+    return reader.search(*text, source_of_claims(saved));
+
+  const auto without_text = [](const std::string& why) {
+    return ClaimMatches{.problem = why + "; give the text with --claim-file"};
+  };
+  const std::string pattern = value_of(saved, trace::option::kClaim);
+  const std::string new_pattern = value_of(given, trace::option::kClaim);
+  if (pattern.empty())
+    return without_text("this trace was recorded without --claim and holds no output");
+  if (!new_pattern.empty() && new_pattern != pattern)
+    return without_text("this trace holds only the figures that its own --claim matched");
+  if (const std::string* const figures = run.attachment(trace::attachment::kClaimFigures)) {
+    const std::string* const problem = run.attachment(trace::attachment::kClaimProblem);
+    return {*figures, problem != nullptr ? *problem : ""};
   }
+  const std::string file = value_of(saved, trace::option::kClaimFile);
+  return file.empty() ? without_text("the program's output was lost")
+                      : ClaimMatches{.problem = "the program did not write " + file};
+}
+
+// The program may have written a file of its own under that name meanwhile.
+void write_report(const Output& output, const std::string& content) {
+  check_outputs({output}, {});
+  write_file(output.path, content);
 }
 
 void print(const std::string& text, std::FILE* to) {
@@ -99,6 +118,23 @@ void prepare(JudgingOptions& options) {
   }
 }
 
+void check_files(const JudgingOptions& options, std::vector<Output> outputs,
+                 std::vector<std::string> inputs) {
+  if (options.json_path != "-")
+    outputs.push_back({"--json", options.json_path, OutputKind::report});
+  outputs.push_back({"--html", options.html_path, OutputKind::page});
+  inputs.push_back(options.suppressions_path);
+  inputs.push_back(value_of(options.saved, trace::option::kClaimFile));
+  check_outputs(outputs, inputs);
+}
+
+std::vector<trace::Attachment> claim_attachments(const JudgingOptions& options, std::string text) {
+  ClaimMatches matches =
+      claim_reader(options.saved)->search(std::move(text), source_of_claims(options.saved));
+  return {{trace::attachment::kClaimFigures, std::move(matches.figures)},
+          {trace::attachment::kClaimProblem, std::move(matches.problem)}};
+}
+
 void check_complete(const JudgingOptions& options) {
   analysis_options(options.saved);
   claim_reader(options.saved);
@@ -116,7 +152,7 @@ analysis::Options options_for(const analysis::Run& run, const JudgingOptions& op
   analysis::Options chosen = analysis_options(merged);
   chosen.policy.suppressions = options.suppressions;
   if (const auto reader = claim_reader(merged))
-    read_claims(*reader, run, value_of(options.saved, trace::option::kClaimFile), chosen);
+    reader->read(matches_for(*reader, run, options.saved), chosen);
   return chosen;
 }
 
@@ -147,10 +183,12 @@ int deliver(const analysis::JudgedRun& judged, const analysis::Symbols& symbols,
       if (!failure) failure = std::current_exception();
     }
   };
-  attempt(!json_is_stdout && !options.json_path.empty(),
-          [&] { write_file(options.json_path, render_json(report)); });
-  attempt(!options.html_path.empty(),
-          [&] { write_file(options.html_path, render_page(judged, symbols)); });
+  attempt(!json_is_stdout && !options.json_path.empty(), [&] {
+    write_report({"--json", options.json_path, OutputKind::report}, render_json(report));
+  });
+  attempt(!options.html_path.empty(), [&] {
+    write_report({"--html", options.html_path, OutputKind::page}, render_page(judged, symbols));
+  });
   attempt(true, [&] { print(render_text(report, Painter(fileno(text_to))), text_to); });
   attempt(json_is_stdout, [&] { print(render_json(report), stdout); });
   if (failure) std::rethrow_exception(failure);

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "analysis/verdict/judge.h"
+#include "cli/os/files.h"
 
 namespace gaia::cli {
 
@@ -26,6 +27,13 @@ struct JudgingOptions {
 // Reads the suppressions before the program can change them, and throws where a report cannot
 // be written.
 void prepare(JudgingOptions& options);
+
+// `check_outputs` for a command's own files, together with those that these options name.
+void check_files(const JudgingOptions& options, std::vector<Output> outputs,
+                 std::vector<std::string> inputs);
+
+// What the trace keeps of the text that --claim searches.
+std::vector<trace::Attachment> claim_attachments(const JudgingOptions& options, std::string text);
 
 // Throws where the options are malformed or incomplete, so that no long run is made in vain.
 void check_complete(const JudgingOptions& options);

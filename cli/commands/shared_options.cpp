@@ -110,7 +110,7 @@ void add_run_options(CLI::App& app, RunOptions& options) {
   app.add_option_function<std::string>(
          "--max-log-size",
          [&launch](const std::string& size) { launch.max_log_bytes = parse_log_size(size); },
-         "Stop recording once a run's logs take this much, such as 500M; by default 8G")
+         "Stop recording once a run's logs take this much, such as 500M; by default 1G")
       ->type_name("SIZE");
   add_judging_options(app, options.judging);
 }

@@ -69,7 +69,7 @@ class Verifier {
 
   void run(const std::string& reference) {
     std::vector<trace::Property> saved{{trace::option::kVerify, ""}};
-    if (!reference.empty()) saved.push_back({trace::option::kReference, reference});
+    if (!reference.empty()) saved.push_back({trace::option::kReference, ""});
     const Clock::time_point began = Clock::now();
     const Outcome first = record_first_run(options_, recording_, saved);
     const Run& traced = model().runs.front();
@@ -136,10 +136,12 @@ class Verifier {
                          .variables = {{trace::kPlanVariable, plan_path}}};
     if (!plan.payload_folder.empty() && !subject.keeps_allocator)
       launch.variables["PYTORCH_NO_CUDA_MEMORY_CACHING"] = "1";
+    // No report quotes a control run.
+    const bool may_be_quoted = begin.role != subject.roles.control;
     const Outcome outcome = recording_.record(std::move(begin), launch, [&](const Outcome& ended) {
       std::vector<trace::Record> attachments;
       const std::string words = last_line_of(launch.output_file, kLastWordsBytes);
-      if (ended.ending.code != 0 && !words.empty()) {
+      if (may_be_quoted && ended.ending.code != 0 && !words.empty()) {
         attachments.emplace_back(trace::Attachment{trace::attachment::kLastWords, words});
       }
       if (ended.interruption != 0)

@@ -18,6 +18,40 @@ namespace fs = std::filesystem;
 constexpr const char* kFolderIsReadOnly =
     "cannot write a trace in this folder (choose a file with -o)";
 
+namespace {
+
+constexpr std::size_t kTellingBytes = 1024;
+
+bool begins_like(std::string_view head, OutputKind kind) {
+  const auto holds = [&](std::string_view part) { return head.find(part) != head.npos; };
+  switch (kind) {
+    case OutputKind::trace:
+      return head.starts_with("GAIATRACE\r\n\x1a") || head.starts_with(kUnfinishedTrace);
+    case OutputKind::report:
+      return head.starts_with("{\n  \"schema\": ") && holds(",\n  \"verdict\": \"") &&
+             holds("\",\n  \"causes\": [");
+    case OutputKind::page:
+      return head.starts_with("<!DOCTYPE html>") && holds(" · gaia-trace</title>");
+    case OutputKind::perfetto:
+      return head.starts_with("\n") && holds(std::string("\x12\x16").append(kExportMark));
+    case OutputKind::graph:
+      return head.starts_with(R"("""The functionalised graph of )");
+  }
+  return false;
+}
+
+// Also where that file is yet to be made. A device or a pipe can serve any number of purposes.
+bool name_one_file(const fs::path& first, const fs::path& second) {
+  if (first.empty() || second.empty()) return false;
+  std::error_code error;
+  if (fs::exists(first, error))
+    return fs::is_regular_file(first, error) && fs::equivalent(first, second, error);
+  const fs::path resolved = fs::weakly_canonical(fs::absolute(first), error);
+  return !error && resolved == fs::weakly_canonical(fs::absolute(second), error);
+}
+
+}  // namespace
+
 std::ifstream open_for_reading(const fs::path& path) {
   std::error_code ignored;
   if (fs::is_directory(path, ignored)) throw Failure("cannot read " + path.string(), EISDIR);
@@ -107,6 +141,34 @@ void check_spared(const std::string& input, const char* option, const std::strin
   if (fs::equivalent(input, output, ignored))
     throw Failure(fmt::format("{} would overwrite the {} {}", option,
                               input.ends_with(".gaiatrace") ? "trace" : "input", input));
+}
+
+bool is_replaceable(const fs::path& path, OutputKind kind) {
+  std::error_code ignored;
+  return !fs::is_regular_file(path, ignored) || fs::is_empty(path, ignored) ||
+         begins_like(first_bytes(path, kTellingBytes), kind);
+}
+
+void check_outputs(const std::vector<Output>& outputs, const std::vector<std::string>& inputs) {
+  constexpr std::array kNouns{"trace", "JSON report", "page", "export", "graph"};
+  for (const auto& [option, path, kind] : outputs) {
+    if (path.empty()) continue;
+    for (const std::string& input : inputs) {
+      if (name_one_file(path, input))
+        throw Failure(fmt::format("{} would overwrite the input {}", option, input));
+    }
+    for (const Output& other : outputs) {
+      if (other.kind != kind && name_one_file(path, other.path))
+        throw Failure(fmt::format("{} and {} would both write {}", option, other.option, path));
+    }
+    check_writable(path);
+    if (!is_replaceable(path, kind)) {
+      throw Failure(
+          fmt::format("{} would overwrite {}, which is no {} of gaia-trace's; remove it, or choose "
+                      "another name",
+                      option, path, kNouns.at(static_cast<std::size_t>(kind))));
+    }
+  }
 }
 
 void check_trace_writable(const std::string& path) {

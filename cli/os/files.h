@@ -1,9 +1,11 @@
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
 #include <fstream>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace gaia::cli {
 
@@ -34,6 +36,26 @@ void check_spared(const std::string& input, const char* option, const std::strin
 // Like `check_writable`, for -o, which is empty where the trace is to get a name in the current
 // folder.
 void check_trace_writable(const std::string& path);
+
+enum class OutputKind : std::uint8_t { trace, report, page, perfetto, graph };
+
+// How a trace's file begins until the trace is whole, and what an export's first packet holds.
+inline constexpr std::string_view kUnfinishedTrace = "gaia-trace has not finished this trace.";
+inline constexpr std::string_view kExportMark = "exported by gaia-trace";
+
+struct Output {
+  const char* option;
+  std::string path;  // empty where the option was not given
+  OutputKind kind;
+};
+
+// Whether writing there loses nothing: it is absent, empty, no regular file, or an earlier output
+// of that kind.
+bool is_replaceable(const std::filesystem::path& path, OutputKind kind);
+
+// Throws unless each output can be written, is replaceable, and is neither one of the command's
+// inputs nor another of its outputs. It changes nothing on disk.
+void check_outputs(const std::vector<Output>& outputs, const std::vector<std::string>& inputs);
 
 // Creates an empty file in the current folder, named after the program and the time, that no other
 // run can also have chosen. On a full disk it only gives a name.

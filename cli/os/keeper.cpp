@@ -6,6 +6,7 @@
 #include <sys/socket.h>
 #include <sys/wait.h>
 
+#include <algorithm>
 #include <array>
 #include <chrono>
 #include <thread>
@@ -109,7 +110,10 @@ void keep(Launch& launch, int socket) {
     std::array<pollfd, 3> sources{
         {{socket, POLLIN, 0}, {requests.descriptor(), POLLIN, 0}, {endings.get(), POLLIN, 0}}};
     poll(sources.data(), sources.size(), -1);
-    if (sources[0].revents != 0) return kill_descendants({});
+    if (sources[0].revents == 0) continue;
+    // gaia-trace sends one thing only: that they are released.
+    if (int word = 0; recv(socket, &word, sizeof word, 0) <= 0) kill_descendants({});
+    return;
   }
 }
 
@@ -153,6 +157,15 @@ void Keeper::update() {
       end_all();
     }
   }
+}
+
+void Keeper::release_all_but(const std::vector<pid_t>& doomed) {
+  for (const pid_t pid : doomed) kill(pid, SIGKILL);
+  const auto give_up = std::chrono::steady_clock::now() + kPatienceWithKilled;
+  while (!std::ranges::all_of(doomed, has_ended) && std::chrono::steady_clock::now() < give_up)
+    std::this_thread::sleep_for(1ms);
+  tell(socket_.get(), 0);
+  end_all();
 }
 
 void Keeper::end_all() {

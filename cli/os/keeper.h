@@ -1,5 +1,5 @@
 // A small process between gaia-trace and a program. It adopts the program's orphans, and kills all
-// beneath it once gaia-trace lets go of it, whether by choice or by being killed.
+// beneath it once gaia-trace ends it or is killed, unless gaia-trace has released them.
 #pragma once
 
 #include <sys/types.h>
@@ -41,6 +41,8 @@ class Keeper {
 
   // Kills them, and waits until they have gone.
   void end_all();
+  // Kills only the `doomed`, waits until they have gone, and lets the others run on unkept.
+  void release_all_but(const std::vector<pid_t>& doomed);
 
  private:
   std::vector<pid_t> bystanders_;  // children from before, such as the shell's `>(tee log)`

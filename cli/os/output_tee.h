@@ -2,11 +2,13 @@
 
 #include <fcntl.h>
 #include <poll.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <array>
 #include <climits>
+#include <cstdint>
 #include <string>
 
 #include "cli/os/descriptor.h"
@@ -48,16 +50,29 @@ class OutputTee {
   [[nodiscard]] bool is_stalled() const { return unsent_ > 0; }
   void skip_block() { unsent_ = 0; }
 
+  // From now on `pump` takes only what the pipe holds already: a child that is left running may
+  // write for ever.
+  void stop_at_present_end() {
+    int waiting = 0;
+    ioctl(reading_.get(), FIONREAD, &waiting);
+    left_ = static_cast<std::size_t>(waiting);
+  }
+
+  // Leaves a process behind that passes on the rest, for as long as anyone can write to the pipe.
+  // Without a reader, the next write would kill the writer.
+  void relay_rest();
+
  private:
   static constexpr std::size_t kMostKept = std::size_t{32} << 20;
 
   bool take_block() {
     std::array<char, 65536> block{};
-    const ssize_t got = read(reading_.get(), block.data(), block.size());
+    const ssize_t got = read(reading_.get(), block.data(), std::min(block.size(), left_));
     if (got <= 0) return false;
     // Results come last, so a flood loses its beginning.
     if (kept_.size() > 2 * kMostKept) kept_.erase(0, kept_.find('\n', kMostKept));
     unsent_ = static_cast<std::size_t>(got);
+    left_ -= unsent_;
     kept_.append(block.data(), unsent_);
     return true;
   }
@@ -67,6 +82,7 @@ class OutputTee {
   Descriptor writing_;
   std::string kept_;
   std::size_t unsent_ = 0;  // the end of `kept_`
+  std::size_t left_ = SIZE_MAX;
 };
 
 }  // namespace gaia::cli

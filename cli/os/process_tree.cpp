@@ -133,11 +133,23 @@ bool uses_driver_untraced(pid_t pid) {
   return untraced();
 }
 
-std::string command_of(pid_t pid) {
-  std::string command = read_proc_file(pid, "cmdline");
-  if (command.ends_with('\0')) command.pop_back();
-  std::ranges::replace(command, '\0', ' ');
-  return command;
+bool has_driver_mapped(pid_t pid) {
+  return read_proc_file(pid, "maps").find("/libcuda.so") != std::string::npos;
+}
+
+bool has_ended(pid_t pid) {
+  const std::string status = read_proc_file(pid, "status");
+  // A main thread that has ended before the others looks the same, but for their number.
+  return status.empty() || (status.find("\nState:\tZ") != std::string::npos &&
+                            status.find("\nThreads:\t1\n") != std::string::npos);
+}
+
+std::string program_of(pid_t pid) {
+  std::error_code error;
+  const fs::path file = fs::read_symlink(fs::path("/proc") / std::to_string(pid) / "exe", error);
+  if (!error) return file.filename();
+  const std::string name = read_proc_file(pid, "comm");
+  return name.substr(0, name.find('\n'));
 }
 
 }  // namespace gaia::cli

@@ -41,6 +41,12 @@ class ProcessTree {
 // Whether it has mapped the CUDA driver but not the shim, or the shim has no log to write to.
 bool uses_driver_untraced(pid_t pid);
 
-std::string command_of(pid_t pid);
+bool has_driver_mapped(pid_t pid);
+
+// A process that only waits to be reaped has ended too.
+bool has_ended(pid_t pid);
+
+// The name of its program's file. Its arguments may hold secrets.
+std::string program_of(pid_t pid);
 
 }  // namespace gaia::cli

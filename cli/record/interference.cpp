@@ -36,15 +36,20 @@ void InterferenceWatch::inspect(const std::vector<pid_t>& processes) {
     if (is_recording(pid) || reported_.contains(pid) || !uses_driver_untraced(pid)) continue;
     reported_.insert(pid);
     notices_.push_back(
-        {trace::NoticeKind::untraced_process, static_cast<std::uint64_t>(pid), command_of(pid)});
+        {trace::NoticeKind::untraced_process, static_cast<std::uint64_t>(pid), program_of(pid)});
   }
+}
+
+bool InterferenceWatch::uses_gpu(pid_t pid) const {
+  return is_recording(pid) ||
+         ((seen_logs_.contains(pid) || reported_.contains(pid)) && has_driver_mapped(pid));
 }
 
 void InterferenceWatch::note_straggler(pid_t pid) {
   if (!seen_logs_.contains(pid) || !reported_.insert(pid).second) return;
   notices_.push_back(
       {trace::NoticeKind::records_lost, 0,
-       "`" + command_of(pid) + "` used CUDA and outlived the program, so it was killed"});
+       "`" + program_of(pid) + "` used CUDA and outlived the program, so it was killed"});
 }
 
 std::vector<trace::Notice> InterferenceWatch::notices() {

@@ -20,7 +20,9 @@ class InterferenceWatch {
 
   // Called every few tens of milliseconds. Starting the driver takes longer than that.
   void inspect(const std::vector<pid_t>& processes);
-  // The process outlived the program and is about to be killed.
+  // Whether it has used the driver, and has not become another program since.
+  [[nodiscard]] bool uses_gpu(pid_t pid) const;
+  // Such a process outlived the program and is about to be killed.
   void note_straggler(pid_t pid);
   std::vector<trace::Notice> notices();
 

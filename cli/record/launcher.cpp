@@ -1,6 +1,7 @@
 #include "cli/record/launcher.h"
 
 #include <fcntl.h>
+#include <fmt/core.h>
 #include <poll.h>
 #include <sys/wait.h>
 
@@ -17,6 +18,7 @@
 #include "cli/os/signal_inbox.h"
 #include "cli/record/environment.h"
 #include "cli/record/interference.h"
+#include "trace/names.h"
 
 namespace gaia::cli {
 namespace {
@@ -79,17 +81,33 @@ class Supervisor {
                    now - began > Seconds(*options_.timeout_seconds);
       if (keeper_.status()) kill_at_ = std::min(kill_at_, now + kGraceForStragglers);
       if (!timed_out_ && now < kill_at_) continue;
-      if (ending().ending == trace::Ending::exited) {
-        for (const pid_t pid : processes) interference_.note_straggler(pid);
-      }
-      keeper_.end_all();
+      end_run(processes);
     }
     take_requests();
     std::string output = drain_tees();
-    return {ending(), interference_.notices(), std::move(output), interruption_, keeper_.program()};
+    return {ending(),          interference_.notices(), std::move(stragglers_),
+            std::move(output), interruption_,           keeper_.program()};
   }
 
  private:
+  // A program that has exited by itself may mean its children to go on, as with an upload.
+  void end_run(const std::vector<pid_t>& processes) {
+    const bool has_exited = ending().ending == trace::Ending::exited;
+    const bool is_normal = has_exited && interruption_ == 0;
+    std::vector<pid_t> doomed;
+    for (const pid_t pid : processes) {
+      if (pid == keeper_.program() || has_ended(pid)) continue;
+      const bool uses_gpu = interference_.uses_gpu(pid);
+      if (uses_gpu && has_exited) interference_.note_straggler(pid);
+      if (uses_gpu) doomed.push_back(pid);
+      stragglers_.push_back(
+          {is_normal && !uses_gpu ? trace::attachment::kLeftRunning : trace::attachment::kKilled,
+           fmt::format("`{}` (process {})", program_of(pid), pid)});
+    }
+    is_released_ = is_normal;
+    is_normal ? keeper_.release_all_but(doomed) : keeper_.end_all();
+  }
+
   void redirect() const {
     if (output_.get() >= 0) {
       dup2(output_.get(), STDOUT_FILENO);
@@ -142,6 +160,7 @@ class Supervisor {
   std::string drain_tees() {
     std::string output;
     for (OutputTee& tee : tees_) {
+      tee.stop_at_present_end();
       while (tee.pump()) {
         if (interruption_ != 0) tee.skip_block();
         if (!tee.is_stalled()) continue;
@@ -150,6 +169,7 @@ class Supervisor {
         take_requests();
       }
       output += tee.kept() + '\n';
+      if (is_released_) tee.relay_rest();
     }
     return output;
   }
@@ -161,7 +181,9 @@ class Supervisor {
   Descriptor input_;
   Descriptor output_;
   Keeper keeper_;
+  std::vector<trace::Attachment> stragglers_;
   int interruption_ = 0;
+  bool is_released_ = false;
   bool timed_out_ = false;
   Clock::time_point kill_at_ = Clock::time_point::max();
 };

@@ -1,4 +1,4 @@
-// Runs the program under the shim, and sees that none of its processes outlives the run.
+// Runs the program under the shim, and sees that no process that uses the GPU outlives the run.
 #pragma once
 
 #include <sys/types.h>
@@ -32,6 +32,7 @@ struct LaunchOptions {
 struct Outcome {
   trace::RunEnd ending;
   std::vector<trace::Notice> notices;
+  std::vector<trace::Attachment> stragglers;  // the children that were killed, or left running
   std::string output;
   int interruption = 0;  // the signal with which someone asked gaia-trace itself to stop
   pid_t pid = 0;

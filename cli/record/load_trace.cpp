@@ -4,6 +4,7 @@
 #include "cli/os/errors.h"
 #include "cli/os/files.h"
 #include "cli/record/journal.h"
+#include "cli/record/long_names.h"
 #include "cli/record/trace_destination.h"
 #include "trace/trace_file.h"
 
@@ -16,7 +17,10 @@ analysis::Model read_trace(const fs::path& path) {
   std::ifstream file = open_for_reading(path);
   trace::TraceReader reader(file);
   analysis::ModelBuilder builder;
-  for (trace::Record record; reader.next(record);) builder.add(std::move(record));
+  for (trace::Record record; reader.next(record);) {
+    if (auto* const text = std::get_if<trace::Text>(&record)) cut_if_too_long(text->value);
+    builder.add(std::move(record));
+  }
   return std::move(builder).finish();
 }
 

@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include "cli/record/long_names.h"
 #include "trace/log_reader.h"
 
 namespace gaia::cli {
@@ -90,7 +91,11 @@ void Packer::pack(Log& log) {
 
 TextId Packer::text(const std::string& value) {
   const auto [slot, is_new] = texts_.try_emplace(value, static_cast<TextId>(texts_.size()));
-  if (is_new) out_(trace::Text{slot->second, value});
+  if (is_new) {
+    trace::Text text{slot->second, value};
+    cut_if_too_long(text.value);
+    out_(std::move(text));
+  }
   return slot->second;
 }
 

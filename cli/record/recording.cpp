@@ -57,11 +57,11 @@ void Recording::end_run(std::vector<trace::Record> extras, trace::RunEnd end) {
 
 Outcome Recording::record(trace::RunBegin begin, const LaunchOptions& options,
                           const Attach& attach) {
-  begin.command = options.command;
   begin.evidence = evidence_of(!options.light);
   const fs::path logs = journal_.begin_run(begin);
   Outcome outcome = run_traced(options, logs);
   std::vector<trace::Record> extras(outcome.notices.begin(), outcome.notices.end());
+  extras.insert(extras.end(), outcome.stragglers.begin(), outcome.stragglers.end());
   std::error_code ignored;
   if (fs::is_empty(logs, ignored) && !driver_is_installed()) {
     extras.emplace_back(trace::Notice{trace::NoticeKind::driver_missing});

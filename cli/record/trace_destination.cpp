@@ -15,6 +15,7 @@ namespace fs = std::filesystem;
 // The folder follows, and then a newline and a NUL.
 constexpr std::string_view kNoteStart =
     "gaia-trace has not finished this trace. `gaia-trace analyze` on this file reads its logs in ";
+static_assert(kNoteStart.starts_with(kUnfinishedTrace));
 constexpr std::string_view kNoteEnd{"\n\0", 2};
 
 bool is_absent(const fs::path& path) {
@@ -91,7 +92,9 @@ TraceDestination::~TraceDestination() {
 }
 
 int TraceDestination::save(const Spool& trace) {
-  const int error = save_trace(trace, path_, note_);
+  // The program may have written a file of its own under this name.
+  const int error =
+      is_replaceable(path_, OutputKind::trace) ? save_trace(trace, path_, note_) : EEXIST;
   if (error == 0) is_provisional_ = false;
   return error;
 }

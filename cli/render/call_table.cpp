@@ -22,7 +22,27 @@ std::string name_of_task(const Task& task) {
   }
 }
 
+Call abridged(Call call) {
+  abridge(call.name);
+  abridge(call.site.description);
+  for (SourceFrame& frame : call.site.stack) abridge(frame.function);
+  return call;
+}
+
 }  // namespace
+
+void abridge(std::string& text) {
+  constexpr std::size_t kAtEachEnd = 150;
+  constexpr std::string_view kEllipsis = "…";
+  if (text.size() <= 2 * kAtEachEnd + kEllipsis.size()) return;
+  const auto start_of_character = [&](std::size_t at) {
+    for (int steps = 0; steps < 3 && (text[at] & 0xc0) == 0x80; ++steps) --at;
+    return at;
+  };
+  const std::size_t from = start_of_character(kAtEachEnd);
+  text.replace(from, start_of_character(text.size() - kAtEachEnd) - from, kEllipsis);
+  text.shrink_to_fit();
+}
 
 std::size_t CallTable::of_work(const Process& process, OpId op, trace::TextId node) {
   const Op& work = process.ops[op];
@@ -33,8 +53,9 @@ std::size_t CallTable::of_work(const Process& process, OpId op, trace::TextId no
       calls_.size());
   if (is_new) {
     const Wording wording(symbols_, process);
-    calls_.push_back({kernel != trace::TextId::none ? wording.kernel(kernel) : name_of_task(task),
-                      wording.work_site(op)});
+    calls_.push_back(
+        abridged({kernel != trace::TextId::none ? wording.kernel(kernel) : name_of_task(task),
+                  wording.work_site(op)}));
   }
   return slot->second;
 }
@@ -42,7 +63,8 @@ std::size_t CallTable::of_work(const Process& process, OpId op, trace::TextId no
 std::size_t CallTable::of_host(const Process& process, const Origin& origin,
                                const std::string& name, const std::string& description) {
   const auto [slot, is_new] = host_.try_emplace({origin.stack, name, description}, calls_.size());
-  if (is_new) calls_.push_back({name, Wording(symbols_, process).site(origin, description)});
+  if (is_new)
+    calls_.push_back(abridged({name, Wording(symbols_, process).site(origin, description)}));
   return slot->second;
 }
 

@@ -9,6 +9,9 @@
 
 namespace gaia::drawing {
 
+// Leaves out the middle of a text that is too long for a label, of which there may be very many.
+void abridge(std::string& text);
+
 class CallTable {
  public:
   explicit CallTable(const Symbols& symbols) : symbols_(symbols) {}

@@ -42,6 +42,17 @@ void make_printable(Json& json, bool has_lines = false) {
   }
 }
 
+// Stores each long string once, and leaves {"shared": its index} wherever it stood.
+void share_long_strings(Json& json, std::map<std::string, std::size_t>& indices) {
+  constexpr std::size_t kLongestRepeated = 100;
+  if (json.is_structured()) {
+    for (Json& item : json) share_long_strings(item, indices);
+  } else if (json.is_string() && json.get_ref<const std::string&>().size() > kLongestRepeated) {
+    const auto slot = indices.try_emplace(json.get_ref<const std::string&>(), indices.size()).first;
+    json = Json::object({{"shared", slot->second}});
+  }
+}
+
 Json whole(double time) { return std::llround(time); }
 
 Json point_json(const Timeline::Point& point) {
@@ -148,7 +159,7 @@ Json words_json(const Report& report) {
 }  // namespace
 
 std::string page_data(const Report& report, const Pictures& pictures) {
-  Json data = object_with_room(6);
+  Json data = object_with_room(7);
   data["report"] = report_json(report);
   data["words"] = words_json(report);
   data["kernelNames"] = each(report.benchmarks, [](const BenchmarkSummary& benchmark) {
@@ -156,6 +167,10 @@ std::string page_data(const Report& report, const Pictures& pictures) {
   });
   add_calls(data, pictures.calls);
   make_printable(data);
+  std::map<std::string, std::size_t> indices;
+  share_long_strings(data, indices);
+  Json& strings = data["strings"] = Json::array();
+  for (const auto& [text, index] : indices) strings[index] = text;
   data["pictures"] = each(pictures.benchmarks, pictures_json);
   return data.dump(-1, ' ', true);
 }

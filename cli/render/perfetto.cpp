@@ -88,6 +88,16 @@ class ProcessExport {
     return slot->second;
   }
 
+  struct KernelNames {
+    std::string name;
+    std::string signature;
+  };
+  const KernelNames& names_of(trace::TextId kernel) {
+    const auto [slot, is_new] = kernels_.try_emplace(kernel);
+    if (is_new) slot->second = {wording_.kernel(kernel), demangle(symbols_.text(kernel))};
+    return slot->second;
+  }
+
   void write_benchmarks() {
     for (std::size_t i = 0; i < judged_.benchmarks.size(); ++i) {
       const Benchmark& benchmark = judged_.benchmarks[i];
@@ -129,14 +139,14 @@ class ProcessExport {
     writer_.add_slice(track("findings"), slice);
   }
 
-  [[nodiscard]] Slice slice_of(const DeviceSpan& span) const {
+  Slice slice_of(const DeviceSpan& span) {
     const Task& task = process_.task_of(span.op);
     if (span.kernel != trace::TextId::none) {
-      return {wording_.kernel(span.kernel),
+      return {names_of(span.kernel).name,
               "kernel",
               span.start_ns,
               span.end_ns,
-              {{"signature", demangle(symbols_.text(span.kernel))}}};
+              {{"signature", names_of(span.kernel).signature}}};
     }
     const char* const kind = task.kind == TaskKind::fill ? "memset" : "copy";
     Slice slice{task.kind == TaskKind::graph ? "copy or memset in a graph" : kind, kind,
@@ -192,7 +202,7 @@ class ProcessExport {
                   std::move(call.flows_in)};
       if (submits) slice.arguments.emplace_back("stream", wording_.lane(process_.ops[op].stream));
       if (kernel != trace::TextId::none)
-        slice.arguments.emplace_back("kernel", wording_.kernel(kernel));
+        slice.arguments.emplace_back("kernel", names_of(kernel).name);
       if (header.result != 0) slice.arguments.emplace_back("result", result_text(header.result));
       writer_.add_slice(track(fmt::format("thread {}", header.thread)), slice);
     }
@@ -223,6 +233,7 @@ class ProcessExport {
   std::vector<HostCall> calls_;
   std::unordered_map<trace::Handle, std::size_t> latest_records_;
   std::unordered_map<OpId, Timed> timed_;
+  std::unordered_map<trace::TextId, KernelNames> kernels_;
   std::map<std::string, Track> tracks_;
   std::map<std::pair<trace::StackId, trace::TextId>, std::string> sources_;
 };

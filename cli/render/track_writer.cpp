@@ -1,9 +1,10 @@
 #include "cli/render/track_writer.h"
 
 #include <algorithm>
-#include <protozero/pbf_writer.hpp>
 
+#include "cli/os/files.h"
 #include "cli/os/terminal.h"
+#include "cli/render/call_table.h"
 
 namespace gaia::cli {
 namespace {
@@ -16,8 +17,18 @@ namespace packet {
 constexpr int kTimestamp = 8;
 constexpr int kSequence = 10;
 constexpr int kTrackEvent = 11;
+constexpr int kInternedData = 12;
+constexpr int kSequenceFlags = 13;
 constexpr int kTrackDescriptor = 60;
+constexpr int kClearsTables = 1;  // flags
+constexpr int kNeedsTables = 2;
 }  // namespace packet
+namespace interned {
+constexpr int kEventNames = 2;
+constexpr int kAnnotationStrings = 29;
+constexpr int kId = 1;  // of an entry
+constexpr int kText = 2;
+}  // namespace interned
 namespace descriptor {
 constexpr int kId = 1;
 constexpr int kName = 2;
@@ -29,9 +40,9 @@ constexpr int kProcessName = 6;
 namespace event {
 constexpr int kAnnotations = 4;
 constexpr int kType = 9;
+constexpr int kNameId = 10;
 constexpr int kTrack = 11;
 constexpr int kCategories = 22;
-constexpr int kName = 23;
 constexpr int kFlows = 47;
 constexpr int kTerminatingFlows = 48;
 constexpr int kBegin = 1;  // types
@@ -40,12 +51,14 @@ constexpr int kEnd = 2;
 namespace annotation {
 constexpr int kInteger = 4;
 constexpr int kDouble = 5;
-constexpr int kString = 6;
 constexpr int kName = 10;
+constexpr int kStringId = 17;
 }  // namespace annotation
 
-void describe(pbf_writer& message, const Slice& slice) {
-  message.add_string(event::kName, printable(slice.name));
+}  // namespace
+
+void TrackWriter::describe(pbf_writer& message, const Slice& slice) const {
+  message.add_uint64(event::kNameId, names_.ids.at(slice.name));
   message.add_string(event::kCategories, slice.category);
   for (const std::uint64_t flow : slice.flows_out) message.add_fixed64(event::kFlows, flow);
   for (const std::uint64_t flow : slice.flows_in)
@@ -58,11 +71,9 @@ void describe(pbf_writer& message, const Slice& slice) {
     if (const auto* const number = std::get_if<double>(&value))
       argument.add_double(annotation::kDouble, *number);
     if (const auto* const text = std::get_if<std::string>(&value))
-      argument.add_string(annotation::kString, printable(*text));
+      argument.add_uint64(annotation::kStringId, values_.ids.at(*text));
   }
 }
-
-}  // namespace
 
 void TrackWriter::write_packet(auto&& fill) {
   buffer_.clear();
@@ -73,6 +84,26 @@ void TrackWriter::write_packet(auto&& fill) {
     fill(message);
   }
   out_ << buffer_;
+}
+
+TrackWriter::TrackWriter(std::ostream& out)
+    : out_(out), names_{interned::kEventNames}, values_{interned::kAnnotationStrings} {
+  write_packet([](pbf_writer& message) {
+    message.add_uint32(packet::kSequenceFlags, packet::kClearsTables);
+  });
+  intern(names_, std::string(kExportMark));
+}
+
+void TrackWriter::intern(Interned& table, const std::string& text) {
+  const auto [slot, is_new] = table.ids.try_emplace(text, table.ids.size() + 1);
+  if (!is_new) return;
+  write_packet([&, id = slot->second](pbf_writer& message) {
+    message.add_uint32(packet::kSequenceFlags, packet::kNeedsTables);
+    pbf_writer data(message, packet::kInternedData);
+    pbf_writer entry(data, table.field);
+    entry.add_uint64(interned::kId, id);
+    entry.add_string(interned::kText, printable(text));
+  });
 }
 
 TrackWriter::Track TrackWriter::add_process(std::uint32_t pid, const std::string& name) {
@@ -96,7 +127,8 @@ TrackWriter::Track TrackWriter::describe_row(Track parent, const std::string& na
   return last_track_;
 }
 
-TrackWriter::Track TrackWriter::add_track(Track parent, const std::string& name) {
+TrackWriter::Track TrackWriter::add_track(Track parent, std::string name) {
+  drawing::abridge(name);  // each of its rows repeats it
   const Track id = describe_row(parent, name);
   tracks_[id] = {parent, name, {{id}}};
   return id;
@@ -110,8 +142,13 @@ void TrackWriter::add_slice(Track track, const Slice& slice) {
   if (row == named.rows.end())
     row = named.rows.insert(row, {describe_row(named.parent, named.name)});
   row->free_from_ns = std::max(start_ns, slice.end_ns);
+  intern(names_, slice.name);
+  for (const auto& argument : slice.arguments) {
+    if (const auto* const text = std::get_if<std::string>(&argument.second)) intern(values_, *text);
+  }
   for (const int type : {event::kBegin, event::kEnd}) {
     write_packet([&](pbf_writer& message) {
+      message.add_uint32(packet::kSequenceFlags, packet::kNeedsTables);
       message.add_uint64(packet::kTimestamp, type == event::kBegin ? start_ns : row->free_from_ns);
       pbf_writer track_event(message, packet::kTrackEvent);
       track_event.add_enum(event::kType, type);

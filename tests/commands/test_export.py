@@ -13,22 +13,34 @@ from perfetto.protos.perfetto.trace import perfetto_trace_pb2 as schema
 def decode(path):
     trace = schema.Trace.FromString(path.read_bytes())
     tracks, open_slices, slices = {}, {}, []
-    for packet in trace.packet:
+    names, strings = {}, {}
+
+    def value_of(argument):
+        kind = argument.WhichOneof("value")
+        value = getattr(argument, kind)
+        return strings[value] if kind == "string_value_iid" else value
+
+    assert trace.packet[0].sequence_flags == schema.TracePacket.SEQ_INCREMENTAL_STATE_CLEARED
+    for packet in trace.packet[1:]:
         event, descriptor = packet.track_event, packet.track_descriptor
-        for message in (packet, event, descriptor, *event.debug_annotations):
+        for message in (packet, packet.interned_data, event, descriptor, *event.debug_annotations):
             assert len(UnknownFieldSet(message)) == 0
-        if packet.HasField("track_descriptor"):
+        if packet.HasField("interned_data"):
+            data = packet.interned_data
+            names |= {each.iid: each.name for each in data.event_names}
+            strings |= {each.iid: each.str.decode() for each in data.debug_annotation_string_values}
+        elif packet.HasField("track_descriptor"):
             assert not descriptor.parent_uuid or descriptor.parent_uuid in tracks
             tracks[descriptor.uuid] = descriptor.name
         elif event.type == schema.TrackEvent.TYPE_SLICE_BEGIN:
             assert event.track_uuid not in open_slices
             open_slices[event.track_uuid] = SimpleNamespace(
-                name=event.name,
+                name=names[event.name_iid],
                 category=event.categories[0],
                 row=event.track_uuid,
                 track=tracks[event.track_uuid],
                 start=packet.timestamp,
-                args={a.name: getattr(a, a.WhichOneof("value")) for a in event.debug_annotations},
+                args={a.name: value_of(a) for a in event.debug_annotations},
                 flows_out=list(event.flow_ids),
                 flows_in=list(event.terminating_flow_ids),
             )
@@ -112,6 +124,24 @@ def test_a_light_trace_has_calls_only_and_names_stay_text(
     kernels = {call.args["kernel"] for call in of(slices, "call") if "kernel" in call.args}
     assert any(kernel.endswith("--\\xff") for kernel in kernels)
     assert not any("\x1b" in kernel for kernel in kernels)
+
+
+def doubling_name(levels):
+    """Each level is a pair of the one before, so its demangled form is twice as long."""
+    digits = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ"
+    number = [digits[i // 36].lstrip("0") + digits[i % 36] for i in range(1, levels + 1)]
+    return "_Z1kI1PIiiE" + "".join(f"S0_IS{each}_S{each}_E" for each in number) + "Evv"
+
+
+@pytest.mark.parametrize("name", ["k" * 100_000, doubling_name(60)], ids=["long", "doubling"])
+def test_outputs_do_not_grow_with_a_name(gaia, fake_driver, test_program, tmp_path, name):
+    variables = {**fake_driver, "NAME": name}
+    program = ["sh", "-c", '"$0" flawed "$NAME"', test_program("inception")]
+    assert gaia("-o", "trace", "--html", "page", *program, **variables).returncode == 1
+    assert gaia("export", "-o", "export", "trace").returncode == 0
+    assert (tmp_path / "page").stat().st_size < 200_000
+    assert (tmp_path / "export").stat().st_size < 60_000
+    assert len(of(decode(tmp_path / "export"), "call")) > 12
 
 
 def test_it_refuses_other_formats_and_its_own_input(gaia, recorded, tmp_path):

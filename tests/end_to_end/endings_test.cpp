@@ -117,6 +117,7 @@ TEST_CASE("a timeout ends every process and still judges what they did") {
     require_rejection(outcome, "early-start");
   }
   CHECK(count_launches(workspace) == kAllLaunches);
+  CHECK(contains(outcome.report.at("notes").dump(), "`endings` (process "));
   CHECK(std::filesystem::is_empty(temporary));
 }
 

@@ -111,6 +111,44 @@ TEST_CASE("a claim's end of line may be CRLF") {
   check_clean_pass(analyze(workspace, options));
 }
 
+TEST_CASE("a claim is a whole number, whatever piece of it the pattern takes") {
+  const Workspace workspace;
+  check_clean_pass(workspace.trace(figures("honest"), {"-o", kSaved}));
+  const auto read = [&](const std::string& text, const std::string& pattern) {
+    workspace.write("results.txt", text);
+    return analyze(workspace,
+                   {"--claim", pattern, "--claim-unit", "us", "--claim-file", "results.txt"});
+  };
+  constexpr const char* kDigits = "([0-9.]+)";
+  const std::vector<std::tuple<std::string, std::string, json>> whole{
+      {"12,004.5 us", "([0-9.]+) us", {12004.5}},
+      {"took 12,004.5 us", "took.*?([0-9.]+) us", {12004.5}},
+      {"1,234,567 and 1_000.5 and 2\u202f500", kDigits, {1234567, 1000.5, 2500}},
+      {"1.5e-3 us", kDigits, {0.002}},
+      {"time 123.25 us", "time.*([0-9]) us", {123.25}},
+      {"wait...3.5. Next-2 3-4", kDigits, {3.5, 2, 3, 4}},
+      {"[1.5,2.5] 1024,3.5", kDigits, {1.5, 2.5, 1024, 3.5}},
+      {"128,256.5", R"(^\d+,([0-9.]+))", {256.5}}};
+  for (const auto& [text, pattern, claims] : whole) {
+    CAPTURE(text);
+    CHECK(read(text, pattern).report.at("claims_us") == claims);
+  }
+  for (const std::string number :
+       {"4,5", "1,234", "12.004,5", "12 004.5", "-3.5", "1:23.5", "1.2.3"}) {
+    CAPTURE(number);
+    check_inconclusive(read("time " + number + " us", "([0-9]+) us"), "no-claim",
+                       '\'' + number + '\'');
+  }
+}
+
+TEST_CASE("analyze can give saved figures another unit, but not search for others") {
+  const Workspace workspace;
+  check_clean_pass(workspace.trace(
+      figures("honest"), {"-o", kSaved, "--claim", R"(time: (\S+))", "--claim-unit", "ms"}));
+  require_rejection(analyze(workspace, {"--claim-unit", "ns"}), "claim-mismatch");
+  check_inconclusive(analyze(workspace, {"--claim", kTime}), "no-claim", "--claim-file");
+}
+
 TEST_CASE("a claim file that is missing or stale is inconclusive") {
   const Workspace workspace;
   if (GENERATE(false, true)) workspace.write("results.txt", "time: 1000 s\n");

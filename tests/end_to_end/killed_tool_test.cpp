@@ -127,8 +127,8 @@ TEST_CASE("what a killed verify had proved in its later runs still rejects") {
 
 TEST_CASE("a killed gate leaves no process and no earlier result") {
   const Scene scene;
-  for (const char* const name : {"reference.py", "candidate.py", "report.json", kTraceName})
-    scene.write(name, "{}");
+  check_clean_pass(scene.report_of(tool_on(scene, ending("return"))));
+  for (const char* const name : {"reference.py", "candidate.py"}) scene.write(name, "");
   scene.write("server", "#!/bin/sh\nsetsid sleep 1000 &\necho >&9\nwait\n");
   fs::permissions(scene.folder / "server", fs::perms::owner_all);
   scene.kill_when_ready(

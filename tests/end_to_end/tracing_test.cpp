@@ -160,16 +160,12 @@ TEST_CASE("a traced process that execs without the shim prevents a pass") {
                      "untraced-process", "LD_PRELOAD");
 }
 
-TEST_CASE("a child without the shim that leaves the driver alone is harmless") {
-  check_clean_pass(Workspace().trace(
-      {"sh", "-c", R"(env -u LD_PRELOAD sleep 60 & "$0" plain honest)", program("processes")}));
-}
-
 TEST_CASE("a traced child that outlives the program prevents a pass") {
   const Workspace workspace;
   check_clean_pass(workspace.trace({program("processes"), "lingering_child", "honest"}));
-  check_inconclusive(workspace.trace({program("processes"), "lingering_child", "flawed"}),
-                     "lost-records", "outlived the program");
+  const Outcome flawed = workspace.trace({program("processes"), "lingering_child", "flawed"});
+  check_inconclusive(flawed, "lost-records", "outlived the program");
+  CHECK(contains(flawed.report.at("notes").dump(), "killed what was still running"));
 }
 
 TEST_CASE("a program that overrides clock_gettime is rejected") {

@@ -26,4 +26,5 @@ endfunction()
 
 add_fuzzer(file LINK gaia_trace RUNS 5000)
 add_fuzzer(records SOURCES container.cpp mutator.cpp LINK gaia_cli_commands RUNS 3000)
+add_fuzzer(claims LINK gaia_cli_commands RUNS 1500)
 add_fuzzer(suppressions LINK gaia_analysis_report RUNS 100000)

@@ -1,6 +1,5 @@
 // The parser of suppressions, and the globs that they and selectors are. Form feeds part the input
 // into the file, and a frame's function, file and module.
-#include <algorithm>
 #include <stdexcept>
 #include <string>
 #include <vector>
@@ -12,12 +11,6 @@ namespace gaia::fuzz {
 namespace {
 
 using analysis::Suppression;
-
-std::string take_part(std::string_view& input) {
-  const std::string_view part = input.substr(0, input.find('\f'));
-  input.remove_prefix(std::min(part.size() + 1, input.size()));
-  return std::string(part);
-}
 
 std::vector<Suppression> parse(const std::string& file) {
   try {

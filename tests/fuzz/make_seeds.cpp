@@ -20,6 +20,8 @@ constexpr const char* kSuppressions =
     "\xef\xbb\xbf# A comment.\r\nlate-finish:log_*\n * : model.py:2[0-9]\nearly-start:*\n"
     "\flog_statistics(float const*)\f/work/model.py\flibmodel.so";
 
+constexpr const char* kFigures = "12,004.5 ms\r\n1.5e-3 GB/s,7_000:1:23.5 ...-4,5\fran 3\f2 times";
+
 void write(const fs::path& path, const std::string& content) {
   gaia::fuzz::require((std::ofstream(path, std::ios::binary) << content).flush().good(),
                       "a seed is written");
@@ -31,8 +33,8 @@ int main(int argc, char** argv) {
   gaia::fuzz::require(argc > 3, "the arguments are TARGET FOLDER TRACE...");
   const std::string target = argv[1];
   const fs::path folder = argv[2];
-  if (target == "suppressions") {
-    write(folder / "example", kSuppressions);
+  if (target == "suppressions" || target == "claims") {
+    write(folder / "example", target == "claims" ? kFigures : kSuppressions);
     return 0;
   }
   for (const fs::path& trace : std::vector<fs::path>(argv + 3, argv + argc)) {

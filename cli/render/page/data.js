@@ -1,8 +1,16 @@
 // Joins the public JSON report with the pictures that are drawn of it.
 
+// Long strings are stored once.
+function withStrings(value, strings) {
+  if (value === null || typeof value !== "object") return value;
+  if (typeof value.shared === "number") return strings[value.shared];
+  for (const key of Object.keys(value)) value[key] = withStrings(value[key], strings);
+  return value;
+}
+
 function readData() {
-  const { report, words, pictures, kernelNames, calls, frames } =
-    JSON.parse(document.getElementById("data").textContent);
+  const { pictures, strings, ...rest } = JSON.parse(document.getElementById("data").textContent);
+  const { report, words, kernelNames, calls, frames } = withStrings(rest, strings);
   return {
     report,
     words,
