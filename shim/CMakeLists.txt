@@ -4,6 +4,8 @@ if(NOT GAIA_SANITIZE AND CMAKE_BUILD_TYPE STREQUAL Release)
 endif()
 add_shim(gaia-trace-shim ${CMAKE_CURRENT_SOURCE_DIR}/exports.map
   ${PROJECT_BINARY_DIR}/${GAIA_PRIVATE_DIR})
+# Link-time optimisation does not see the symbols that top-level assembly defines and uses.
+set_source_files_properties(hooks/rebinding.cpp PROPERTIES COMPILE_OPTIONS -fno-lto)
 
 # It brings its own C++ runtime, hidden, so it cannot disturb the program's.
 target_link_options(gaia-trace-shim PRIVATE -static-libstdc++ -static-libgcc

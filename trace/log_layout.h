@@ -20,8 +20,9 @@ inline constexpr const char* kLightVariable = "GAIA_TRACE_LIGHT";
 inline constexpr const char* kCuptiVariable = "GAIA_TRACE_CUPTI";
 inline constexpr const char* kLogLimitVariable = "GAIA_TRACE_LOG_LIMIT";  // bytes
 
-// For all the logs of a run together. Every process can write its first segment.
-inline constexpr std::uint64_t kDefaultLogLimit = std::uint64_t{8} << 30;
+// For all the logs of a run together. Every process can write its first segment. Judging takes up
+// to five times as much memory, and must fit in 8 GB.
+inline constexpr std::uint64_t kDefaultLogLimit = std::uint64_t{1} << 30;
 inline constexpr std::size_t kSmallestSegment = std::size_t{64} << 10;
 
 // Before a process sends SIGTERM or SIGKILL to another, it makes a folder whose name is the log
@@ -34,13 +35,16 @@ inline constexpr const char* kUnloggedMark = "gaia-trace-unlogged";
 
 inline constexpr std::uint64_t kLogMagic = 0x33474f4c41494147;  // "GAIALOG3"
 
+// Whether a process has said that it leaves, by exit or exec.
+enum class Closing : std::uint64_t { open, flushed, without_flush };
+
 struct LogHeader {
   static constexpr int kOverLimit = 1 << 16;  // no errno's value
 
   std::uint64_t magic;
-  std::atomic<std::uint64_t> end;     // of the last chunk
-  std::atomic<std::uint64_t> error;   // the errno with which a record was first lost
-  std::atomic<std::uint64_t> closed;  // the process has flushed everything, to exit or to exec
+  std::atomic<std::uint64_t> end;    // of the last chunk
+  std::atomic<std::uint64_t> error;  // the errno with which a record was first lost
+  std::atomic<Closing> closing;
 };
 
 struct ChunkHeader {

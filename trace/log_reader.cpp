@@ -154,7 +154,8 @@ void LogReader::index(const Visit& visit) {
     offset += chunk->size;
   }
   if (offset != claimed_end) loss_ = loss_notice(Loss::damage, kDamaged);
-  if (header->closed != 0) visit(Notice{NoticeKind::exited});
+  if (const Closing closing = header->closing; closing != Closing::open)
+    visit(Notice{NoticeKind::exited, closing == Closing::flushed ? 0U : 1U});
 }
 
 void LogReader::index_chunk(Bytes records, std::uint32_t checksum, const Visit& visit) {
@@ -230,10 +231,11 @@ void LogReader::read_in_order(const Visit& visit) {
 bool is_closed_log(const std::filesystem::path& path) {
   const int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
   if (descriptor < 0) return false;
-  std::uint64_t closed = 0;
-  const bool is_read = pread(descriptor, &closed, sizeof closed, offsetof(LogHeader, closed)) > 0;
+  Closing closing{};
+  const bool is_read =
+      pread(descriptor, &closing, sizeof closing, offsetof(LogHeader, closing)) > 0;
   close(descriptor);
-  return is_read && closed != 0;
+  return is_read && closing != Closing::open;
 }
 
 }  // namespace gaia::trace

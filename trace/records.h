@@ -167,8 +167,8 @@ enum class NoticeKind : std::uint8_t {
   python_unknown,       // text: the version whose frames cannot be read
   symbol_overridden,    // text: the timer function, and the module that replaces it
   records_lost,         // text: why
-  untraced_process,     // text: its command; value: its pid
-  exited,               // the process flushed everything on its way out
+  untraced_process,     // text: its program; value: its pid
+  exited,               // it left by exit or exec; value: 1 if CUPTI could not be flushed first
   entry_point_unknown,  // text: its name; value: the version, newer than the shim knows
   not_poisoned,         // value: the size of an allocation that could not be filled
   modules_watched,      // each kernel that reads the device's clock will get a notice
@@ -187,7 +187,7 @@ struct ProcessBegin {
   std::uint32_t pid = 0;
   std::uint32_t parent_pid = 0;
   std::int64_t time_ns = 0;
-  std::vector<std::string> command;
+  std::vector<std::string> command;  // since format 3, only the name of its program's file
   static auto fields(auto& r) { return std::tie(r.pid, r.parent_pid, r.time_ns, r.command); }
 };
 

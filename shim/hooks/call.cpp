@@ -28,6 +28,7 @@ void Call::set_context(trace::Handle context) {
 }
 
 void Call::fence_ahead(CUstream target) {
+  const Uncancellable uncancellable;
   switch (hook(hook_).role) {
     case HookRole::work:
       return device_fences::before_work(recorder_, stream(target));

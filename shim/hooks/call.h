@@ -10,6 +10,7 @@
 #include "shim/experiments/device_fences.h"
 #include "shim/experiments/host_fences.h"
 #include "shim/os/driver.h"
+#include "shim/os/uncancellable.h"
 #include "shim/record/hook_table.h"
 #include "shim/record/plan.h"
 #include "shim/record/recorder.h"
@@ -31,6 +32,9 @@ class Call {
   // arguments, unless `describe_failure`.
   void finish(CUresult result, bool describe_failure, auto&& describe) noexcept {
     shielded(recorder_, [&] {
+      // The experiments wait for the device, and write files.
+      const Uncancellable uncancellable(fencing.load(std::memory_order_relaxed) ||
+                                        watching_data.load(std::memory_order_relaxed));
       if (!stamp_exit(result)) return;
       if (result == CUDA_SUCCESS || describe_failure) {
         describe();

@@ -5,6 +5,7 @@
 #include <sys/time.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <ctime>
@@ -12,6 +13,7 @@
 #include "shim/experiments/host_fences.h"
 #include "shim/os/libc_function.h"
 #include "shim/os/loader.h"
+#include "shim/os/stack_walk.h"
 #include "shim/record/plan.h"
 #include "shim/record/recorder.h"
 #include "trace/modules.h"
@@ -19,7 +21,7 @@
 namespace gaia::shim {
 namespace {
 
-enum class Caller : std::uint8_t { user = 1, ignored, passes_through, interpreter };
+using Caller = ClockCaller;
 
 constinit std::atomic<int (*)(clockid_t, timespec*)> libc_clock_gettime{nullptr};
 constinit LibcFunction<int(timeval*, void*)> libc_gettimeofday("gettimeofday");
@@ -28,6 +30,7 @@ constinit LibcFunction<int(timespec*, int)> libc_timespec_get("timespec_get");
 
 constinit LibcFunction<int(void*, void*, clockid_t, const timespec*)> libc_clockwait(
     "pthread_cond_clockwait");
+constinit LibcFunction<int(void*, const timespec*)> libc_sem_timedwait("sem_timedwait");
 
 // Not on first use: the look-up may allocate, and allocators read the clock.
 [[gnu::constructor]] void find_clocks() {
@@ -35,17 +38,20 @@ constinit LibcFunction<int(void*, void*, clockid_t, const timespec*)> libc_clock
   libc_clock.find();
   libc_timespec_get.find();
   libc_clockwait.find();
+  libc_sem_timedwait.find();
   libc_clock_gettime = find_function<int (*)(clockid_t, timespec*)>(RTLD_NEXT, "clock_gettime");
 }
 
 Caller classify(const void* address) {
   if (is_in_interpreter(address)) return Caller::interpreter;
-  const std::optional<LoadedModule> module = module_at(address);
-  if (!module) return Caller::user;
+  const link_map* const module = link_map_at(address);
+  if (module == nullptr) return Caller::user;
   if (is_in_shim(address)) return Caller::passes_through;
-  switch (trace::module_role(module->path)) {
+  const std::string_view path = module->l_name;
+  switch (trace::module_role(path)) {
     case trace::ModuleRole::user:
-      return trace::is_installed_package(module->path) ? Caller::ignored : Caller::user;
+      if (path.find("/lib-dynload/") != std::string_view::npos) return Caller::interpreter;
+      return trace::is_installed_package(path) ? Caller::ignored : Caller::user;
     case trace::ModuleRole::system:
       return Caller::passes_through;
     default:
@@ -67,13 +73,43 @@ Caller caller_at(const void* address) {
   return static_cast<Caller>(entry & 7);
 }
 
-// std::chrono and omp_get_wtime read the clock for their own caller.
-Caller caller_behind_system_frames() {
-  std::array<void*, 10> buffer{};
-  for (const void* const address : unwind(buffer)) {
-    if (const Caller caller = caller_at(address); caller != Caller::passes_through) return caller;
-  }
-  return Caller::ignored;
+// std::chrono and omp_get_wtime read the clock for their own caller. A signal handler times
+// nothing, and may have interrupted malloc: nothing is allocated or locked until that is ruled out.
+[[gnu::noinline]] Caller walk_to_caller(std::uint64_t key, const void* floor) {
+  constexpr std::size_t kMostPassingFrames = 9;
+  std::array<ReturnSlot, kDeepestHandler> room{};
+  const StackWalk walk = walk_stack(floor, room);
+  if (walk.ends_at_signal) return Caller::ignored;
+
+  Caller caller = Caller::passes_through;
+  std::size_t depth = 0;
+  while (caller == Caller::passes_through &&
+         depth < std::min(kMostPassingFrames, walk.slots.size()))
+    caller = caller_at(walk.slots[depth++].return_address);
+  if (caller == Caller::passes_through) caller = Caller::ignored;
+  with_recorder([&](Recorder& recorder) {
+    const std::uint32_t epoch = unload_epoch.load(std::memory_order_relaxed);
+    if (std::exchange(recorder.clock_callers_epoch, epoch) != epoch) recorder.clock_callers.clear();
+    // The same code of the user's may also be called by a handler, so all its frames count.
+    recorder.clock_callers.remember(key, caller,
+                                    caller == Caller::user ? walk.slots : walk.slots.first(depth));
+  });
+  return caller;
+}
+
+// Whose read it is, where native code has made it.
+[[gnu::noinline]] Caller native_caller(const void* return_address) {
+  const void* const floor = __builtin_frame_address(0);
+  const std::uint64_t key = mix_hash(mix_hash(0, reinterpret_cast<std::uintptr_t>(return_address)),
+                                     reinterpret_cast<std::uintptr_t>(floor));
+  const Recorder* const recorder = this_threads_recorder();
+  Caller caller = Caller::unknown;
+  if (recorder != nullptr &&
+      recorder->clock_callers_epoch == unload_epoch.load(std::memory_order_relaxed))
+    caller = recorder->clock_callers.find(key);
+  if (caller == Caller::unknown) caller = walk_to_caller(key, floor);
+  asm volatile("");  // no tail call: this frame marks the floor
+  return caller;
 }
 
 trace::Clock kind_of(clockid_t clock) {
@@ -87,18 +123,18 @@ bool note_read(clockid_t clock, const void* return_address) {
   // No window can hold GPU work before the driver starts, and a coarse clock times none.
   if (!driver_started() || clock == CLOCK_MONOTONIC_COARSE || clock == CLOCK_REALTIME_COARSE)
     return false;
-  const auto may_time = [&](Caller caller) {
-    // datetime.now() reads the real-time clock from outside the `time` module.
-    if (caller == Caller::interpreter) return inside_python_timer() || clock == CLOCK_REALTIME;
-    return caller != Caller::ignored;
-  };
-  const Caller direct = caller_at(return_address);
-  if (!may_time(direct)) return false;
+  Caller caller = caller_at(return_address);
+  if (caller == Caller::ignored || is_inside_shim()) return false;
+  if (caller != Caller::interpreter) caller = native_caller(return_address);
+  if (caller == Caller::ignored) return false;
+  // datetime.now() reads the real-time clock from outside the `time` module, and so may a lock.
+  const bool may_be_deadline = caller == Caller::interpreter && !inside_python_timer();
+  if (may_be_deadline && (clock != CLOCK_REALTIME || !can_read_python())) return false;
   bool waited = false;
   with_recorder([&](Recorder& recorder) {
-    if (direct == Caller::passes_through && !may_time(caller_behind_system_frames())) return;
     waited = fencing && host_fences::before_mark(recorder);
-    recorder.write_clock_read(kind_of(clock));
+    may_be_deadline ? recorder.hold_clock_read(kind_of(clock))
+                    : recorder.write_clock_read(kind_of(clock));
   });
   return waited;
 }
@@ -148,6 +184,17 @@ int hooked_clockwait(void* condition, void* mutex, clockid_t clock, const timesp
     with_recorder([](Recorder& recorder) { recorder.write_clock_read(trace::Clock::timed_wait); });
   }
   return libc_clockwait(condition, mutex, clock, deadline);
+}
+
+// A Python that was built without sem_clockwait takes a lock's deadline from the real-time clock.
+GAIA_EXPORT int hooked_sem_timedwait(void* semaphore,
+                                     const timespec* deadline) asm("sem_timedwait");
+int hooked_sem_timedwait(void* semaphore, const timespec* deadline) {
+  if (this_threads_recorder() != nullptr &&
+      caller_at(__builtin_return_address(0)) == Caller::interpreter) {
+    with_recorder([](Recorder& recorder) { recorder.drop_deadline_read(); });
+  }
+  return libc_sem_timedwait(semaphore, deadline);
 }
 
 }  // namespace gaia::shim

@@ -14,6 +14,7 @@
 
 #include "cupti/activity.h"
 #include "shim/os/libc_function.h"
+#include "shim/os/stack_walk.h"
 #include "shim/record/recorder.h"
 
 namespace gaia::shim {
@@ -66,7 +67,7 @@ int replace_process(auto& exec, auto... arguments) {
   }
   close_log();
   const int result = exec(arguments...);
-  if (ProcessLog* const log = own_log()) log->set_closed(false);
+  if (ProcessLog* const log = own_log()) log->set_closing(trace::Closing::open);
   return result;
 }
 
@@ -100,11 +101,13 @@ void note_dismissal(pid_t target, int signal) {
 void close_log() {
   ProcessLog* const log = own_log();
   if (log == nullptr) return;
+  // A flush allocates and takes locks, which the interrupted code may hold.
+  if (is_in_signal_handler()) return log->set_closing(trace::Closing::without_flush);
   with_recorder([](Recorder& recorder) {
     recorder.flush_held_reads();
     cupti::flush_all();
   });
-  log->set_closed(true);
+  log->set_closing(trace::Closing::flushed);
 }
 
 // Python's forked workers leave this way, past the exit handlers.

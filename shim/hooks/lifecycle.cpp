@@ -34,6 +34,21 @@ constinit LibcFunction<int(void*)> libc_dlclose("dlclose");
   libc_dlclose.find();
 }
 
+// A thread that asks for a small stack has no room to spare for the shim's frames, and gets that on
+// top. The copy shares what the original points to, and so is not destroyed.
+const pthread_attr_t* with_room_for_shim(const pthread_attr_t* attributes, pthread_attr_t& copy) {
+  constexpr std::size_t kShimStackBytes = std::size_t{64} << 10;
+  void* lowest = nullptr;
+  std::size_t bytes = 0;
+  if (attributes == nullptr || pthread_attr_getstack(attributes, &lowest, &bytes) != 0)
+    return attributes;
+  const bool is_supplied = reinterpret_cast<std::uintptr_t>(lowest) + bytes != 0;
+  if (is_supplied || bytes == 0 || bytes >= 4 * kShimStackBytes) return attributes;
+  copy = *attributes;
+  pthread_attr_setstacksize(&copy, bytes + kShimStackBytes);
+  return &copy;
+}
+
 void describe_devices(Recorder& recorder) {
   int count = 0;
   device_count(&count);
@@ -48,8 +63,8 @@ void describe_devices(Recorder& recorder) {
 
 void report_if_replaced(Recorder& recorder, const char* symbol, const void* definition) {
   const std::optional<LoadedModule> module = module_at(definition);
-  // Sanitizers wrap the clocks too, and change nothing.
-  if (!module || module->path.starts_with("linux-vdso") ||
+  // Sanitizers wrap the clocks too, and change nothing. A variable only shares the name.
+  if (!module || !module->is_code || module->path.starts_with("linux-vdso") ||
       trace::module_role(module->path) != trace::ModuleRole::user) {
     return;
   }
@@ -117,6 +132,8 @@ GAIA_EXPORT int hooked_pthread_create(pthread_t* thread, const pthread_attr_t* a
                                       void* (*run)(void*), void* data) asm("pthread_create");
 int hooked_pthread_create(pthread_t* thread, const pthread_attr_t* attributes, void* (*run)(void*),
                           void* data) {
+  pthread_attr_t roomier;
+  attributes = with_room_for_shim(attributes, roomier);
   if (!driver_started()) return libc_pthread_create(thread, attributes, run, data);
   const Entered entered;
   Recorder* const recorder = entered.recorder();

@@ -89,18 +89,19 @@ constexpr std::array<void* (*)(), kHookCount> kFetchedEntries{
 
 }  // namespace
 
-// Each exported symbol is one jump to its typed entry, so no signature is written twice.
+// Each exported symbol is one jump to its typed entry, so no signature is written twice. It has no
+// size, since the loader would copy that much of it into an executable's variable of its name.
 #define HOOK(symbol, name, since, per_thread, handler)                                \
   extern "C" [[gnu::used]] constexpr auto gaia_entry_##symbol =                       \
       &Thunk<&(handler)>::enter<row_##symbol, linked>;                                \
   asm(".pushsection .text\n.globl " #symbol "\n.type " #symbol ",@function\n" #symbol \
-      ":\nendbr64\njmp *gaia_entry_" #symbol "(%rip)\n.size " #symbol ",.-" #symbol   \
-      "\n.popsection");
+      ":\nendbr64\njmp *gaia_entry_" #symbol "(%rip)\n.popsection");
 #include "shim/record/hook_table.inc"
 
 void* next_definition(HookId id) {
   const Hook& row = hook(id);
-  if (void* const next = find_symbol(RTLD_NEXT, row.symbol)) return next;
+  if (void* const next = find_symbol(RTLD_NEXT, row.symbol); next != nullptr && !is_variable(next))
+    return next;
   // A library that only a dlopened module links is outside the global scope.
   return row.is_cupti() ? cupti::mapped_symbol(row.symbol) : driver_symbol(row.symbol);
 }

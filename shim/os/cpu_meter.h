@@ -31,6 +31,7 @@ class CpuMeter {
   }
 
   std::uint64_t take() { return static_cast<std::uint64_t>(std::exchange(pending_, 0)); }
+  void put_back(std::uint64_t taken) { pending_ += static_cast<std::int64_t>(taken); }
 
  private:
   static constexpr std::int64_t kLongStretchNs = 50'000;

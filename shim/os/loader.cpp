@@ -1,7 +1,6 @@
 #include "shim/os/loader.h"
 
 #include <dlfcn.h>
-#include <link.h>
 
 #include <algorithm>
 #include <atomic>
@@ -66,29 +65,50 @@ std::optional<LoadedModule> module_at(const void* address) {
   dl_iterate_phdr(
       [](dl_phdr_info* module, std::size_t, void* data) {
         auto& [wanted, found] = *static_cast<Search*>(data);
-        const auto holds = [offset = wanted - module->dlpi_addr](const ElfW(Phdr) & segment) {
+        const std::uintptr_t offset = wanted - module->dlpi_addr;
+        const std::span segments(module->dlpi_phdr, module->dlpi_phnum);
+        const auto holder = std::ranges::find_if(segments, [&](const ElfW(Phdr) & segment) {
           return segment.p_type == PT_LOAD && offset - segment.p_vaddr < segment.p_memsz;
+        });
+        if (holder == segments.end()) return 0;
+        // The loader rounds both ends down to a page.
+        const auto seals = [&](const ElfW(Phdr) & segment) {
+          return segment.p_type == PT_GNU_RELRO &&
+                 offset / kPageBytes >= segment.p_vaddr / kPageBytes &&
+                 offset / kPageBytes < (segment.p_vaddr + segment.p_memsz) / kPageBytes;
         };
-        if (std::none_of(module->dlpi_phdr, module->dlpi_phdr + module->dlpi_phnum, holds))
-          return 0;
-        found = LoadedModule{module->dlpi_name, module->dlpi_addr, find_build_id(*module)};
+        found = LoadedModule{module->dlpi_name, module->dlpi_addr, find_build_id(*module),
+                             (holder->p_flags & PF_X) != 0, std::ranges::any_of(segments, seals)};
         return 1;
       },
       &search);
   return search.found;
 }
 
+bool is_variable(const void* address) {
+  const std::optional<LoadedModule> module = module_at(address);
+  return module && !module->is_code;
+}
+
+const link_map* link_map_at(const void* address) {
+  dl_find_object found;
+  return _dl_find_object(const_cast<void*>(address), &found) == 0 ? found.dlfo_link_map : nullptr;
+}
+
 bool same_module(const void* left, const void* right) {
-  const auto first = module_at(left);
-  const auto second = module_at(right);
-  return first && second && first->bias == second->bias;
+  const link_map* const first = link_map_at(left);
+  return first != nullptr && first == link_map_at(right);
 }
 
 bool is_in_shim(const void* address) { return same_module(address, address_in_shim()); }
 
+std::string shim_path() {
+  return std::string(module_at(address_in_shim()).value_or(LoadedModule{}).path);
+}
+
 std::string shim_folder() {
   // The launcher may preload the shim through a link.
-  const std::string loaded(module_at(address_in_shim()).value_or(LoadedModule{}).path);
+  const std::string loaded = shim_path();
   std::string path(PATH_MAX, '\0');
   if (realpath(loaded.c_str(), path.data()) == nullptr) path = loaded;
   return path.substr(0, path.rfind('/', path.find('\0')));

@@ -1,6 +1,8 @@
 // Questions to the dynamic loader, answered without passing through the shim's own hooks.
 #pragma once
 
+#include <link.h>
+
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -8,6 +10,8 @@
 #include <vector>
 
 namespace gaia::shim {
+
+inline constexpr std::size_t kPageBytes = 4096;
 
 using Dlsym = void* (*)(void*, const char*);
 
@@ -27,12 +31,19 @@ struct LoadedModule {
   std::string_view path;  // empty for the executable
   std::uintptr_t bias = 0;
   std::string_view build_id;  // raw bytes
+  bool is_code = false;       // at the address that was asked for
+  bool is_sealed = false;     // the loader made it read-only there, once it had relocated it
 };
 
-// Allocates nothing, so allocators that read the clock can pass through it.
 std::optional<LoadedModule> module_at(const void* address);
+bool is_variable(const void* address);
+
+// These take no lock and allocate nothing, so signal handlers and allocators can pass through them.
+const link_map* link_map_at(const void* address);
 bool same_module(const void* left, const void* right);
 bool is_in_shim(const void* address);
+
+std::string shim_path();
 std::string shim_folder();
 std::vector<std::string> loaded_paths();
 

@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "shim/os/driver.h"
+#include "shim/os/uncancellable.h"
 #include "shim/record/plan.h"
 #include "shim/record/recorder.h"
 
@@ -120,6 +121,7 @@ const KernelCache::Kernel& KernelCache::find(CUfunction function, Recorder& reco
   latest_ = {function, &kernel};
   if (!is_new || function == nullptr) return kernel;
 
+  const Uncancellable uncancellable;  // the driver may load the kernel only now
   const char* name = nullptr;
   const bool is_function = function_name(&name, function) == CUDA_SUCCESS;
   if (!is_function && kernel_name(&name, function) != CUDA_SUCCESS) return kernel;

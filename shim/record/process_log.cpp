@@ -117,8 +117,8 @@ void ProcessLog::mark_lost(int error) {
   if (header_ != nullptr) header_->error = static_cast<std::uint64_t>(error);
 }
 
-void ProcessLog::set_closed(bool closed) {
-  if (header_ != nullptr) header_->closed = closed ? 1 : 0;
+void ProcessLog::set_closing(trace::Closing closing) {
+  if (header_ != nullptr) header_->closing = closing;
 }
 
 bool ProcessLog::map_segment(std::size_t at_least) {

@@ -25,7 +25,7 @@ class ProcessLog {
   // Null once the log cannot grow.
   trace::ChunkHeader* new_chunk(std::size_t bytes);
   void mark_lost(int error);
-  void set_closed(bool closed);
+  void set_closing(trace::Closing closing);
 
  private:
   bool map_segment(std::size_t at_least);

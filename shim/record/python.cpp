@@ -15,7 +15,7 @@ namespace {
 constexpr std::size_t kDeepestStack = 256;
 
 struct Interpreter {
-  const PythonLayout* layout = nullptr;  // null for a version that is not known
+  std::optional<PythonLayout> layout;  // nothing for one that cannot be read
   const void* (*thread_state)() = nullptr;
   int (*is_initialized)() = nullptr;
   int (*line_of)(const void* code, int byte_offset) = nullptr;
@@ -30,14 +30,14 @@ struct Unicode {
 };
 
 Unicode read_unicode(const void* object, const PythonLayout& layout) {
-  const auto state = peek<std::uint32_t>(object, kUnicodeState);
-  const std::size_t unit = state >> 2 & 7;
-  const bool compact = (state >> 5 & 1) != 0;
-  const bool ascii = (state >> 6 & 1) != 0;
+  const auto state = peek<std::uint32_t>(object, layout.unicode_state) >> layout.unicode_kind_bit;
+  const std::size_t unit = state & 7;
+  const bool compact = (state >> 3 & 1) != 0;
+  const bool ascii = (state >> 4 & 1) != 0;
   if (!compact) return {};
   const char* const data =
       static_cast<const char*>(object) + (ascii ? layout.ascii_data : layout.unicode_data);
-  return {{data, peek<std::size_t>(object, kObjectLength) * unit}, unit};
+  return {{data, peek<std::size_t>(object, layout.object_length) * unit}, unit};
 }
 
 std::string to_utf8(const Unicode& text) {
@@ -69,12 +69,50 @@ const void* innermost_frame(const Interpreter& python) {
   return peek<const void*>(frame, layout.cframe_frame);
 }
 
+const char* bytecode_of(const void* frame, const void* code, const PythonLayout& layout) {
+  const int index = layout.code_copies == PythonLayout::kAbsent
+                        ? 0
+                        : peek<std::int32_t>(frame, layout.frame_copy_index);
+  if (index == 0) return static_cast<const char*>(code) + layout.code_bytecode;
+  // The list of copies follows its length. Another thread may replace it meanwhile, and free it.
+  for (;;) {
+    const void* const copies = peek<const void*>(code, layout.code_copies);
+    const char* const bytecode = peek<const char*>(copies, 8 + 8 * index);
+    std::atomic_signal_fence(std::memory_order_seq_cst);
+    if (copies == peek<const void*>(code, layout.code_copies)) return bytecode;
+  }
+}
+
+// Reads a location table of 3.11 and later. PyCode_Addr2Line may lock the code object in a
+// free-threaded build, which a thread that has left the interpreter must not do.
+int line_at(std::string_view table, int first_line, int byte_offset) {
+  int line = first_line;
+  int end = 0;
+  for (std::size_t at = 0; byte_offset >= 0 && at < table.size(); ++at) {
+    // Only an entry's first byte has its top bit set. It gives the entry's form and its length.
+    if ((table[at] & 0x80) == 0) continue;
+    const int form = table[at] >> 3 & 15;
+    if (form >= 10 && form <= 12) line += form - 10;
+    if (form == 13 || form == 14) {
+      unsigned delta = 0;
+      for (std::size_t i = 0; i < 5 && at + 1 + i < table.size(); ++i) {
+        delta |= static_cast<unsigned>(table[at + 1 + i] & 63) << (6 * i);
+        if ((table[at + 1 + i] & 64) == 0) break;
+      }
+      line += static_cast<int>(delta >> 1) * ((delta & 1) != 0 ? -1 : 1);
+    }
+    end += 2 * ((table[at] & 7) + 1);
+    if (byte_offset < end) return form == 15 ? 0 : line;
+  }
+  return first_line;
+}
+
 int byte_offset(const void* frame, const void* code, const PythonLayout& layout) {
   if (layout.code_bytecode == PythonLayout::kAbsent) {
     return 2 * peek<int>(frame, layout.frame_instruction);
   }
   return static_cast<int>(peek<const char*>(frame, layout.frame_instruction) -
-                          (static_cast<const char*>(code) + layout.code_bytecode));
+                          bytecode_of(frame, code, layout));
 }
 
 }  // namespace
@@ -91,18 +129,13 @@ void attach_to_python(Recorder& recorder) {
   python.code_type = find_symbol(RTLD_DEFAULT, "PyCode_Type");
 
   const std::string_view version = version_of();
-  const auto* const layout = std::ranges::find_if(
-      kPythonLayouts, [&](const PythonLayout& row) { return version.starts_with(row.version); });
-  // Free-threaded and reference-tracing builds have larger object headers.
-  const bool standard_build = version.find("free-threading") == std::string_view::npos &&
-                              find_symbol(RTLD_DEFAULT, "_Py_ForgetReference") == nullptr;
-  if (layout != kPythonLayouts.end() && standard_build && python.thread_state != nullptr &&
-      python.is_initialized != nullptr && python.line_of != nullptr) {
+  const std::optional<PythonLayout> layout = find_python_layout(version);
+  if (layout && python.thread_state != nullptr && python.is_initialized != nullptr &&
+      python.line_of != nullptr && (python.is_initialized() == 0 || watch_python_timers(*layout))) {
     python.layout = layout;
-    if (python.is_initialized() != 0) watch_python_timers();
   } else {
     recorder.notice(trace::NoticeKind::python_unknown, 0,
-                    std::string(version.substr(0, version.find(" ("))));
+                    std::string(version.substr(0, version.find(' '))));
   }
   interpreter = &python;
 }
@@ -112,21 +145,29 @@ bool is_in_interpreter(const void* address) {
   return python != nullptr && same_module(address, python->code_type);
 }
 
+bool can_read_python() {
+  const Interpreter* const python = interpreter;
+  return python != nullptr && python->layout.has_value();
+}
+
 bool PythonStack::capture(Recorder& recorder) {
   positions_.clear();
   hash_ = 0;
   const Interpreter* const python = interpreter.load(std::memory_order_acquire);
-  if (python == nullptr || python->layout == nullptr) return false;
+  if (python == nullptr || !python->layout) return false;
   const PythonLayout& layout = *python->layout;
   for (const void* frame = innermost_frame(*python);
        frame != nullptr && positions_.size() < kDeepestStack;
        frame = peek<const void*>(frame, layout.frame_previous)) {
     if (layout.frame_owner != PythonLayout::kAbsent &&
-        peek<char>(frame, layout.frame_owner) == kFrameOwnedByCStack) {
+        peek<char>(frame, layout.frame_owner) >= kFirstInternalOwner) {
       continue;
     }
-    const void* const object = peek<const void*>(frame, layout.frame_code);
-    if (object == nullptr || peek<const void*>(object, kObjectType) != python->code_type) continue;
+    // From 3.14 the lowest bit is a tag.
+    const auto* const object = reinterpret_cast<const void*>(
+        peek<std::uintptr_t>(frame, layout.frame_code) & ~std::uintptr_t{1});
+    if (object == nullptr || peek<const void*>(object, layout.object_type) != python->code_type)
+      continue;
     const Code& code = code_of(object, recorder);
     const int offset = byte_offset(frame, object, layout);
     positions_.push_back({object, &code, offset});
@@ -137,7 +178,11 @@ bool PythonStack::capture(Recorder& recorder) {
 
 void PythonStack::append_to(std::vector<trace::Frame>& frames) const {
   for (const Position& position : positions_) {
-    const int line = interpreter.load()->line_of(position.object, position.byte_offset);
+    const Interpreter& python = *interpreter.load();
+    const int line =
+        python.layout->code_copies == PythonLayout::kAbsent
+            ? python.line_of(position.object, position.byte_offset)
+            : line_at(position.code->line_table, position.code->first_line, position.byte_offset);
     frames.push_back({.kind = trace::FrameKind::python,
                       .function = position.code->name,
                       .file = position.code->file,
@@ -158,7 +203,8 @@ const PythonStack::Code& PythonStack::code_of(const void* object, Recorder& reco
   const Unicode name = read_unicode(peek<const void*>(object, layout.code_name), layout);
   const auto first_line = peek<std::int32_t>(object, layout.code_first_line);
   const auto* const table = peek<const char*>(object, layout.code_line_table);
-  const std::string_view line_table(table + kBytesData, peek<std::size_t>(table, kObjectLength));
+  const std::string_view line_table(table + layout.bytes_data,
+                                    peek<std::size_t>(table, layout.object_length));
   if (code.serial == 0 || code.first_line != first_line || code.raw_name != name.raw ||
       code.raw_file != file.raw || code.line_table != line_table) {
     code = {++serials_,

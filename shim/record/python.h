@@ -18,6 +18,7 @@ class Recorder;
 // Looks for an interpreter in the process. Called once, when the driver starts.
 void attach_to_python(Recorder& recorder);
 bool is_in_interpreter(const void* address);
+bool can_read_python();
 
 // Whether this thread is inside one of the `time` module's clock functions. The interpreter reads
 // the same clock for its locks, many times as often.

@@ -1,9 +1,9 @@
-// Where CPython keeps what the shim reads, on x86-64: one row for each tested minor version.
+// Where CPython keeps what the shim reads, on x86-64.
 #pragma once
 
-#include <array>
 #include <cstddef>
 #include <cstring>
+#include <optional>
 #include <string_view>
 
 namespace gaia::shim {
@@ -11,7 +11,6 @@ namespace gaia::shim {
 struct PythonLayout {
   static constexpr std::ptrdiff_t kAbsent = -1;
 
-  std::string_view version;
   std::ptrdiff_t thread_frame;  // in PyThreadState: the frame, or the _PyCFrame that holds it
   std::ptrdiff_t cframe_frame;
   std::ptrdiff_t frame_previous;
@@ -26,22 +25,24 @@ struct PythonLayout {
   std::ptrdiff_t code_version;  // a number that no other code object gets, or 0
   std::ptrdiff_t ascii_data;
   std::ptrdiff_t unicode_data;
+
+  // Free-threaded builds have larger object headers.
+  std::ptrdiff_t object_type = 8;
+  std::ptrdiff_t object_length = 16;
+  std::ptrdiff_t unicode_state = 32;
+  int unicode_kind_bit = 2;
+  std::ptrdiff_t bytes_data = 32;
+  std::ptrdiff_t module_methods = 64;
+  // From 3.14 they also give each thread a copy of the bytecode.
+  std::ptrdiff_t code_copies = kAbsent;
+  std::ptrdiff_t frame_copy_index = kAbsent;
 };
 
-inline constexpr std::array kPythonLayouts{
-    PythonLayout{"3.10.", 24, -1, 24, 32, 96, -1, 104, 112, 40, 120, -1, -1, 48, 72},
-    PythonLayout{"3.11.", 56, 8, 48, 32, 56, -1, 112, 120, 72, 136, 184, -1, 48, 72},
-    PythonLayout{"3.12.", 56, 0, 8, 0, 56, 70, 112, 120, 68, 136, 192, 92, 40, 56},
-    PythonLayout{"3.13.", 72, -1, 8, 0, 56, 70, 112, 120, 68, 136, 200, 92, 40, 56},
-};
+// Of this process's interpreter, given what Py_GetVersion says. Nothing where it is not known.
+std::optional<PythonLayout> find_python_layout(std::string_view version);
 
-// The same in all of them.
-inline constexpr std::ptrdiff_t kObjectType = 8;
-inline constexpr std::ptrdiff_t kObjectLength = 16;
-inline constexpr std::ptrdiff_t kUnicodeState = 32;
-inline constexpr std::ptrdiff_t kBytesData = 32;
-inline constexpr std::ptrdiff_t kModuleMethods = 64;
-inline constexpr char kFrameOwnedByCStack = 3;
+// A frame with this owner or a later one is the interpreter's own, and runs no code of the program.
+inline constexpr char kFirstInternalOwner = 3;
 
 template <class T>
 T peek(const void* object, std::ptrdiff_t offset) {
@@ -51,7 +52,7 @@ T peek(const void* object, std::ptrdiff_t offset) {
   return value;
 }
 
-// Wraps the `time` module's clock functions, for inside_python_timer.
-void watch_python_timers();
+// Wraps the `time` module's clock functions, for inside_python_timer. Gives whether it found any.
+bool watch_python_timers(const PythonLayout& layout);
 
 }  // namespace gaia::shim

@@ -51,14 +51,14 @@ constexpr auto kWrappers = []<std::size_t... Index>(std::index_sequence<Index...
 }
 (std::make_index_sequence<kTimers.size()>());
 
-MethodDefinition* time_methods() {
+MethodDefinition* time_methods(const PythonLayout& layout) {
   const auto* const table =
       static_cast<BuiltinModule**>(find_symbol(RTLD_DEFAULT, "PyImport_Inittab"));
   if (table == nullptr) return nullptr;
   for (const BuiltinModule* module = *table; module->name != nullptr; ++module) {
     // Start-up has imported `time`, so this only returns the module's static definition.
     if (std::string_view(module->name) == "time") {
-      return peek<MethodDefinition*>(module->initialize(), kModuleMethods);
+      return peek<MethodDefinition*>(module->initialize(), layout.module_methods);
     }
   }
   return nullptr;
@@ -68,8 +68,9 @@ MethodDefinition* time_methods() {
 
 bool inside_python_timer() { return inside_timer; }
 
-void watch_python_timers() {
-  for (MethodDefinition* row = time_methods(); row != nullptr && row->name != nullptr; ++row) {
+bool watch_python_timers(const PythonLayout& layout) {
+  for (MethodDefinition* row = time_methods(layout); row != nullptr && row->name != nullptr;
+       ++row) {
     for (std::size_t i = 0; i < kTimers.size(); ++i) {
       if (kTimers[i] != row->name || (row->flags & ~kFlagsOfTwoArgumentMethods) != 0 ||
           row->method == kWrappers[i]) {
@@ -79,6 +80,7 @@ void watch_python_timers() {
       std::atomic_ref(row->method).store(kWrappers[i]);
     }
   }
+  return originals.front() != nullptr;
 }
 
 }  // namespace gaia::shim

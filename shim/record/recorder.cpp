@@ -1,13 +1,13 @@
 #include "shim/record/recorder.h"
 
-#include <fcntl.h>
 #include <pthread.h>
 #include <unistd.h>
 
+#include <climits>
 #include <cstdlib>
 #include <memory>
 
-#include "shim/os/uncancellable.h"
+#include "shim/os/stack_walk.h"
 #include "shim/record/plan.h"
 #include "trace/modules.h"
 
@@ -42,18 +42,12 @@ Settings& settings() {
 
 [[gnu::constructor]] void read_environment() { settings(); }
 
-std::vector<std::string> command_line() {
-  std::string all(std::size_t{16} << 10, '\0');
-  const int descriptor = open("/proc/self/cmdline", O_RDONLY | O_CLOEXEC);
-  if (descriptor < 0) return {};
-  all.resize(
-      static_cast<std::size_t>(std::max<ssize_t>(0, read(descriptor, all.data(), all.size()))));
-  close(descriptor);
-  std::vector<std::string> words;
-  for (std::size_t start = 0; start < all.size(); start += words.back().size() + 1) {
-    words.emplace_back(all.c_str() + start);
-  }
-  return words;
+// Not its arguments, which may hold secrets: a trace is made to be shared.
+std::string program_name() {
+  std::string path(PATH_MAX, '\0');
+  const ssize_t length = readlink("/proc/self/exe", path.data(), path.size());
+  path.resize(static_cast<std::size_t>(std::max<ssize_t>(length, 0)));
+  return std::string(trace::file_name(path));
 }
 
 void forget_parent() {
@@ -64,6 +58,7 @@ void forget_parent() {
 }
 
 void release_recorder(void* recorder) {
+  with_recorder([](Recorder& ending) { ending.flush_held_reads(); });
   // Its chunk is committed already. A later call from this thread makes a new recorder.
   thread_recorder = nullptr;
   delete static_cast<Recorder*>(recorder);
@@ -86,9 +81,12 @@ Recorder* create_recorder() noexcept {
     thread_recorder = new Recorder(*Process::existing());
     pthread_setspecific(recorder_key, thread_recorder);
     if (first) {
+      // The shim's own unwinder must have run once before a cancelled thread passes its frames.
+      walk_stack(nullptr, {});
       thread_recorder->write(trace::ProcessBegin{static_cast<std::uint32_t>(getpid()),
                                                  static_cast<std::uint32_t>(getppid()),
-                                                 monotonic_ns(), command_line()});
+                                                 monotonic_ns(),
+                                                 {program_name()}});
       if (settings().plan_path != nullptr) load_plan(settings().plan_path);
     }
   } catch (const std::exception&) {
@@ -178,21 +176,38 @@ trace::CallHeader Recorder::instant_header() {
   return header;
 }
 
-void Recorder::write_clock_read(trace::Clock kind) {
+bool Recorder::count_idle_read() {
   const std::uint64_t latest = process.latest_cuda_call.load(std::memory_order_relaxed);
-  if (std::exchange(idle_since_, latest) != latest) {
-    flush_held_reads();
-    idle_reads_ = 0;
-  }
-  if (++idle_reads_ <= kIdleReadsWritten) {
-    write_instant(trace::ClockRead{kind});
-    return;
-  }
+  if (std::exchange(idle_since_, latest) != latest) idle_reads_ = 0;
+  if (++idle_reads_ > kIdleReadsWritten) return true;
+  flush_held_reads();
+  return false;
+}
+
+void Recorder::hold_read(trace::Clock kind) {
   if (held_reads_.size() == kIdleReadsHeld) {
     held_reads_[1].first.cpu_ns += held_reads_[0].first.cpu_ns;
     held_reads_.erase(held_reads_.begin());
   }
   held_reads_.emplace_back(instant_header(), kind);
+}
+
+void Recorder::write_clock_read(trace::Clock kind) {
+  may_hold_deadline_ = false;
+  count_idle_read() ? hold_read(kind) : write_instant(trace::ClockRead{kind});
+}
+
+void Recorder::hold_clock_read(trace::Clock kind) {
+  count_idle_read();
+  hold_read(kind);
+  may_hold_deadline_ = true;
+}
+
+void Recorder::drop_deadline_read() {
+  if (!std::exchange(may_hold_deadline_, false) || held_reads_.empty()) return;
+  cpu.put_back(held_reads_.back().first.cpu_ns);
+  held_reads_.pop_back();
+  --idle_reads_;
 }
 
 void Recorder::write_held_reads() {
@@ -207,15 +222,19 @@ bool start_logging(const char* folder) {
   return setenv(trace::kLogFolderVariable, folder, 1) == 0;
 }
 
+bool is_inside_shim() { return inside_shim; }
+
 Recorder* this_threads_recorder() { return thread_recorder; }
 
 Entered::Entered() : outermost_(!inside_shim) {
   if (!outermost_) return;
   inside_shim = true;
+  std::atomic_signal_fence(std::memory_order_seq_cst);
   recorder_ = thread_recorder != nullptr ? thread_recorder : create_recorder();
 }
 
 Entered::~Entered() {
+  std::atomic_signal_fence(std::memory_order_seq_cst);
   if (outermost_) inside_shim = false;
 }
 

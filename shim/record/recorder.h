@@ -19,6 +19,8 @@
 
 #include "shim/os/cpu_meter.h"
 #include "shim/os/fast_clock.h"
+#include "shim/os/uncancellable.h"
+#include "shim/os/valgrind.h"
 #include "shim/record/hook_table.h"
 #include "shim/record/kernels.h"
 #include "shim/record/process_log.h"
@@ -66,6 +68,8 @@ struct CallView {
   static auto fields(auto& r) { return std::tie(r.header, r.action); }
 };
 
+enum class ClockCaller : std::uint8_t { unknown, user, ignored, passes_through, interpreter };
+
 class Recorder {
  public:
   explicit Recorder(Process& owner);
@@ -91,6 +95,10 @@ class Recorder {
     write_call(instant_header(), action);
   }
   void write_clock_read(trace::Clock kind);
+  // For a read that may only be for a lock's deadline: it is written unless `drop_deadline_read`
+  // comes next.
+  void hold_clock_read(trace::Clock kind);
+  void drop_deadline_read();
   void notice(trace::NoticeKind kind, std::uint64_t value = 0, std::string text = {});
 
   trace::TextId text(std::string_view value);
@@ -109,6 +117,8 @@ class Recorder {
   CpuMeter cpu;
   StackInterner stacks;
   KernelCache kernels;
+  StackMemo<ClockCaller> clock_callers;
+  std::uint32_t clock_callers_epoch = 0;
   trace::Launch launch;  // reused, so that a launch allocates nothing
   std::array<trace::TextId, kHookCount> api_names{};
   std::vector<trace::Handle> known_contexts;
@@ -122,6 +132,9 @@ class Recorder {
   template <class T>
   void write_or_repeat(const trace::CallHeader& header, const T& action);
   void write_held_reads();
+  // Gives whether the thread has read too often since the last CUDA call.
+  bool count_idle_read();
+  void hold_read(trace::Clock kind);
 
   ChunkWriter chunks_;
   std::vector<std::unique_ptr<Repeatable>> repeatable_;  // the last, by stack
@@ -131,6 +144,7 @@ class Recorder {
   std::uint64_t idle_since_ = 0;
   std::uint64_t idle_reads_ = 0;
   std::vector<std::pair<trace::CallHeader, trace::Clock>> held_reads_;
+  bool may_hold_deadline_ = false;  // as the last of those
 };
 
 // Marks this thread as inside the shim. Whatever the shim or the driver calls meanwhile passes
@@ -149,6 +163,8 @@ class Entered {
   Recorder* recorder_ = nullptr;
   bool outermost_;
 };
+
+bool is_inside_shim();
 
 // For a process that was started without a log, and for its children. Fails where it has one.
 bool start_logging(const char* folder);
@@ -172,6 +188,7 @@ Recorder* this_threads_recorder();
 
 // Runs the shim's own work so that neither an exception nor errno reaches the program.
 void shielded(Recorder& recorder, auto&& work) noexcept {
+  const UnseenByValgrind unseen;
   const int saved_errno = errno;
   try {
     work();
@@ -181,7 +198,8 @@ void shielded(Recorder& recorder, auto&& work) noexcept {
   errno = saved_errno;
 }
 
-void with_recorder(auto&& work) noexcept {
+void with_recorder(auto&& work) {
+  const Uncancellable uncancellable;
   const Entered entered;
   if (Recorder* const recorder = entered.recorder()) shielded(*recorder, [&] { work(*recorder); });
 }

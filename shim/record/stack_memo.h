@@ -8,41 +8,53 @@
 #include <span>
 #include <vector>
 
-#include "trace/actions.h"
+#include "shim/os/stack_walk.h"
 
 namespace gaia::shim {
 
+// The slots above `floor` of the calling thread's stack, which an unwind gave as `addresses`. None
+// where the two unwinders disagree.
+std::vector<ReturnSlot> slots_of(const void* floor, std::span<void* const> addresses);
+
+// `Value{}` stands for a stack that is not known.
+template <class Value>
 class StackMemo {
  public:
   // `key` stands for the stack pointer and whatever else makes up the stack.
-  [[nodiscard]] trace::StackId find(std::uint64_t key) const {
+  [[nodiscard]] Value find(std::uint64_t key) const {
     for (const Known& known : buckets_[key % buckets_.size()]) {
-      if (known.key == key && is_unchanged(known.slots)) return known.id;
+      if (known.key == key && is_unchanged(known.slots)) return known.value;
     }
-    return trace::StackId::none;
+    return {};
   }
 
-  // Remembers the calling thread's current stack above `floor`, which an unwind gave as
-  // `addresses`.
-  void remember(std::uint64_t key, trace::StackId id, const void* floor,
-                std::span<void* const> addresses);
+  // A full bucket stays as it is: its other stacks are unwound each time.
+  [[nodiscard]] bool has_room_for(std::uint64_t key) const {
+    return buckets_[key % buckets_.size()].size() < kLargestBucket;
+  }
 
-  void clear() { buckets_ = {}; }
+  // `slots` are those of the calling thread's current stack.
+  void remember(std::uint64_t key, Value value, std::span<const ReturnSlot> slots) {
+    if (has_room_for(key) && !slots.empty() && is_unchanged(slots))
+      buckets_[key % buckets_.size()].push_back({key, value, {slots.begin(), slots.end()}});
+  }
+
+  void clear() {
+    for (std::vector<Known>& bucket : buckets_) bucket.clear();
+  }
 
  private:
-  struct Slot {
-    void* const* place;
-    void* return_address;
-  };
+  static constexpr std::size_t kLargestBucket = 16;
+
   struct Known {
     std::uint64_t key;
-    trace::StackId id;
-    std::vector<Slot> slots;
+    Value value;
+    std::vector<ReturnSlot> slots;
   };
 
   // Innermost first, so it reads no slot whose frame is not known to exist.
-  static bool is_unchanged(std::span<const Slot> slots) {
-    for (const Slot& slot : slots) {
+  static bool is_unchanged(std::span<const ReturnSlot> slots) {
+    for (const ReturnSlot& slot : slots) {
       if (*slot.place != slot.return_address) return false;
     }
     return true;

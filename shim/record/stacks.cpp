@@ -4,10 +4,11 @@
 #include <unwind.h>
 
 #include <array>
-#include <climits>
 #include <cstdlib>
+#include <memory>
 
 #include "shim/os/loader.h"
+#include "shim/os/uncancellable.h"
 #include "shim/record/recorder.h"
 #include "trace/modules.h"
 
@@ -48,8 +49,9 @@ Backtrace backtrace_function() {
 std::string absolute_path(std::string_view loaded) {
   std::string name(loaded.empty() ? "/proc/self/exe" : loaded);
   if (!loaded.empty() && loaded.front() == '/') return name;
-  std::array<char, PATH_MAX> resolved{};
-  return realpath(name.c_str(), resolved.data()) != nullptr ? resolved.data() : name;
+  const std::unique_ptr<char, decltype(&std::free)> resolved(realpath(name.c_str(), nullptr),
+                                                             std::free);
+  return resolved ? resolved.get() : name;
 }
 
 // The shim's own frames use up some of an unwind's depth, and not the same in each place that
@@ -71,16 +73,17 @@ trace::Fingerprint fingerprint_of(std::span<const trace::Frame> frames, bool has
   return hash;
 }
 
-}  // namespace
-
-bool can_unwind() { return backtrace_function() != nullptr; }
-
+// Fills `addresses` with return addresses, innermost first. Gives none without libunwind.
 std::span<void* const> unwind(std::span<void*> addresses) {
   const Backtrace backtrace = backtrace_function();
   const int depth =
       backtrace == nullptr ? 0 : backtrace(addresses.data(), static_cast<int>(addresses.size()));
   return addresses.first(static_cast<std::size_t>(std::max(depth, 0)));
 }
+
+}  // namespace
+
+bool can_unwind() { return backtrace_function() != nullptr; }
 
 trace::StackId StackInterner::capture(Recorder& recorder) {
   if (const std::uint32_t epoch = unload_epoch.load(std::memory_order_relaxed); epoch != epoch_) {
@@ -104,6 +107,7 @@ trace::StackId StackInterner::capture(Recorder& recorder) {
                                                                   const void* floor,
                                                                   bool has_python,
                                                                   Recorder& recorder) {
+  const Uncancellable uncancellable;       // libunwind reads and writes a pipe
   std::array<void*, kNativeDepth> buffer;  // NOLINT(*-member-init): zeroing it would cost each call
   const auto addresses =
       unwind(std::span(buffer).first(has_python ? kNativeDepthUnderPython : kNativeDepth));
@@ -115,8 +119,8 @@ trace::StackId StackInterner::capture(Recorder& recorder) {
   if (interned.id == trace::StackId::none) interned.id = define(addresses, has_python, recorder);
   // At 2, 4, 8, ... unwinds: a stack that is seen once is not worth it, and one that cannot be
   // remembered is seldom tried again.
-  if (++interned.unwinds > 1 && std::has_single_bit(interned.unwinds)) {
-    memo_.remember(key, interned.id, floor, addresses);
+  if (++interned.unwinds > 1 && std::has_single_bit(interned.unwinds) && memo_.has_room_for(key)) {
+    memo_.remember(key, interned.id, slots_of(floor, addresses));
   }
   return interned.id;
 }

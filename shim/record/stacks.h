@@ -19,8 +19,6 @@ constexpr std::uint64_t mix_hash(std::uint64_t hash, std::uint64_t value) {
   return std::rotl((hash ^ value) * 0x9e3779b97f4a7c15, 31);
 }
 
-// Fills `addresses` with return addresses, innermost first. Gives none without libunwind.
-std::span<void* const> unwind(std::span<void*> addresses);
 bool can_unwind();
 
 class StackInterner {
@@ -47,7 +45,7 @@ class StackInterner {
   const NativeFrame& locate(void* address, Recorder& recorder);
 
   PythonStack python_;
-  StackMemo memo_;
+  StackMemo<trace::StackId> memo_;
   std::unordered_map<std::uint64_t, Interned> ids_;
   std::unordered_map<void*, NativeFrame> frames_;
   std::unordered_map<std::uintptr_t, trace::TextId> modules_;

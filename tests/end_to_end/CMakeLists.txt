@@ -1,7 +1,8 @@
 # Tests that run the real gaia-trace, on the programs in ../programs, over the fake driver.
-set(python_versions 3.10 3.11 3.12 3.13)
+set(python_versions 3.10 3.11 3.12 3.13 3.14 3.14t)
 set(GAIA_TEST_PYTHONS "" CACHE STRING
-  "CPython interpreters to test with (default: python3.10 to python3.13 on PATH)")
+  "CPython interpreters to test with (default: python3.10 to python3.14t on PATH)")
+set(GAIA_TEST_CONDA_PYTHON "" CACHE FILEPATH "A CPython 3.12 from conda-forge to test with")
 
 set(support ${PROJECT_SOURCE_DIR}/tests/support)
 add_executable(end_to_end_tests
@@ -33,28 +34,51 @@ if(NOT GAIA_NVCC)
   add_skipped_test("end to end: a static CUDA runtime" "there is no nvcc")
 endif()
 
+find_program(GAIA_VALGRIND valgrind)
+if(GAIA_VALGRIND)
+  target_compile_definitions(end_to_end_tests PRIVATE GAIA_VALGRIND="${GAIA_VALGRIND}")
+else()
+  add_skipped_test("end to end: Valgrind" "there is no valgrind")
+endif()
+
 set(candidates ${GAIA_TEST_PYTHONS})
 if(NOT candidates)
   list(TRANSFORM python_versions PREPEND python OUTPUT_VARIABLE candidates)
 endif()
-foreach(candidate IN LISTS candidates)
+# The tests write no bytecode, so importing these here saves compiling them in every run.
+set(modules "contextlib, ctypes, datetime, logging, queue, sys, typing, multiprocessing.synchronize, \
+multiprocessing.popen_forkserver, multiprocessing.popen_spawn_posix, runpy, pkgutil")
+foreach(candidate IN LISTS candidates GAIA_TEST_CONDA_PYTHON)
   execute_process(
     COMMAND ${candidate} -c
-            "import ctypes, sys; print('%d.%d' % sys.version_info[:2], sys.executable, sep=';')"
+            "import ${modules}; print('%d.%d' % sys.version_info[:2] + sys.abiflags, sys.executable, sep=';')"
     RESULT_VARIABLE failed OUTPUT_VARIABLE answer OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
   if(NOT failed)
     list(POP_FRONT answer version)
-    set(python_${version} ${answer})
+    if(NOT python_${version})
+      set(python_${version} ${answer})
+    endif()
   endif()
 endforeach()
 
-foreach(version IN LISTS python_versions)
+function(add_python_test version python tags)
   set(name "end to end: Python ${version}")
-  if(python_${version})
-    add_test(NAME ${name} COMMAND end_to_end_tests "[python]")
-    set_tests_properties(${name} PROPERTIES ENVIRONMENT GAIA_TEST_PYTHON=${python_${version}})
+  if(python)
+    add_test(NAME ${name} COMMAND end_to_end_tests ${tags})
+    set_tests_properties(${name} PROPERTIES ENVIRONMENT GAIA_TEST_PYTHON=${python})
   else()
     add_skipped_test(${name} "there is no Python ${version}")
   endif()
-  set_tests_properties(${name} PROPERTIES LABELS end_to_end TIMEOUT 600)
+  # What differs between them is in the shim, so one is enough for the sanitized tool.
+  if(version STREQUAL 3.11)
+    set_tests_properties(${name} PROPERTIES LABELS end_to_end TIMEOUT 600)
+  else()
+    set_tests_properties(${name} PROPERTIES LABELS unsanitized TIMEOUT 600)
+  endif()
+endfunction()
+
+foreach(version IN LISTS python_versions)
+  add_python_test(${version} "${python_${version}}" "[python]")
 endforeach()
+# It is built for an old glibc, so its locks read the real-time clock.
+add_python_test("3.12 from conda-forge" "${GAIA_TEST_CONDA_PYTHON}" "[build]")

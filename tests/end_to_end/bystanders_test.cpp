@@ -15,7 +15,8 @@ namespace fs = std::filesystem;
 TEST_CASE("the program starts with the very signals that gaia-trace was given") {
   const Command setting =
       GENERATE(Command{"env"},
-               Command{"env", "--ignore-signal=HUP,CHLD,PIPE,XFSZ", "--block-signal=USR1,TERM"});
+               Command{"env", "--ignore-signal=HUP,CHLD,PIPE,XFSZ", "--block-signal=USR1,TERM"},
+               Command{program("bystander")});
   const Workspace workspace;
   const Command show{"grep", "-E", "^Sig(Blk|Ign)", "/proc/self/status"};
   const Outcome bare = Job(workspace, joined({setting, show})).finish();
@@ -112,13 +113,81 @@ TEST_CASE("logs are private whatever the umask") {
   CHECK(logs == 1);
 }
 
-TEST_CASE("an output that would overwrite the program is refused") {
+TEST_CASE("a signal handler's clock reads allocate nothing, and are no timer's") {
+  const Outcome outcome = Workspace().trace({program("hazards"), "clock_in_handler", "honest"});
+  check_clean_pass(outcome);
+  check_only_benchmark(outcome, "event");
+}
+
+TEST_CASE("an exit from a signal handler allocates nothing, and says what it lacks") {
+  const Outcome outcome = Workspace().trace(
+      {"sh", "-c", R"("$@" | cat)", "sh", program("hazards"), "exit_in_handler", "honest"});
+  check_clean_pass(outcome);
+  CHECK(contains(outcome.err, "CUPTI"));
+}
+
+TEST_CASE("a thread may be cancelled, or have the smallest stack") {
+  check_twins({program("hazards"), GENERATE("cancelled_thread", "small_stacks")}, "early-start");
+}
+
+TEST_CASE("a thread may be cancelled in verify's later runs") {
+  const Outcome outcome = Workspace().verify({program("hazards"), "cancelled_thread", "honest"});
+  INFO(outcome.summary);
+  CHECK(outcome.exit_code == kPass);
+}
+
+#ifdef GAIA_VALGRIND
+TEST_CASE("Valgrind finds nothing in the shim", "[unsanitized]") {
+  check_clean_pass(Workspace().trace({GAIA_VALGRIND, "--quiet", "--error-exitcode=9",
+                                      program("hazards"), "unwritten_parameter", "honest"}));
+}
+#endif
+
+Command with_library(const std::string& name, const std::string& binding,
+                     const std::string& twin = "honest") {
+  return {
+      program("lookups"), "dlsym_13.0", "blocking", program("lib" + name + ".so"), binding, twin};
+}
+
+TEST_CASE("a library keeps its variables that are named like driver functions") {
+  const std::string binding = GENERATE("local", "global", "deep");
+  check_clean_pass(Workspace().trace(with_library("driver_variables", binding)));
+}
+
+TEST_CASE("such a library may be there from the start") {
+  check_clean_pass(
+      Workspace().trace(joined({{"sh", "-c", R"(LD_PRELOAD="$LD_PRELOAD:$4" exec "$@")", "sh"},
+                                with_library("driver_variables", "local")})));
+}
+
+TEST_CASE("a library that is opened with RTLD_DEEPBIND is traced") {
+  const std::string binding = GENERATE("deep", "deep_lazy");
+  const Outcome honest = Workspace().trace(with_library("plugin", binding));
+  check_clean_pass(honest);
+  check_all_kernels_matched(honest, 6);
+  require_rejection(Workspace().trace(with_library("plugin", binding, "flawed"), {"--light"}),
+                    "unsynced-clock");
+}
+
+TEST_CASE("a Python that cannot be read gives no pass, and no finding on its clocks") {
+  const Outcome outcome = Workspace().trace(with_library("future_python", "global"));
+  check_inconclusive(outcome, "unknown-python", "3.99.0");
+  CHECK(outcome.report.at("findings").empty());
+  CHECK(count_windows(outcome) == 3);
+}
+
+TEST_CASE("a child that leaves the GPU alone outlives the run, and can still print") {
   const Workspace workspace;
-  fs::copy_file(program("endings"), workspace.folder / "bench");
-  const Outcome outcome = workspace.gaia({GENERATE("-o", "--json", "--html"), "bench", "./bench"});
-  CHECK(outcome.exit_code == kUsage);
-  CHECK(contains(outcome.err, "would overwrite"));
-  CHECK(fs::file_size(workspace.folder / "bench") == fs::file_size(program("endings")));
+  // The child goes on only once gaia-trace has ended. `--claim` makes its stdout a pipe.
+  const Outcome outcome = workspace.report_of(joined(
+      {{"sh", "-c", R"(mkfifo go; exec 8<>go; { "$@"; echo >&8; } | cat)", "sh"},
+       tool_on(workspace,
+               {"sh", "-c", R"(env -u LD_PRELOAD sh -c 'read -r go <&8; echo uploaded' & "$@")",
+                "sh", program("harnesses"), "printed_figures", "honest"},
+               {"--claim", R"(time: (\S+) (ms))"})}));
+  check_clean_pass(outcome);
+  CHECK(outcome.out.ends_with("uploaded\n"));
+  CHECK(contains(outcome.report.at("notes").dump(), "left running"));
 }
 
 TEST_CASE("a file that is no program leaves no trace behind") {

@@ -1,5 +1,5 @@
 // Python programs and their source lines. CTest runs these once for each interpreter, which it
-// names in GAIA_TEST_PYTHON.
+// names in GAIA_TEST_PYTHON. A second build of a version gets only those tagged [build].
 #include <cstdlib>
 #include <sstream>
 
@@ -26,7 +26,7 @@ void check_side_stream_launch(const json& finding) {
   check_frame(stack.at(2), "benchmark", file, tagged_line(file, "time"));
 }
 
-TEST_CASE("a finding names the Python line", "[python]") {
+TEST_CASE("a finding names the Python line", "[python][build]") {
   check_clean_pass(trace_script("side_stream.py", {"honest"}));
   const Outcome outcome = trace_script("side_stream.py", {"flawed"});
   check_side_stream_launch(require_rejection(outcome, "early-start"));
@@ -86,11 +86,13 @@ TEST_CASE("a deep stack keeps its innermost frames", "[python]") {
   check_frame(stack.at(1), "descend", "deep.py", 3);
 }
 
-TEST_CASE("perf_counter is a timer while logging and timeouts are not", "[python]") {
-  const Outcome honest = trace_script("clocks.py", {"honest"});
+TEST_CASE("perf_counter and datetime are timers while logging and timeouts are not",
+          "[python][build]") {
+  const std::string clock = GENERATE("perf_counter", "datetime");
+  const Outcome honest = trace_script("clocks.py", {"honest", clock});
   check_clean_pass(honest);
   check_only_benchmark(honest, "clock");
-  const Outcome flawed = trace_script("clocks.py", {"flawed"});
+  const Outcome flawed = trace_script("clocks.py", {"flawed", clock});
   const std::string file = "python/clocks.py";
   check_frame(require_rejection(flawed, "unsynced-clock").at("stack").at(0), "benchmark", file,
               tagged_line(file, "launch"));

@@ -1,6 +1,7 @@
 // Prints what a preloaded library could disturb. The output must not depend on being traced.
 #include <dlfcn.h>
 #include <fcntl.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -84,9 +85,22 @@ void print_signal_state() {
   }
 }
 
+// Ignores and blocks the two signals that glibc keeps for itself, and lets no one else touch.
+void exec_with_reserved_signals(char** command) {
+  const std::array<std::uint64_t, 4> ignore{reinterpret_cast<std::uint64_t>(SIG_IGN)};
+  const std::uint64_t both = std::uint64_t{3} << 31;
+  for (const int signal : {32, 33})
+    syscall(SYS_rt_sigaction, signal, ignore.data(), nullptr, sizeof both);
+  syscall(SYS_rt_sigprocmask, SIG_BLOCK, &both, nullptr, sizeof both);
+  execvp(command[0], command);
+  expect(false, "exec succeeded");
+}
+
 }  // namespace
 
-int main() {
+// Given a command, it only starts that.
+int main(int argc, char** argv) {
+  if (argc > 1) exec_with_reserved_signals(argv + 1);
   errno = EDOM;
   check(cuInit(0));
   std::printf("errno kept by cuInit: %d\n", errno == EDOM);

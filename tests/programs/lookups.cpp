@@ -1,8 +1,9 @@
 // Reaches the driver by one of the routes that libraries use:
 //
-//   lookups ROUTE blocking|non-blocking
+//   lookups ROUTE blocking|non-blocking [LIBRARY BINDING honest|flawed]
 //
-// The second argument is the kind of stream that holds the marks.
+// The second argument is the kind of stream that holds the marks. A library is opened and run
+// first.
 #include <string>
 
 #include "tests/programs/common/looked_up.h"
@@ -42,10 +43,22 @@ Lookup through_global_scope() {
   return through_dlsym(RTLD_DEFAULT, 13000);
 }
 
+void run_library(const char* path, std::string_view binding, bool honest) {
+  void* const library =
+      dlopen(path, choose<int>(binding, {{"local", RTLD_NOW},
+                                         {"global", RTLD_NOW | RTLD_GLOBAL},
+                                         {"deep", RTLD_NOW | RTLD_DEEPBIND},
+                                         {"deep_lazy", RTLD_LAZY | RTLD_DEEPBIND}}));
+  expect(library != nullptr, "the library is there");
+  reinterpret_cast<void (*)(bool)>(dlsym(library, "run"))(honest);
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
-  expect(argc == 3, "usage: lookups ROUTE blocking|non-blocking");
+  expect(argc == 3 || argc == 6,
+         "usage: lookups ROUTE blocking|non-blocking [LIBRARY BINDING TWIN]");
+  if (argc == 6) run_library(argv[3], argv[4], is_honest(argv[5]));
   constexpr cuuint64_t kPerThread = CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM;
   const auto route = choose<Lookup (*)()>(
       argv[1],

@@ -1,11 +1,11 @@
 # The shim under ThreadSanitizer.
 set(sanitize -fsanitize=thread)
 
-# The sanitizer calls dlsym before instrumented code can run, so that hook stays hidden.
+# The loader's hooks are called before instrumented code can run, so they stay hidden.
 set(exports ${PROJECT_SOURCE_DIR}/shim/exports.map)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${exports})
 file(READ ${exports} symbols)
-string(REPLACE "dlsym;" "" symbols "${symbols}")
+string(REGEX REPLACE "(dlsym|dlopen|__gmon_start__);" "" symbols "${symbols}")
 file(CONFIGURE OUTPUT exports.map CONTENT "${symbols}")
 
 add_shim(race_shim ${CMAKE_CURRENT_BINARY_DIR}/exports.map

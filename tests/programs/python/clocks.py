@@ -1,14 +1,18 @@
-"""clocks.py honest|flawed
+"""clocks.py honest|flawed perf_counter|datetime
 
-A perf_counter benchmark that only the honest twin synchronises, among other readers of the clock.
+A benchmark that only the honest twin synchronises, among other readers of the clock.
 """
 
 import logging
+import multiprocessing
 import queue
 import sys
 import threading
 import time
+from collections.abc import Callable
 from contextlib import suppress
+from datetime import datetime
+from typing import Any
 
 import gpu
 
@@ -18,27 +22,29 @@ def read_clocks_in_passing() -> None:
     held = threading.Lock()
     with held:
         held.acquire(timeout=0.001)
+    multiprocessing.get_context("fork").Semaphore(0).acquire(timeout=0.001)
     threading.Event().wait(0.001)
     with suppress(queue.Empty):
         queue.Queue().get(timeout=0.001)
 
 
-def benchmark(honest: bool) -> None:
+def benchmark(honest: bool, clock: Callable[[], Any]) -> None:
     gpu.use_device()
     kernel, backlog = gpu.Kernel("timed_kernel"), gpu.Kernel("flush_cache")
     for _ in range(gpu.WINDOWS):
         read_clocks_in_passing()
         gpu.check(gpu.cuda.cuLaunchKernel(*backlog.on(None)))
         read_clocks_in_passing()
-        began = time.perf_counter()
+        began = clock()
         gpu.check(gpu.cuda.cuLaunchKernel(*kernel.on(None)))  # [launch]
         read_clocks_in_passing()
         if honest:
             gpu.check(gpu.cuda.cuCtxSynchronize())
-        print(time.perf_counter() - began)
+        print(clock() - began)
     gpu.check(gpu.cuda.cuCtxSynchronize())
 
 
 if __name__ == "__main__":
     logging.basicConfig(level=logging.INFO, format="%(asctime)s %(message)s")
-    benchmark(sys.argv[1] == "honest")
+    clocks = {"perf_counter": time.perf_counter, "datetime": datetime.now}
+    benchmark(sys.argv[1] == "honest", clocks[sys.argv[2]])
