@@ -6,8 +6,6 @@ namespace gaia::shim {
 
 // A negative `byte` turns it off. Returns the byte that was set before.
 GAIA_EXPORT int poison_allocations(int byte) asm("gaia_trace_poison_allocations");
-int poison_allocations(int byte) {
-  return allocation_poison.exchange(byte < 0 ? kNoPoison : byte);
-}
+int poison_allocations(int byte) { return allocation_poison.exchange(byte < 0 ? kNoPoison : byte); }
 
 }  // namespace gaia::shim
