@@ -38,14 +38,13 @@ if(GAIA_SANITIZE)
   if(NOT CMAKE_CXX_COMPILER_ID STREQUAL Clang)
     message(FATAL_ERROR "GAIA_SANITIZE needs Clang, for libFuzzer: set CMAKE_CXX_COMPILER")
   endif()
-  # Unoptimised, it builds in half the time, which is more than the tests then lose. Coverage is
-  # without comparisons, which only long runs of the fuzzers use.
-  set(CMAKE_CXX_FLAGS_RELEASE -O0)
+  set(CMAKE_CXX_FLAGS_RELEASE -O1)
+  # Coverage is without comparisons, which would make the tests several times as slow.
   set(sanitize -fsanitize=address,undefined -fno-sanitize-recover=all
     -fsanitize-coverage=inline-8bit-counters,pc-table)
   target_compile_options(gaia_sanitizers INTERFACE ${sanitize} -g1 -D_GLIBCXX_ASSERTIONS)
   # A kernel with much address randomisation can load a PIE where Clang 14's ASan keeps its heap.
-  target_link_options(gaia_sanitizers INTERFACE ${sanitize} -no-pie)
+  target_link_options(gaia_sanitizers INTERFACE ${sanitize} -no-pie -fuse-ld=lld)
 endif()
 
 add_subdirectory(trace)

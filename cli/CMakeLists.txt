@@ -13,6 +13,11 @@ target_include_directories(gaia_cli_render SYSTEM PRIVATE ${GAIA_PROTOZERO})
 add_layer(cli/commands CLI11::CLI11 spdlog::spdlog PkgConfig::re2)
 # Parsing options, and a line of JSON for each candidate, need no optimiser. It takes minutes here.
 target_compile_options(gaia_cli_commands PRIVATE -O0)
+if(GAIA_SANITIZE)
+  # No test spends its time in these.
+  target_compile_options(gaia_cli_os PRIVATE -O0)
+  target_compile_options(gaia_cli_record PRIVATE -O0)
+endif()
 
 add_executable(gaia-trace main.cpp)
 target_link_libraries(gaia-trace PRIVATE gaia_cli_commands)

@@ -15,7 +15,8 @@ from pathlib import Path
 
 # The check for repeated includes starts afresh at a macro.
 SEPARATOR = "#undef GAIA_NEXT_FILE\n"
-QUIET = ("-Wno-unknown-warning-option", "-Wno-ignored-optimization-argument")
+# The compiler's own warnings are for the builds to report.
+QUIET = ("-Wno-error", "-Wno-unknown-warning-option", "-Wno-ignored-optimization-argument")
 
 
 @dataclass

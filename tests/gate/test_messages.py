@@ -33,7 +33,7 @@ def test_a_message_is_decoded_as_its_own_kind() -> None:
         pytest.param(changed(outputs=[{"path": "output"}]), id="missing field"),
         pytest.param(changed(reshaped=[True]), id="bool for int"),
         pytest.param(changed(reshaped="1"), id="text for list"),
-        pytest.param(changed(rough_seconds=10**400), id="beyond a float"),
+        pytest.param(changed(host_seconds=10**400), id="beyond a float"),
     ],
 )
 def test_anything_else_is_malformed(line: bytes) -> None:
@@ -42,7 +42,7 @@ def test_anything_else_is_malformed(line: bytes) -> None:
 
 
 def test_the_tool_gets_a_result_under_the_keys_that_traces_store() -> None:
-    result = Result(timing=Timing(None, WorkerWindows(Path("/logs"), 9, 20, 5)))
+    result = Result(timing=Timing(None, WorkerWindows(Path("/logs"), 9, 20, 6, 5), 20, 6, 8))
     result.check(1, "values", Status.FAIL, "wrong")
     result.cause(CauseId.NO_GPU, "why")
     result.findings.append(Finding(Rule.WRONG_RESULT, "m", "e", "f").at(Location("a.py", 3, "g")))
@@ -60,7 +60,10 @@ def test_the_tool_gets_a_result_under_the_keys_that_traces_store() -> None:
             "settings": {},
             "timing": {
                 "baseline": None,
-                "candidate": {"logs": "/logs", "pid": 9, "drained": 20, "backlog": 5},
+                "candidate": {"logs": "/logs", "pid": 9, "fenced": 20, "drained": 6, "backlog": 5},
+                "kept-fenced": 20,
+                "kept-drained": 6,
+                "calls-in-drained": 8,
             },
         },
     }

@@ -21,7 +21,10 @@ else()
 endif()
 
 # The timeouts only keep a hang from holding up the whole run.
-catch_discover_tests(unit_tests TEST_PREFIX "unit: " PROPERTIES LABELS unit TIMEOUT 600)
+catch_discover_tests(unit_tests TEST_SPEC "~[samples]" TEST_PREFIX "unit: "
+  PROPERTIES LABELS unit TIMEOUT 600)
+catch_discover_tests(unit_tests TEST_SPEC "[samples]" TEST_PREFIX "unit: "
+  PROPERTIES LABELS samples TIMEOUT 600)
 
 set(name "gpu: every sample ends as it declares")
 add_test(NAME ${name}
