@@ -133,6 +133,7 @@ class Pairing {
     const auto line_ranks = rank_in_pass(lines);
     const auto address_ranks = rank_in_pass(addresses);
     std::vector<Position> positions;
+    positions.reserve(pool.size());
     for (std::size_t i = 0; i < pool.size(); ++i) {
       // With several lines, two addresses on one of them are more often an unrolled loop.
       positions.emplace_back(line_ranks.at(lines[i]),

@@ -69,6 +69,7 @@ class Judge {
 
   void match_claims_to_benchmarks() {
     std::vector<bool> candidates;
+    candidates.reserve(report_.benchmarks.size());
     for (const BenchmarkSummary& summary : report_.benchmarks)
       candidates.push_back(summary.judged && !summary.by_library);
     ClaimMatch match = match_claims(options_.claims, run_, symbols_, benchmarks_, candidates);

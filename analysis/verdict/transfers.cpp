@@ -145,6 +145,7 @@ std::vector<trace::Difference> find_differences(std::span<const Transfer> transf
   std::vector<trace::Difference> differences;
   for (const Transfer& transfer : transfers) {
     std::vector<std::uint64_t> digests;
+    digests.reserve(transfer.runs.size());
     for (const Instance& copy : transfer.runs) digests.push_back(copy.payload->digest);
     if (std::ranges::adjacent_find(digests, std::not_equal_to()) == digests.end()) continue;
     const auto [slot, is_new] = known.try_emplace(std::move(digests));

@@ -108,6 +108,7 @@ std::vector<Choice> choose(std::span<const Measures> all) {
 // Those with findings, then the program's own, then the libraries'.
 std::vector<std::size_t> by_interest(const Report& report) {
   std::vector<int> ranks;
+  ranks.reserve(report.benchmarks.size());
   for (const BenchmarkSummary& summary : report.benchmarks)
     ranks.push_back(summary.by_library ? 4 : summary.judged ? 2 : 3);
   for (const Finding& finding : report.findings) {
