@@ -92,14 +92,14 @@ TraceDestination::~TraceDestination() {
 }
 
 int TraceDestination::save(const Spool& trace) {
-  // The program may have written a file of its own under this name.
-  const int error =
-      is_replaceable(path_, OutputKind::trace) ? save_trace(trace, path_, note_) : EEXIST;
+  const int error = save_trace(trace, path_, note_);
   if (error == 0) is_provisional_ = false;
   return error;
 }
 
 int save_trace(const Spool& trace, const fs::path& path, const std::string& note) {
+  // The program may have written a file of its own under this name.
+  if (!is_replaceable(path, OutputKind::trace)) return EEXIST;
   const int file = open_in_turn(path);
   if (file < 0) return errno;
   const int error =

@@ -63,6 +63,24 @@ TEST_CASE("an output never replaces an input of the same command") {
   check_refused(workspace, {"-o", "new", "--html", "./new", "true"}, "new", "would both write");
 }
 
+TEST_CASE("gate's outputs spare other files, and its own inputs") {
+  const Workspace workspace;
+  workspace.write("notes", "mine");
+  workspace.write("reference.py", "");
+  workspace.write("graph.py", R"("""The functionalised graph of reference.py.""")");
+  const auto gate = [](const std::string& option, const std::string& file) {
+    return Command{"gate", "--python", "false", option, file, "reference.py", "graph.py"};
+  };
+  for (const std::string option : {"-o", "--json", "--html", "--emit-graph"}) {
+    for (const std::string file : {"notes", "reference.py", "graph.py"})
+      check_refused(workspace, gate(option, file), file, option + " would overwrite");
+  }
+  check_refused(workspace, {"gate", "--emit-graph", "notes", "reference.py"}, "notes", "no graph");
+  const Outcome again =
+      workspace.gaia({"gate", "--python", "false", "--emit-graph", "graph.py", "reference.py"});
+  CHECK_FALSE(contains(again.err, "would overwrite"));
+}
+
 TEST_CASE("an empty file and a device take any output") {
   const Workspace workspace;
   workspace.write("empty", "");

@@ -46,6 +46,10 @@ int run_one(const GateOptions& options) {
     return 0;
   }
   check_trace_writable(options.trace_path);
+  check_files(options.judging,
+              {{"-o", options.trace_path, OutputKind::trace},
+               {"--emit-graph", job.options["emit-graph"].get<std::string>(), OutputKind::graph}},
+              {job.reference, job.candidate});
   LiveTrace trace(options.trace_path, job.candidate.stem(), options.judging);
   record(trace.recording());
   return trace.save_and_report(options.judging);

@@ -36,9 +36,7 @@ Job make_job(const std::string& reference, const std::string& candidate, Json op
   open_for_reading(job.reference);
   if (!candidate.empty()) job.defines_kernel = defines_kernel(read_file(job.candidate));
   if (const fs::path graph = resolve(job.options["emit-graph"]); !graph.empty()) {
-    if (graph == job.reference || graph == job.candidate)
-      throw Failure("--emit-graph would overwrite " + graph.string());
-    check_writable(graph);
+    check_outputs({{"--emit-graph", graph, OutputKind::graph}}, {job.reference, job.candidate});
     job.options["emit-graph"] = graph;
   }
   return job;
