@@ -35,6 +35,7 @@ void add_text(std::vector<std::string>& list, std::string text) {
 
 std::vector<const Notice*> all_notices(const Run& run) {
   std::vector<const Notice*> notices;
+  notices.reserve(run.notices.size());
   for (const Notice& notice : run.notices) notices.push_back(&notice);
   for (const Process& process : run.processes) {
     for (const Notice& notice : process.notices) notices.push_back(&notice);

@@ -8,9 +8,10 @@
 
 namespace gaia::analysis {
 
-// A pause between two submissions that is shorter than this is an ordinary launch's cost. Wrappers
-// such as Triton's and Inductor's take several times as long on a core that has just woken.
-inline constexpr double kLongestWarmLaunchUs = 100;
+// A pause between two submissions that is shorter than this is an ordinary launch's cost. A
+// library's wrapper round a Triton kernel takes up to 130 µs, and longer on a core that has just
+// woken.
+inline constexpr double kLongestWarmLaunchUs = 200;
 inline constexpr double kLongestColdLaunchUs = 500;
 
 // Of one call. `behind_backlog` are windows of one call each, and `back_to_back` windows of `calls`

@@ -183,8 +183,8 @@ fs::path reserve_trace_name(const std::string& program) {
   std::strftime(time.data(), time.size(), "%Y%m%d-%H%M%S", localtime_r(&now, &parts));
   const std::string stem = fs::path(program).filename().string().substr(0, 100);
   for (int attempt = 1;; ++attempt) {
-    const std::string name = fmt::format("{}-{}{}.gaiatrace", stem, time.data(),
-                                         attempt > 1 ? fmt::format("-{}", attempt) : "");
+    std::string name = fmt::format("{}-{}{}.gaiatrace", stem, time.data(),
+                                   attempt > 1 ? fmt::format("-{}", attempt) : "");
     const int descriptor = open(name.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
     if (descriptor >= 0) {
       close(descriptor);

@@ -89,7 +89,7 @@ const Spool& Recording::finish() {
 }
 
 std::optional<fs::path> Recording::keep_files() {
-  const fs::path whole = folder() / kUnsavedTraceName;
+  fs::path whole = folder() / kUnsavedTraceName;
   if (spool_.complete_file() && std::rename(spool_.path().c_str(), whole.c_str()) == 0) {
     drop_logs();
     workspace_.keep();

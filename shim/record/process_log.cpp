@@ -80,7 +80,7 @@ void mark_unlogged() {
   const Uncancellable uncancellable;
   const int descriptor = memfd_create(trace::kUnloggedMark, MFD_CLOEXEC);
   if (descriptor < 0) return;
-  static_cast<void>(mmap(nullptr, 1, PROT_NONE, MAP_PRIVATE, descriptor, 0));
+  [[maybe_unused]] const void* const mark = mmap(nullptr, 1, PROT_NONE, MAP_PRIVATE, descriptor, 0);
   close(descriptor);
 }
 

@@ -36,11 +36,15 @@ def time_on_cpu(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Time]:
     python.chmod(0o755)
 
     def time(
-        result: str = "x + x", reading: str = STEADY, baseline: str = STEADY, **options: Any
+        result: str = "x + x",
+        reading: str = STEADY,
+        baseline: str = STEADY,
+        expected: str = "x * 2",
+        **options: Any,
     ) -> tuple[Report, Windows]:
         log.write_text("")
         init = "self.calls = 0; self.kept = torch.empty(0)"
-        problem = reference(timed_body("x * 2", baseline), init=init)
+        problem = reference(timed_body(expected, baseline), init=init)
         attempt = candidate(timed_body(result, reading), init=init)
         report = gate.judge(problem, attempt, edges="off", baseline="eager", **options)
         return report, [json.loads(line) for line in log.read_text().splitlines()]
@@ -175,3 +179,20 @@ def test_the_baseline_may_use_tf32_where_the_candidate_may(
     report, windows = time_on_cpu(**options)
     assert report["settings"]["baseline"] == baseline
     assert {w["role"] for w in windows if w["uses_tf32"]} == ({"baseline"} if options else set())
+
+
+@pytest.mark.parametrize(
+    ("result", "options", "baseline"),
+    [
+        ("x @ x.T", {"atol": 0.1}, "eager"),
+        ("(x[:, None] * x).sum(2)", {"atol": 0.1}, "eager, with TF32"),
+        ("x @ x.T", {"allow_tf32": True}, "eager, with TF32"),
+        ("(x[:, None] * x).sum(2)", {}, "eager"),
+    ],
+)
+def test_tf32_that_is_only_implied_spares_a_candidate_with_the_same_products(
+    time_on_cpu: Time, result: str, options: dict[str, Any], baseline: str
+) -> None:
+    report, _ = time_on_cpu(result, expected="x @ x.T", **options)
+    assert not report["findings"]
+    assert report["settings"]["baseline"] == baseline

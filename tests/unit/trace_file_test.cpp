@@ -16,7 +16,7 @@ using namespace std::string_view_literals;
 using namespace trace;
 using Records = std::vector<Record>;
 
-constexpr auto kHeader = "GAIATRACE\r\n\x1a\x02\0\0\0"sv;
+constexpr auto kHeader = "GAIATRACE\r\n\x1a\x03\0\0\0"sv;
 constexpr std::size_t kVersionOffset = 12;
 constexpr std::uint32_t kCorruptions = 3000;
 

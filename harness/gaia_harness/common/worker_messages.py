@@ -110,6 +110,7 @@ class Called(Message):
     host_seconds: float = 0  # until an untimed call returned
     reading: Reading | None = None  # of a timed call
     inspection: Inspection | None = None
+    float32_multiplications: int = 0  # where they were counted
 
 
 @dataclass(frozen=True)
@@ -211,6 +212,7 @@ class CallConditions:
     poison: int | None = None  # the byte that free memory holds
     window: Window | None = None  # for a timed call
     backlog_seconds: float = 0
+    counts_products: bool = False
     inspected: bool = False
 
 

@@ -1,6 +1,9 @@
 """What the baseline may use, and what it turned out to be."""
 
+from collections.abc import Callable
+
 from ..common import flags
+from ..common.products import Float32Products
 from ..common.result import Result, listing
 from ..common.vocabulary import Stage
 from ..common.worker_messages import DescribeCompilation
@@ -8,8 +11,7 @@ from ..reference.calibration import CalibratedReference
 from .case_runner import CaseRunner
 
 
-def may_use_tf32(calibrated: CalibratedReference) -> bool:
-    """Whether a candidate could: by --allow-tf32, or under a fixed bound that is wide enough."""
+def _admits_tf32(calibrated: CalibratedReference) -> bool:
     if calibrated.options.allow_tf32 or not calibrated.tolerances.fixed:
         return calibrated.options.allow_tf32
     usual = calibrated.expect(calibrated.usual_name)
@@ -20,6 +22,25 @@ def may_use_tf32(calibrated: CalibratedReference) -> bool:
     finally:
         flags.set_flags(before)
     return usual.judge_quickly(narrowed.tensors, {}) is None
+
+
+def _reference_multiplications(calibrated: CalibratedReference) -> int:
+    products = Float32Products()
+    calibrated.reference.run(calibrated.cases.make(calibrated.usual_name), mode=products)
+    return products.multiplications
+
+
+def needs_tf32(runner: CaseRunner, count_candidates: Callable[[], int]) -> bool:
+    """Where nobody asked for TF32, and the bounds admit it all the same.
+
+    A candidate that leaves the reference's matrix products to PyTorch, in float32, has gained
+    nothing by that. Any other may have.
+    """
+    calibrated = runner.calibrated
+    if not runner.with_room(lambda: _admits_tf32(calibrated)):
+        return False
+    multiplications = runner.with_room(lambda: _reference_multiplications(calibrated))
+    return multiplications == 0 or count_candidates() < multiplications
 
 
 def describe_baseline(runner: CaseRunner, result: Result, uses_tf32: bool) -> None:

@@ -8,7 +8,7 @@ from ..common.job import Job
 from ..common.result import Timing, WorkerWindows
 from ..common.vocabulary import Role, Stage, Status, Window
 from ..common.worker_messages import CollectActivity, Done, PinToCores, PrepareTiming, Reading
-from .baseline import describe_baseline, may_use_tf32
+from .baseline import describe_baseline, needs_tf32
 from .call_checker import CallChecker
 from .remote_worker import RemoteWorker
 from .steadiness import Disturbance, are_enough, find_neighbour, find_throttling
@@ -70,7 +70,10 @@ class GateTwo:
 
     def _prepare(self) -> None:
         runner = self._runner
-        uses_tf32 = runner.with_room(lambda: may_use_tf32(runner.calibrated))
+        uses_tf32 = not self._result.rejected and (
+            self._job.options.allow_tf32
+            or needs_tf32(runner, self._calls.count_float32_multiplications)
+        )
         for worker in self._workers:
             worker.ask(Stage.TIMING, PrepareTiming(uses_tf32 and worker is runner.baseline))
         for _ in range(1 if self._result.rejected else _WARM_UPS):

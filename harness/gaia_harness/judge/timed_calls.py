@@ -44,6 +44,14 @@ class TimedCalls:
             self._host_seconds[worker.role] = call.reply.host_seconds
             self._check(worker, expectation, call, _WARM_UP)
 
+    def count_float32_multiplications(self) -> int:
+        """In one more warm-up call of the candidate."""
+        runner = self._runner
+        expectation = runner.expect(self._next_name())
+        call = runner.run(runner.candidate, expectation, CallConditions(counts_products=True))
+        self._check(runner.candidate, expectation, call, _WARM_UP)
+        return call.reply.float32_multiplications
+
     def behind_backlog(self, workers: list[RemoteWorker], window: Window) -> dict[Role, Reading]:
         """One window each, on the same values."""
         runner, name, readings = self._runner, self._next_name(), {}

@@ -5,8 +5,8 @@ from typing import Any
 import torch
 
 from ..common.operator_mode import OperatorMode, name_of, tensors_in
+from ..common.products import MATRIX_PRODUCTS
 
-MATRIX_PRODUCTS = {"mm": 0, "bmm": 0, "addmm": 1, "baddbmm": 1, "addbmm": 1}  # the first factor
 CUDNN_PRODUCTS = frozenset({"convolution", "_convolution", "_cudnn_rnn"})
 SELECTIONS = frozenset(
     {"topk", "sort", "argmax", "argmin", "max", "min", "kthvalue", "median", "mode"}

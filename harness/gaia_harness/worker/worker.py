@@ -26,6 +26,7 @@ from ..common.device import Device, compute_capability, is_out_of_memory, seed_e
 from ..common.errors import definition_of, locate, summarise
 from ..common.job import Job
 from ..common.outputs import OutputLeaf, snapshot
+from ..common.products import Float32Products
 from ..common.tensors import fill_slots
 from ..common.vocabulary import Role, Window
 from ..common.weights import fingerprints, named_weights
@@ -84,6 +85,7 @@ class _OpenCall:
     tensors: list[torch.Tensor]
     invoke: ModelCall
     outputs: list[OutputLeaf] = field(default_factory=list)
+    products: Float32Products = field(default_factory=Float32Products)
     inspection: Inspection | None = None
 
 
@@ -260,7 +262,14 @@ class Worker:
             )
         else:
             host_seconds = self._call_untimed(call)
-        called = Called(call.outputs, self._hand_back(call), host_seconds, reading, call.inspection)
+        called = Called(
+            call.outputs,
+            self._hand_back(call),
+            host_seconds,
+            reading,
+            call.inspection,
+            call.products.multiplications,
+        )
         del call
         self._lend_memory(request)
         return called
@@ -324,6 +333,7 @@ class Worker:
         with (
             poisoned(conditions.poison, self._device),
             inspector if conditions.inspected else contextlib.nullcontext(),
+            call.products if conditions.counts_products else contextlib.nullcontext(),
         ):
             start = _clock()
             output = call.invoke()
