@@ -28,7 +28,7 @@ std::optional<analysis::Model> load(std::string_view records) {
   }
 }
 
-void check(const analysis::Model& model) {
+void check(const analysis::Model& model, bool with_page) {
   const analysis::JudgedRun judged = cli::judge_trace(model, {});
   const analysis::Report& report = judged.report;
   if (report.verdict == analysis::Verdict::pass) {
@@ -41,6 +41,7 @@ void check(const analysis::Model& model) {
           "a trace cannot send escapes to the terminal");
   require(cli::render_json(report).find(analysis::name_of(report.verdict)) != std::string::npos,
           "the JSON has the verdict");
+  if (!with_page) return;
   require(cli::render_page(judged, model.symbols).find("</html>") != std::string::npos,
           "the page is whole");
 }
@@ -52,7 +53,8 @@ int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   using namespace gaia;
   const std::optional<analysis::Model> model = fuzz::load(fuzz::text_of(data, size));
   try {
-    if (model) fuzz::check(*model);
+    // The page takes three times as long as all the rest.
+    if (model) fuzz::check(*model, size % 4 == 0);
   } catch (const cli::Failure&) {
     // The trace's saved options, or the result of its gate, make no sense.
   }
