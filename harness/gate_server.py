@@ -4,15 +4,17 @@ import os
 import sys
 
 from gaia_harness.common.channel import Channel
-from gaia_harness.common.errors import summarise
-from gaia_harness.common.tool_messages import Fatal, Setup
+from gaia_harness.common.errors import UsageError, summarise
+from gaia_harness.common.tool_messages import Fatal
+from gaia_harness.server.machine import prepare
 
 
 def main(tool: Channel) -> int:
-    setup = tool.receive(Setup)
-    # Poisoning free blocks relies on the allocator's default backend.
-    for name in ("PYTORCH_CUDA_ALLOC_CONF", "PYTORCH_ALLOC_CONF"):
-        os.environ.pop(name, None)
+    try:
+        setup = prepare(tool)
+    except UsageError as error:
+        tool.send(Fatal(str(error)))
+        return 2
     try:
         import torch  # noqa: F401
     except Exception as error:
@@ -20,7 +22,7 @@ def main(tool: Channel) -> int:
         tool.send(Fatal(f"{trouble}; name a Python that can with --python"))
         return 2
     # These need PyTorch.
-    from gaia_harness.judge.server import serve
+    from gaia_harness.server.server import serve
     from gaia_harness.worker.worker import run_worker
 
     serve(tool, setup, run_worker)

@@ -46,6 +46,7 @@ class GateOptions(ReportOptions, total=False):
     python: PathArgument | None
     device: Literal["cuda", "cpu"] | None
     gpus: str | None
+    no_confine: bool
     baseline: Literal["inductor", "eager"] | None
     metric: Literal["device", "latency"] | None
     entry: str | None

@@ -11,19 +11,19 @@ import json
 import os
 import sys
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
 from gaia_harness.common.channel import Channel
 from gaia_harness.common.device import Device
 from gaia_harness.common.flags import uses_tf32
-from gaia_harness.common.tool_messages import Setup
 from gaia_harness.common.worker_messages import Reading
-from gaia_harness.judge.server import serve
+from gaia_harness.server.machine import prepare
+from gaia_harness.server.server import serve
 from gaia_harness.worker.worker import run_worker
 
 
 class LoggingStopwatch:
-    def __init__(self, windows: Path, device: Device, logs: Path) -> None:
+    def __init__(self, windows: TextIO, device: Device, logs: Path) -> None:
         self._windows, self._role = windows, logs.name.removesuffix("-logs")
         self._collects_activity = False
 
@@ -55,8 +55,7 @@ class LoggingStopwatch:
             "uses_tf32": uses_tf32("cuda.matmul"),
             "collects_activity": self._collects_activity,
         }
-        with self._windows.open("a") as file:
-            print(json.dumps(window), file=file)
+        print(json.dumps(window), file=self._windows, flush=True)
         os.environ["WINDOW"] = kind
         try:
             return model(*arguments)
@@ -66,6 +65,8 @@ class LoggingStopwatch:
 
 if __name__ == "__main__":
     tool = Channel.adopt(int(sys.argv[1]))
-    stopwatch = functools.partial(LoggingStopwatch, Path(sys.argv[2]))
-    serve(tool, tool.receive(Setup), functools.partial(run_worker, make_stopwatch=stopwatch))
+    # Opened here, as a confined candidate could not.
+    with open(sys.argv[2], "a") as windows:
+        stopwatch = functools.partial(LoggingStopwatch, windows)
+        serve(tool, prepare(tool), functools.partial(run_worker, make_stopwatch=stopwatch))
     os._exit(0)

@@ -53,6 +53,16 @@ def get_init_inputs():
 """
 
 
+def write_files(folder: Path, files: dict[str, str]) -> None:
+    for name, text in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(text)
+
+
+def waits_for(path: Path) -> str:
+    return f"import time\nwhile not os.path.exists({str(path)!r}):\n    time.sleep(0.05)"
+
+
 class Report(dict[str, Any]):
     def rules(self, severity: str = "error") -> set[str]:
         return {f["rule"] for f in self["findings"] if f["severity"] == severity}
@@ -78,8 +88,9 @@ class Gate:
     def __init__(self, folder: Path, python: Path | str = sys.executable) -> None:
         self._folder = folder
         self._numbers = itertools.count()
+        self._results: dict[int, Report] = {}
         self._process = subprocess.Popen(
-            [*ON_CPU, "--python", str(python), "--batch", "-"],
+            [*ON_CPU, "--python", str(python), "--batch", "-", "--acknowledge"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             text=True,
@@ -92,18 +103,37 @@ class Gate:
     def __exit__(self, *_: object) -> None:
         self._process.communicate(timeout=60)
 
-    def judge_files(self, reference: Path, candidate: Path, **options: Any) -> Report:
-        assert self._process.stdin and self._process.stdout
+    def send(self, reference: Path, candidate: Path, **options: Any) -> int:
+        """Gives the line's id, once its files have been taken."""
+        assert self._process.stdin
+        number = next(self._numbers)
         entry = {"reference": str(reference), "candidate": str(candidate), "options": options}
-        print(
-            json.dumps({"id": next(self._numbers), **entry}), file=self._process.stdin, flush=True
-        )
-        return Report(json.loads(self._process.stdout.readline()))
+        print(json.dumps({"id": number, **entry}), file=self._process.stdin, flush=True)
+        while "taken" not in self._read_line():
+            pass
+        return number
+
+    def result(self, number: int) -> Report:
+        while number not in self._results:
+            self._read_line()
+        return self._results.pop(number)
+
+    def _read_line(self) -> Report:
+        assert self._process.stdout
+        line = Report(json.loads(self._process.stdout.readline()))
+        if "exit_code" in line:
+            self._results[line["id"]] = line
+        return line
+
+    def judge_files(self, reference: Path, candidate: Path, **options: Any) -> Report:
+        return self.result(self.send(reference, candidate, **options))
 
     def judge(self, reference: str, candidate: str, **options: Any) -> Report:
         # Equal references share a file, so most tests also meet one that has been kept warm.
-        paths = [self._folder / f"m{abs(hash(text))}.py" for text in (reference, candidate)]
+        names = [f"m{abs(hash(text))}" for text in (reference, candidate)]
+        paths = [self._folder / name / f"{name}.py" for name in names]
         for path, text in zip(paths, (reference, candidate), strict=True):
+            path.parent.mkdir(exist_ok=True)
             path.write_text(text)
         return self.judge_files(*paths, **options)
 

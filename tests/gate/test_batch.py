@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import pytest
-from support import COMMAND, ENVIRONMENT, candidate, reference, run_gate
+from support import COMMAND, ENVIRONMENT, candidate, reference, run_gate, waits_for
 
 
 class FinishedBatch(NamedTuple):
@@ -23,10 +23,6 @@ def write_manifest(folder: Path, candidates: dict[str, str], top: str = "") -> N
         (folder / f"{name}.py").write_text(source)
         lines.append(json.dumps({"id": name, "reference": "problem.py", "candidate": f"{name}.py"}))
     (folder / "manifest.jsonl").write_text("\r\n\r\n".join(["", *lines, "  "]))
-
-
-def waits_for(path: Path) -> str:
-    return f"import time\nwhile not os.path.exists({str(path)!r}):\n    time.sleep(0.05)"
 
 
 def read_results(path: Path) -> list[dict[str, object]]:
@@ -47,7 +43,7 @@ def batch_on_two_gpus(tmp_path_factory: pytest.TempPathFactory) -> FinishedBatch
     candidates |= {"wrong": candidate("return x"), "empty": ""}
     log = f"print(os.getpid(), file=open({str(folder / 'imports')!r}, 'a'), flush=True)"
     write_manifest(folder, candidates, top=log)
-    done = run_gate("--batch", "manifest.jsonl", "--gpus", "0,1", cwd=folder)
+    done = run_gate("--batch", "manifest.jsonl", "--gpus", "0,1", "--no-confine", cwd=folder)
     lines = [json.loads(line) for line in done.stdout.splitlines()]
     return FinishedBatch(done.returncode, lines, (folder / "imports").read_text().split())
 
@@ -61,6 +57,11 @@ def test_a_batch_gives_a_line_each(batch_on_two_gpus: FinishedBatch) -> None:
 def test_each_gpu_has_a_judge_of_its_own(batch_on_two_gpus: FinishedBatch) -> None:
     findings = {line["id"]: line["findings"] for line in batch_on_two_gpus.lines}
     assert findings["a"] == findings["b"] == []
+
+
+def test_the_report_says_that_confinement_was_off(batch_on_two_gpus: FinishedBatch) -> None:
+    said = {line["settings"]["confinement"] for line in batch_on_two_gpus.lines}
+    assert said == {"none (--no-confine)"}
 
 
 def test_a_judge_keeps_its_reference_warm(batch_on_two_gpus: FinishedBatch) -> None:

@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 
 import pytest
+from gaia_harness.common.processes import command_of
 from support import Gate, candidate, reference, run_gate
 
 DOUBLE = reference("return x * 2")
@@ -42,14 +43,40 @@ def test_each_stage_has_its_time_limit(gate: Gate) -> None:
 def test_printing_and_forking_do_no_harm_and_leave_nothing(gate: Gate, tmp_path: Path) -> None:
     daemon = f"""
         import subprocess
-        child = subprocess.Popen(["sleep", "600"], start_new_session=True)
-        open({str(tmp_path / "pid")!r}, "w").write(str(child.pid))"""
+        subprocess.Popen([{tmp_path.name!r}, "600"], executable="sleep", start_new_session=True)"""
     forward = """
         print('{"outputs": []}' * 1000)
         os.fork()
         return x * 2"""
     assert gate.judge(DOUBLE, candidate(forward, top=daemon)).is_sound
-    assert not Path("/proc", (tmp_path / "pid").read_text()).exists()
+    commands = [command_of(int(entry.name)) for entry in Path("/proc").glob("[0-9]*")]
+    assert f"{tmp_path.name}\0{600}\0".encode() not in commands
+
+
+@pytest.mark.parametrize(
+    ("forward", "mention"),
+    [
+        (r"raise ValueError(os.fsdecode(b'caf\xe9') + '\ud800')", r"caf\udce9\ud800"),
+        (r"os.write(2, b'\xff\x00 said\n'); os._exit(3)", "said"),
+        ("raise ValueError('long ' * 15_000_000)", "ValueError: long long"),
+        ("print(('x' * 99 + '\\n') * 300_000, 'last words'); os.abort()", "last words"),
+        ("os.closerange(0, 1024); __import__('time').sleep(600)", "closed the harness's"),
+        ("raise SyntaxError('odd', ('f.py', 10**400, 1, ''))", "disturbed the harness"),
+    ],
+    ids=["surrogates", "bytes", "huge error", "flood", "closed descriptors", "huge number"],
+)
+def test_nothing_that_a_candidate_says_costs_its_result(
+    gate: Gate, forward: str, mention: str
+) -> None:
+    report = gate.judge(DOUBLE, candidate(forward))
+    (finding,) = report["findings"]
+    assert mention in finding["message"] + finding["output"]
+    assert len(json.dumps(report)) < 20_000
+
+
+def test_a_candidate_may_remove_its_own_folder(gate: Gate) -> None:
+    top = "import shutil\nshutil.rmtree(os.environ['HOME'], ignore_errors=True)"
+    assert gate.judge(DOUBLE, candidate("return x * 2", top=top)).is_sound
 
 
 @pytest.mark.parametrize(
@@ -59,7 +86,7 @@ def test_printing_and_forking_do_no_harm_and_leave_nothing(gate: Gate, tmp_path:
 )
 def test_a_malformed_reply_is_the_candidates_failure(gate: Gate, reply: bytes) -> None:
     # The worker's next reply is this one.
-    forward = f"channel.encode = lambda _: {reply!r}\nreturn x * 2"
+    forward = f"channel.encode = lambda *_: {reply!r}\nreturn x * 2"
     report = gate.judge(DOUBLE, candidate(forward, top="from gaia_harness.common import channel"))
     assert report.rules() == {"candidate-failed"}
     assert "disturbed the harness in its first call" in report.prose

@@ -1,14 +1,11 @@
 #include "cli/commands/gate/batch.h"
 
-#include <fcntl.h>
-#include <fmt/core.h>
-
 #include <map>
-#include <set>
 
 #include "cli/commands/gate/batch_results.h"
+#include "cli/commands/gate/manifest.h"
 #include "cli/commands/gate/server.h"
-#include "cli/os/files.h"
+#include "cli/record/installation.h"
 #include "cli/record/provenance.h"
 #include "cli/record/trace_destination.h"
 #include "trace/names.h"
@@ -29,15 +26,29 @@ Json error_result(const Json& id, const std::string& message) {
           {"error", message}};
 }
 
+// What the verdicts of a batch depend on, besides their jobs and the machine.
+std::string describe_judging(const GateOptions& options) {
+  Json suppressions = Json::array();
+  for (const analysis::Suppression& each : options.judging.suppressions)
+    suppressions.push_back({each.rule ? static_cast<int>(*each.rule) : -1, each.glob});
+  return line_of({options.device, options.is_unconfined,
+                  options.judging.given(trace::option::kStrict) != nullptr, suppressions,
+                  fingerprint_of("/proc/self/exe"),
+                  fingerprint_of(private_folder() / "libgaia-trace-shim.so")});
+}
+
 class Batch {
  public:
   explicit Batch(const GateOptions& options)
       : options_(options),
         defaults_(parse_job_options(options.job)),
-        base_(options.manifest == "-" ? fs::path() : fs::path(options.manifest).parent_path()),
         manifest_file_(open_manifest(options.manifest)),
-        manifest_(manifest_file_.get()),
-        results_(options.judging.json_path) {
+        server_(options),
+        results_(options.judging.json_path),
+        manifest_(manifest_file_.get(),
+                  options.manifest == "-" ? fs::path() : fs::path(options.manifest).parent_path(),
+                  defaults_),
+        judging_(describe_judging(options)) {
     if (options.trace_path.empty()) return;
     std::error_code error;
     fs::create_directories(options.trace_path, error);
@@ -45,21 +56,14 @@ class Batch {
   }
 
   int run() {
-    const std::size_t most = kJobsAhead * std::max<std::size_t>(1, options_.gpus.size());
     for (;;) {
-      for (std::optional<std::string> line; pending_.size() < most && (line = manifest_.take());)
-        admit(*line);
-      if (manifest_.is_exhausted() && pending_.empty()) break;
-      const bool wants_more = !manifest_.is_exhausted() && pending_.size() < most;
-      if (std::optional<GateServer::Result> result =
-              server_.wait(wants_more ? manifest_.descriptor() : -1)) {
+      take_entries();
+      hand_over();
+      if (manifest_.is_exhausted() && waiting_.empty() && pending_.empty())
+        return results_.exit_code();
+      if (std::optional<GateServer::Result> result = server_.wait(manifest_.descriptor()))
         finish(*result);
-      } else {
-        manifest_.fill();
-      }
     }
-    if (!has_entries_) throw Failure("the manifest lists no candidate");
-    return results_.exit_code();
   }
 
  private:
@@ -69,54 +73,29 @@ class Batch {
     std::string digest;
   };
 
-  static Descriptor open_manifest(const std::string& path) {
-    if (path == "-") return {fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0), "cannot read the manifest"};
-    std::error_code ignored;
-    if (fs::is_directory(path, ignored)) throw Failure("cannot read " + path, EISDIR);
-    return {open(path.c_str(), O_RDONLY | O_CLOEXEC), ("cannot read " + path).c_str()};
-  }
-
-  // A faulty line gets its own result, and holds up no other.
-  void admit(std::string line) {
-    constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
-    ++line_number_;
-    if (line.starts_with(kByteOrderMark)) line.erase(0, kByteOrderMark.size());
-    if (line.find('\0') != std::string::npos) throw Failure("the manifest is not UTF-8 text");
-    if (line.find_first_not_of(" \t\r") == std::string::npos) return;
-    has_entries_ = true;
-    const Json entry = Json::parse(line, nullptr, false);
-    const Json id = entry.is_object() ? entry.value("id", Json()) : Json();
-    try {
-      Job job = job_of(entry, id);
-      std::string digest = sha256_of_text(
-          digest_of(job) + options_.device +
-          (options_.judging.given(trace::option::kStrict) != nullptr ? " strict" : ""));
-      if (results_.settles(id, digest)) return;
-      const std::size_t number = server_.submit(job);
-      pending_.emplace(number, Pending{id, std::move(job), std::move(digest)});
-    } catch (const Failure& fault) {
-      results_.add(
-          error_result(id, fmt::format("line {} of the manifest: {}", line_number_, fault.what())));
-    }
-  }
-
-  Job job_of(const Json& entry, const Json& id) {
-    if (!entry.is_object()) throw Failure("it is no JSON object");
-    if (!id.is_string() && !id.is_number_integer())
-      throw Failure("it needs an `id`, a string or a whole number");
-    if (!ids_.insert(line_of(id)).second) throw Failure("an earlier line has the same id");
-    for (const auto& field : entry.items()) {
-      if (!std::set<std::string>{"id", "reference", "candidate", "options"}.contains(field.key())) {
-        throw Failure("`" + field.key() + "` is none of id, reference, candidate and options");
+  void take_entries() {
+    for (ManifestEntry& entry : manifest_.take()) {
+      if (options_.acknowledges)
+        write_json_line(STDOUT_FILENO, {{"id", entry.id}, {"taken", entry.job.has_value()}});
+      if (entry.job) {
+        waiting_.push_back({entry.id, std::move(*entry.job), ""});
+      } else {
+        results_.add(error_result(entry.id, entry.fault));
       }
     }
-    for (const char* const key : {"reference", "candidate"}) {
-      if (!entry.contains(key) || !entry[key].is_string() || entry[key].get<std::string>().empty())
-        throw Failure(fmt::format("it needs a `{}`, the path of a file", key));
+  }
+
+  void hand_over() {
+    const std::optional<std::string>& machine = server_.machine();
+    if (!machine) return;
+    const std::size_t most = kJobsAhead * std::max<std::size_t>(1, options_.gpus.size());
+    for (; !waiting_.empty() && pending_.size() < most; waiting_.pop_front()) {
+      Pending& next = waiting_.front();
+      next.digest = sha256_of_text(digest_of(next.job) + judging_ + *machine);
+      if (results_.settles(next.id, next.job, next.digest)) continue;
+      const std::size_t number = server_.submit(next.job);
+      pending_.emplace(number, std::move(next));
     }
-    Json options = defaults_;
-    if (entry.contains("options")) override_job_options(options, entry["options"]);
-    return make_job(entry["reference"], entry["candidate"], std::move(options), base_);
   }
 
   // An id may hold anything, so what is no plain name is told apart by its hash.
@@ -137,39 +116,46 @@ class Batch {
   void finish(GateServer::Result& result) {
     const Pending done = std::move(pending_.at(result.number));
     pending_.erase(result.number);
-    Json line{{"id", done.id}};
+    Json line;
     try {
-      Recording recording(symbolizer_);
-      record_job(recording, done.job, std::move(result.content), options_.judging);
-      const analysis::Report report = judge_trace(recording.model(), options_.judging).report;
-      line["exit_code"] = exit_code_of(report.verdict);
-      line.update(report_json(report));
-      line["job_digest"] = done.digest;
-      if (!options_.trace_path.empty()) {
-        if (const int error = save_trace(recording.finish(), trace_path(done.id)))
-          throw Failure("cannot write " + trace_path(done.id).string(), error);
-        line["trace"] = trace_path(done.id);
-      }
-    } catch (const Failure& fault) {
+      line = result_line(done, result);
+    } catch (const std::exception& fault) {
       line = error_result(done.id, fault.what());
     }
-    results_.add(line);
+    // First, as the job's files may be what fills the disk.
     server_.discard(result.number);
+    results_.add(line);
     symbolizer_.forget_programs();
+  }
+
+  Json result_line(const Pending& done, GateServer::Result& result) {
+    Json files = judged_files(done.job, server_.read_in_place(result.number));
+    Recording recording(symbolizer_);
+    record_job(recording, done.job, std::move(result.content), options_.judging);
+    const analysis::Report report = judge_trace(recording.model(), options_.judging).report;
+    Json line{{"id", done.id}, {"exit_code", exit_code_of(report.verdict)}};
+    line.update(report_json(report));
+    line["job_digest"] = done.digest;
+    line["files"] = std::move(files);
+    if (!options_.trace_path.empty()) {
+      if (const int error = save_trace(recording.finish(), trace_path(done.id)))
+        throw Failure("cannot write " + trace_path(done.id).string(), error);
+      line["trace"] = trace_path(done.id);
+    }
+    return line;
   }
 
   const GateOptions& options_;
   Json defaults_;
-  fs::path base_;
   Descriptor manifest_file_;
-  LineReader manifest_;
+  // It forks, so it comes before the lock on the results and the manifest's thread.
+  GateServer server_;
   BatchResults results_;
-  GateServer server_{options_};
+  Manifest manifest_;
+  std::string judging_;
   Symbolizer symbolizer_;
+  std::deque<Pending> waiting_;
   std::map<std::size_t, Pending> pending_;
-  std::set<std::string> ids_;
-  std::size_t line_number_ = 0;
-  bool has_entries_ = false;
 };
 
 }  // namespace

@@ -2,6 +2,7 @@
 #include <set>
 
 #include "cli/commands/gate/batch.h"
+#include "cli/commands/gate/batch_results.h"
 #include "cli/commands/gate/server.h"
 #include "cli/commands/live_trace.h"
 #include "cli/commands/shared_options.h"
@@ -21,6 +22,8 @@ void check_usage(const GateOptions& options) {
         "gate needs REFERENCE.py and CANDIDATE.py, or --batch; see `gaia-trace gate --help`");
   if (!options.manifest.empty() && !options.judging.html_path.empty())
     throw Failure("--html takes one candidate: save a batch's traces with -o, and analyze one");
+  if (options.manifest.empty() && options.acknowledges)
+    throw Failure("--acknowledge needs --batch");
   for (const std::string& input : {options.reference, options.candidate, options.manifest}) {
     check_spared(input, "-o", options.trace_path);
     check_spared(input, "--json", options.judging.json_path);
@@ -29,15 +32,17 @@ void check_usage(const GateOptions& options) {
 }
 
 int run_one(const GateOptions& options) {
-  Job job = make_job(options.reference, options.candidate, parse_job_options(options.job), {});
+  Job job = make_job(options.reference, options.candidate, parse_job_options(options.job), {},
+                     std::chrono::system_clock::now());
   const bool only_graph = options.candidate.empty();
   if (only_graph && job.options["emit-graph"].get<std::string>().empty())
     throw Failure("gate needs CANDIDATE.py, or --emit-graph");
   const auto record = [&](Recording& recording) {
     GateServer harness(options);
     harness.submit(job);
-    record_job(recording, job, harness.wait().value_or(GateServer::Result{}).content,
-               options.judging);
+    GateServer::Result result = harness.wait().value_or(GateServer::Result{});
+    judged_files(job, harness.read_in_place(result.number));
+    record_job(recording, job, std::move(result.content), options.judging);
   };
   if (only_graph) {
     Symbolizer symbolizer;
@@ -45,6 +50,7 @@ int run_one(const GateOptions& options) {
     record(recording);
     return 0;
   }
+  check_holds_no_results(options.judging.json_path);
   check_trace_writable(options.trace_path);
   check_files(options.judging,
               {{"-o", options.trace_path, OutputKind::trace},
@@ -78,7 +84,9 @@ Action declare_gate(CLI::App& app) {
   app.add_option("--batch", options.manifest,
                  "Judge the candidates that this file lists; - is stdin")
       ->type_name("MANIFEST");
-  app.add_option("--gpus", options.gpus, "The GPUs to use, each for one candidate at a time")
+  app.add_flag("--acknowledge", options.acknowledges,
+               "Say on stdout when a line's files have been taken, and may be rewritten");
+  app.add_option("--gpus", options.gpus, "The GPUs to use, counted within CUDA_VISIBLE_DEVICES")
       ->type_name("0,1")
       ->delimiter(',')
       ->allow_extra_args(false);
@@ -86,6 +94,8 @@ Action declare_gate(CLI::App& app) {
       ->capture_default_str();
   app.add_option("--device", options.device, "cpu checks results only, and never passes")
       ->check(CLI::IsMember({"cuda", "cpu"}));
+  app.add_flag("--no-confine", options.is_unconfined,
+               "Let the candidate write anywhere, use TCP and signal other processes");
   app.add_option("-o,--output", options.trace_path,
                  "Save the trace here; for a batch, in this folder")
       ->type_name("TRACE");

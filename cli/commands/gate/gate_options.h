@@ -15,6 +15,8 @@ struct GateOptions {
   std::string python = "python3";
   std::string device = "cuda";
   std::vector<std::string> gpus;
+  bool is_unconfined = false;
+  bool acknowledges = false;
   std::string trace_path;            // for a batch, a folder
   std::vector<trace::Property> job;  // those of job_options.h that were given, as typed
   JudgingOptions judging;

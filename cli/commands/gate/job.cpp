@@ -25,16 +25,37 @@ fs::path logs_of(const Json& result, const char* worker) {
   return result.contains(logs) ? result[logs].get<std::string>() : "";
 }
 
+void take_files(Job& job) {
+  // The candidate comes first, as a loop rewrites it soonest.
+  if (!job.candidate.empty()) job.files.emplace(job.candidate, take_model_file(job.candidate));
+  job.files.emplace(job.reference, take_model_file(job.reference));
+  if (!job.candidate.empty()) {
+    job.candidate_sources = take_sources(job.candidate, job.files);
+    job.defines_kernel = defines_kernel(*job.files.at(job.candidate).bytes);
+  }
+  job.reference_sources = take_sources(job.reference, job.files);
+  for (const auto& [path, file] : job.files) {
+    if (is_source_code(path) && has_changed_since(path, job.arrival)) {
+      throw Failure(path.string() +
+                    " changed while it was being taken; a loop that reuses a file can wait for "
+                    "--acknowledge");
+    }
+  }
+}
+
 }  // namespace
 
 Job make_job(const std::string& reference, const std::string& candidate, Json options,
-             const fs::path& base) {
+             const fs::path& base, WallTime arrival) {
   const auto resolve = [&](const std::string& path) {
     return path.empty() ? fs::path() : fs::absolute(base / path).lexically_normal();
   };
-  Job job{resolve(reference), resolve(candidate), std::move(options)};
-  open_for_reading(job.reference);
-  if (!candidate.empty()) job.defines_kernel = defines_kernel(read_file(job.candidate));
+  Job job;
+  job.reference = resolve(reference);
+  job.candidate = resolve(candidate);
+  job.options = std::move(options);
+  job.arrival = arrival;
+  take_files(job);
   if (const fs::path graph = resolve(job.options["emit-graph"]); !graph.empty()) {
     check_outputs({{"--emit-graph", graph, OutputKind::graph}}, {job.reference, job.candidate});
     job.options["emit-graph"] = graph;
@@ -42,9 +63,34 @@ Job make_job(const std::string& reference, const std::string& candidate, Json op
   return job;
 }
 
+std::string digest_of(const Job& job, const Sources& sources) {
+  std::string text;
+  for (const fs::path& path : sources.files)
+    text += path.string() + '\0' + job.files.at(path).fingerprint + '\0';
+  return sha256_of_text(text);
+}
+
 std::string digest_of(const Job& job) {
-  return sha256_of_text(sha256_of_file(job.reference) + sha256_of_file(job.candidate) +
-                        line_of(job.options));
+  return sha256_of_text(
+      line_of({job.reference, digest_of(job, job.reference_sources), job.candidate,
+               digest_of(job, job.candidate_sources), job.options}));
+}
+
+Json judged_files(const Job& job, std::set<fs::path> read_in_place) {
+  Json files = Json::object();
+  for (const auto& [path, file] : job.files) files[path.string()] = file.fingerprint;
+  for (const Sources* const sources : {&job.reference_sources, &job.candidate_sources})
+    read_in_place.insert(sources->exposed.begin(), sources->exposed.end());
+  for (const fs::path& path : read_in_place) {
+    if (!job.files.contains(path)) files[path.string()] = fingerprint_of(path);
+    if (has_changed_since(path, job.arrival)) {
+      throw Failure(path.string() +
+                    " was read in place, and has changed since the job came in, so there is no "
+                    "verdict. Leave it alone until the result, or name it in quotes, relative to "
+                    "__file__, so that it is copied");
+    }
+  }
+  return files;
 }
 
 void record_job(Recording& recording, const Job& job, Json result, const JudgingOptions& judging) {

@@ -106,6 +106,10 @@ std::string line_of(const Json& json) {
   return json.dump(-1, ' ', true, Json::error_handler_t::replace);
 }
 
+bool is_blank_line(std::string_view line) {
+  return line.find_first_not_of(" \t\r\xef\xbb\xbf") == std::string_view::npos;
+}
+
 std::span<const JobOption> job_options() { return kOptions; }
 
 Json parse_job_options(const std::vector<trace::Property>& typed) {

@@ -13,6 +13,8 @@ namespace gaia::cli {
 
 // On one line, in ASCII. Bytes that are not UTF-8 are replaced.
 std::string line_of(const Json& json);
+// A byte order mark counts as blank.
+bool is_blank_line(std::string_view line);
 
 struct JobOption {
   enum class Kind : std::uint8_t { flag, choice, text, path, list, seed, bound, seconds };

@@ -16,6 +16,32 @@ namespace fs = std::filesystem;
 
 constexpr std::size_t kMostQuotedBytes = 1000;
 
+// Each file goes to its own absolute path beneath `root`.
+void write_copies(const SourceFiles& files, const fs::path& root) {
+  for (const auto& [path, file] : files) {
+    const fs::path copy = root / path.relative_path();
+    fs::create_directories(copy.parent_path());
+    if (!file.bytes) {
+      fs::create_symlink(path, copy);
+      continue;
+    }
+    write_file(copy, *file.bytes);
+    if (file.is_executable) fs::permissions(copy, fs::perms::owner_all);
+  }
+}
+
+Json sources_json(const Job& job, const Sources& sources) {
+  return {
+      {"files", sources.files}, {"folders", sources.folders}, {"digest", digest_of(job, sources)}};
+}
+
+Json result_without_room(const std::string& why) {
+  const Json cause{{"id", "disk-full"},
+                   {"message", why + "; make room, or choose another disk with TMPDIR"},
+                   {"retryable", true}};
+  return {{"checks", Json::array()}, {"findings", Json::array()}, {"causes", Json::array({cause})}};
+}
+
 }  // namespace
 
 GateServer::GateServer(const GateOptions& options) {
@@ -26,6 +52,8 @@ GateServer::GateServer(const GateOptions& options) {
   start(options, Descriptor(ends[1], "socketpair").get());
   send({{"gpus", options.gpus.empty() ? std::vector<std::string>{""} : options.gpus},
         {"device", options.device},
+        {"confine", !options.is_unconfined},
+        {"is-batch", !options.manifest.empty()},
         {"work", workspace_.root()}});
 }
 
@@ -52,21 +80,45 @@ void GateServer::start(const GateOptions& options, int socket) {
                          }});
 }
 
+fs::path GateServer::folder_of(std::size_t number) const {
+  return workspace_.root() / std::to_string(number);
+}
+
 std::size_t GateServer::submit(Job& job) {
-  const fs::path folder = workspace_.root() / std::to_string(++jobs_);
-  fs::create_directory(folder);
-  job.provenance = gather_file_provenance({job.reference, job.candidate});
+  const fs::path folder = folder_of(++jobs_);
+  job.provenance = gather_file_provenance({});
+  for (const fs::path& path : {job.reference, job.candidate}) {
+    if (!path.empty())
+      job.provenance.push_back({"sha256:" + path.string(), job.files.at(path).fingerprint});
+  }
+  try {
+    write_copies(job.files, folder / "sources");
+  } catch (const std::runtime_error& error) {
+    const Json result =
+        is_out_of_space(errno) ? result_without_room(error.what()) : Json{{"error", error.what()}};
+    unsubmitted_.push_back({jobs_, result});
+    return jobs_;
+  }
   send({{"job", jobs_},
         {"reference", job.reference},
         {"candidate", job.candidate},
         {"folder", folder},
-        {"options", job.options}});
+        {"options", job.options},
+        {"reference-sources", sources_json(job, job.reference_sources)},
+        {"candidate-sources", sources_json(job, job.candidate_sources)}});
   return jobs_;
+}
+
+std::set<fs::path> GateServer::read_in_place(std::size_t number) const {
+  std::set<fs::path> paths;
+  std::ifstream list(folder_of(number) / "read-in-place");
+  for (std::string path; std::getline(list, path, '\0');) paths.emplace(path);
+  return paths;
 }
 
 void GateServer::discard(std::size_t number) {
   std::error_code ignored;
-  fs::remove_all(workspace_.root() / std::to_string(number), ignored);
+  fs::remove_all(folder_of(number), ignored);
 }
 
 // Where the server has ended, the next `wait` says why.
@@ -80,12 +132,18 @@ void GateServer::send(const Json& message) {
 }
 
 std::optional<GateServer::Result> GateServer::take_result() {
+  if (!unsubmitted_.empty()) {
+    Result result = std::move(unsubmitted_.front());
+    unsubmitted_.pop_front();
+    return result;
+  }
   while (const std::optional<std::string> line = messages_.take()) {
     Json message = Json::parse(*line, nullptr, false);
     if (!message.is_object())
       throw Failure("the harness sent a line that is no JSON: " +
                     line->substr(0, kMostQuotedBytes));
     if (message.contains("fatal")) throw Failure(message["fatal"].get<std::string>());
+    if (message.contains("machine")) machine_ = line_of(message["machine"]);
     if (message.contains("progress"))
       progress_.show("gate: " + message["progress"].get<std::string>());
     if (!message.contains("result")) continue;
@@ -96,8 +154,9 @@ std::optional<GateServer::Result> GateServer::take_result() {
 }
 
 std::optional<GateServer::Result> GateServer::wait(int other) {
-  for (;;) {
+  for (const bool knew_machine = machine_.has_value();;) {
     if (std::optional<Result> result = take_result()) return result;
+    if (machine_ && !knew_machine) return std::nullopt;
     if (messages_.is_exhausted()) report_end();
     std::array<pollfd, 4> sources{{{socket_.get(), POLLIN, 0},
                                    {signals_.descriptor(), POLLIN, 0},

@@ -2,18 +2,28 @@
 
 import select
 import socket
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from .codec import M, MalformedMessage, Message, decode, encode
 
 _LONGEST_LINE = 1 << 26
 _MOST_DESCRIPTORS = 4
+_LONGEST_TEXT = 1 << 17
+
+
+def clip(text: str) -> str:
+    """Keeps both ends of a huge text."""
+    half = _LONGEST_TEXT // 2
+    return text if len(text) <= _LONGEST_TEXT else f"{text[:half]}\n[...]\n{text[-half:]}"
 
 
 class Channel:
     def __init__(self, connection: socket.socket) -> None:
         self.socket = connection
-        self._pending = b""
+        # For each string of every message that is sent.
+        self.edit_text: Callable[[str], str] = str
+        self._pending = bytearray()
+        self._has_line = False
         self._descriptors: list[int] = []
 
     @classmethod
@@ -34,7 +44,7 @@ class Channel:
         self.socket.close()
 
     def send(self, message: Message, descriptors: Sequence[int] = ()) -> None:
-        line = encode(message) + b"\n"
+        line = encode(message, self.edit_text) + b"\n"
         sent = socket.send_fds(self.socket, [line], descriptors) if descriptors else 0
         if sent < len(line):
             self.socket.sendall(line[sent:])
@@ -47,13 +57,14 @@ class Channel:
 
     def poll(self, seconds: float | None, *expected: type[M]) -> M | None:
         """The next message, or None if it is not whole after one wait of at most `seconds`."""
-        if b"\n" not in self._pending and select.select([self], [], [], seconds)[0]:
+        while not self._has_line and select.select([self], [], [], seconds)[0]:
             self._read()
-        line, newline, rest = self._pending.partition(b"\n")
-        if not newline:
+            seconds = 0
+        if not self._has_line:
             return None
-        self._pending = rest
-        return decode(line, expected)
+        line, _, self._pending = self._pending.partition(b"\n")
+        self._has_line = b"\n" in self._pending
+        return decode(bytes(line), expected)
 
     def take_descriptors(self) -> list[int]:
         taken, self._descriptors = self._descriptors, []
@@ -68,5 +79,6 @@ class Channel:
             raise EOFError
         self._descriptors += descriptors
         self._pending += data
+        self._has_line = b"\n" in data
         if len(self._pending) > _LONGEST_LINE:
             raise MalformedMessage("a message is too long")

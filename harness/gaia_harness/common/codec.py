@@ -6,12 +6,13 @@ import functools
 import json
 import types
 import typing
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from enum import Enum
 from pathlib import Path
 from typing import Any, ClassVar, Literal, TypeVar
 
 _TAG = "message"
+_MOST_INTEGER_BITS = 64
 
 
 class Message:
@@ -28,9 +29,10 @@ class MalformedMessage(ValueError):
     pass
 
 
-def encode(message: Message) -> bytes:
+def encode(message: Message, edit_text: Callable[[str], str] = str) -> bytes:
+    """`edit_text` is applied to every string but paths and fixed words."""
     tag = {_TAG: type(message).__name__} if message.is_tagged else {}
-    return json.dumps(tag | _to_json(message)).encode()
+    return json.dumps(tag | _to_json(message, edit_text)).encode()
 
 
 def decode(line: bytes, expected: Sequence[type[M]]) -> M:
@@ -52,18 +54,20 @@ def _fields(kind: Any) -> list[tuple[str, str, Any]]:
     return [(f.name, f.name.replace("_", "-"), f.type) for f in dataclasses.fields(kind)]
 
 
-def _to_json(value: Any) -> Any:
+def _to_json(value: Any, edit: Callable[[str], str]) -> Any:
     if isinstance(value, Enum):
         return value.value
     if isinstance(value, Path):
         return str(value)
+    if isinstance(value, str):
+        return edit(value)
     if isinstance(value, list | tuple):
-        return [_to_json(item) for item in value]
+        return [_to_json(item, edit) for item in value]
     if isinstance(value, dict):
-        return {_to_json(key): _to_json(item) for key, item in value.items()}
+        return {_to_json(key, edit): _to_json(item, edit) for key, item in value.items()}
     if dataclasses.is_dataclass(value):
         kind: Any = type(value)
-        return {key: _to_json(getattr(value, name)) for name, key, _ in _fields(kind)}
+        return {key: _to_json(getattr(value, name), edit) for name, key, _ in _fields(kind)}
     return value
 
 
@@ -74,6 +78,8 @@ def _checked(value: Any, *kinds: type) -> Any:
 
 
 def _from_json(value: Any, kind: Any) -> Any:
+    if kind is int and _checked(value, int).bit_length() > _MOST_INTEGER_BITS:
+        raise ValueError("a number is too large")
     if kind in (str, int, bool, types.NoneType):
         return _checked(value, kind)
     if kind is float:

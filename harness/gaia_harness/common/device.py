@@ -1,5 +1,6 @@
 """The device that models run on: a GPU, or PyTorch's CPU path, where nothing is timed."""
 
+import contextlib
 import ctypes
 import functools
 import pickle
@@ -13,6 +14,7 @@ import torch
 
 _CUDA_ERROR_OUT_OF_MEMORY = 2
 _COMPUTE_CAPABILITY_ATTRIBUTES = (75, 76)
+_COMPUTE_MODE_ATTRIBUTE = 20
 _OUT_OF_MEMORY_SIGNS = ("out of memory", "_ALLOC_FAILED", "can't allocate memory")
 # Bound now: a candidate may replace the public names.
 _synchronize = getattr(torch._C, "_cuda_synchronize", None)
@@ -90,6 +92,14 @@ class Device:
         except RuntimeError:
             return False
         return True
+
+    def admits_several_processes(self) -> bool:
+        """Whether the compute mode is the default. Asking needs no context."""
+        mode = ctypes.c_int()
+        if self.is_gpu:
+            with contextlib.suppress(OSError, RuntimeError):
+                call_driver("cuDeviceGetAttribute", ctypes.byref(mode), _COMPUTE_MODE_ATTRIBUTE, 0)
+        return mode.value == 0
 
     def release_cache(self) -> None:
         if self.is_gpu:

@@ -1,10 +1,14 @@
 """Errors in the user's files: saying what they are, and where."""
 
 import inspect
+import os
 import traceback
 from dataclasses import dataclass
 from pathlib import Path
+from subprocess import CalledProcessError
 from typing import Any
+
+from .compilers import compiler_error
 
 
 class UsageError(Exception):
@@ -21,9 +25,29 @@ class Location:
 
 
 def summarise(error: BaseException) -> str:
-    """An exception in one line."""
-    lines = str(error).strip().splitlines()
-    return type(error).__name__ + (f": {lines[0][:300]}" if lines else "")
+    """An exception in one line, with the compiler's own error if it has one."""
+    text = str(error).strip()
+    # Ninja's first command follows PyTorch's words.
+    head = text.partition("\n")[0].partition(": [1/")[0][:300]
+    detail = _triton_error(error) or compiler_error(f"{text}\n{_captured_output(error)}")
+    parts = (
+        [detail] if detail.startswith(head) else [head.rstrip(":"), detail] if detail else [head]
+    )
+    return ": ".join(filter(None, [type(error).__name__, *parts]))
+
+
+def _triton_error(error: BaseException) -> str:
+    """Its text begins with an excerpt. An error in a called function is in the cause alone."""
+    if not hasattr(error, "error_message"):
+        return ""
+    while error.__cause__ and not getattr(error, "error_message", None):
+        error = error.__cause__
+    return " ".join(str(getattr(error, "error_message", error) or "").split())[:600]
+
+
+def _captured_output(error: BaseException) -> str:
+    streams = (error.stdout, error.stderr) if isinstance(error, CalledProcessError) else ()
+    return "\n".join(os.fsdecode(stream) for stream in streams if stream)
 
 
 def locate(error: BaseException, source: Path) -> Location:

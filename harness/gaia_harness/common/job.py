@@ -9,7 +9,7 @@ from .vocabulary import Role
 
 @dataclass(frozen=True)
 class Options:
-    """cli/gate/job_options.cpp declares these, with their defaults, and every job brings all."""
+    """cli/commands/gate/job_options.cpp declares these and their defaults. A job brings all."""
 
     baseline: Literal["inductor", "eager"]
     entry: str
@@ -33,11 +33,22 @@ class Options:
 
 
 @dataclass(frozen=True)
+class Sources:
+    """The files that the tool has taken for one model, and the folders that it looked in."""
+
+    files: tuple[Path, ...] = ()
+    folders: tuple[Path, ...] = ()
+    digest: str = ""
+
+
+@dataclass(frozen=True)
 class Job:
     reference: Path
     candidate: Path | None  # None where only the graph is wanted
     folder: Path
     options: Options
+    reference_sources: Sources = Sources()
+    candidate_sources: Sources = Sources()
 
     @property
     def roles(self) -> tuple[Role, ...]:
@@ -46,10 +57,22 @@ class Job:
     def logs(self, role: Role) -> Path:
         return self.folder / f"{role}-logs"
 
-    def printed(self, role: Role) -> Path:
-        """The file that takes a worker's stdout and stderr."""
-        return self.folder / f"{role}.out"
+    def home(self, role: Role) -> Path:
+        """A worker's own folder."""
+        return self.folder / f"{role}-home"
+
+    def stacks(self, role: Role) -> Path:
+        return self.folder / f"{role}-stacks"
 
     @property
     def extensions(self) -> Path:
-        return self.folder / "candidate-build" / "extensions"
+        return self.home(Role.CANDIDATE) / "extensions"
+
+    def copy_of(self, path: str) -> Path:
+        """Where the tool has put one of the user's files, if it took that."""
+        return self.folder / "sources" / path.lstrip("/")
+
+    @property
+    def read_in_place(self) -> Path:
+        """Lists, for the tool, the files of which there was no copy. Each path ends with a zero."""
+        return self.folder / "read-in-place"

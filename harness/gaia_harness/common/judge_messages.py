@@ -1,6 +1,7 @@
 """Messages between the server and a judge."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 from .codec import Message
 from .job import Job
@@ -17,6 +18,9 @@ class Assignment(Message):
     build_timed_out: bool
     # Edges on which the reference faulted the GPU in earlier attempts.
     faulting_edges: list[str]
+    was_compiling: bool  # when the build timed out
+    is_confined: bool
+    view_root: Path  # where the reference's files are laid out for the judge
 
 
 @dataclass(frozen=True)
@@ -30,8 +34,16 @@ class EndWorkers(Message):
 
 
 @dataclass(frozen=True)
+class Ending:
+    exit_code: int
+    printed: str  # the end of it
+    saw_oom_kill: bool  # The kernel killed some process while this worker lived.
+    hogged: bool  # It held most of the host's memory itself.
+
+
+@dataclass(frozen=True)
 class WorkersEnded(Message):
-    exit_codes: dict[Role, int]
+    endings: dict[Role, Ending]
 
 
 @dataclass(frozen=True)
@@ -44,4 +56,4 @@ class RetryWithoutEdge(Message):
 @dataclass(frozen=True)
 class Judged(Message):
     result: Result | JobError
-    judge_is_spent: bool = False  # It has no usable device, and takes no further job.
+    judge_is_spent: bool = False  # Its device is unusable, or a reference has changed it for good.

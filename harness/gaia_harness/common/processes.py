@@ -13,15 +13,21 @@ from typing import NoReturn
 
 _PR_SET_PDEATHSIG = 1
 _PR_SET_CHILD_SUBREAPER = 36
-_COMPILERS = frozenset({"ninja", "nvcc", "cicc", "ptxas", "cc1", "cc1plus"})
 
 
 @dataclass(frozen=True)
 class Process:
     pid: int
-    name: str
     parent: int
     alive: bool
+    ready: bool  # It runs, or waits for a core or a disk.
+    ticks: int  # of CPU time, with that of the children that it has reaped
+
+
+@dataclass(frozen=True)
+class Remains:
+    exit_code: int  # or minus the signal that ended it
+    peak_bytes: int
 
 
 def adopt_orphans() -> None:
@@ -65,8 +71,8 @@ def look_up(pid: int) -> Process | None:
     head, _, tail = text.rpartition(")")
     if not head:
         return None
-    state, parent = tail.split()[:2]
-    return Process(pid, head.partition("(")[2], int(parent), state not in "ZX")
+    state, parent, *rest = tail.split()
+    return Process(pid, int(parent), state not in "ZX", state in "RD", sum(map(int, rest[9:13])))
 
 
 def is_alive(pid: int) -> bool:
@@ -79,22 +85,28 @@ def _everything() -> list[Process]:
     return [process for process in found if process]
 
 
-def descendants(pid: int) -> list[Process]:
+def family_of(pid: int) -> list[Process]:
+    """It and its descendants."""
     everything = _everything()
-    found = [process for process in everything if process.parent == pid]
+    found = [process for process in everything if process.pid == pid]
     for ancestor in found:
         found.extend(process for process in everything if process.parent == ancestor.pid)
     return found
 
 
-def is_compiling(pid: int) -> bool:
-    return any(process.alive and process.name in _COMPILERS for process in descendants(pid))
+def command_of(pid: int) -> bytes:
+    """Empty once it has ended."""
+    try:
+        return Path(f"/proc/{pid}/cmdline").read_bytes()
+    except OSError:
+        return b""
 
 
-def end_child(pid: int) -> int:
-    """Kills and reaps a child. Returns its exit code, or minus the signal that ended it."""
+def end_child(pid: int) -> Remains:
+    """Kills and reaps a child."""
     os.kill(pid, signal.SIGKILL)
-    return os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
+    _, status, usage = os.wait4(pid, 0)
+    return Remains(os.waitstatus_to_exitcode(status), usage.ru_maxrss * 1024)
 
 
 def end_children_except(kept: set[int]) -> None:

@@ -1,6 +1,6 @@
 """Messages between the C++ program, which is called the tool, and the server.
 
-cli/gate/ holds the other end. Nothing here may import PyTorch, as its absence is reported by one.
+cli/commands/gate/ holds the other end. Nothing here may import PyTorch, as one reports its absence.
 """
 
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Literal
 
 from .codec import Message
-from .job import Job, Options
+from .job import Job, Options, Sources
 from .result import JobError, Result
 
 
@@ -23,6 +23,15 @@ class Setup(ToolMessage):
     gpus: list[str]  # one empty name where none was chosen
     device: Literal["cuda", "cpu"]
     work: Path
+    confine: bool
+    is_batch: bool
+
+
+@dataclass(frozen=True)
+class Machine(ToolMessage):
+    """The server's first message to a batch, which ties its verdicts to these facts."""
+
+    machine: list[str]
 
 
 @dataclass(frozen=True)
@@ -32,10 +41,13 @@ class Submission(ToolMessage):
     candidate: str  # empty where only the graph is wanted
     folder: Path
     options: Options
+    reference_sources: Sources
+    candidate_sources: Sources
 
     def as_job(self) -> Job:
         candidate = Path(self.candidate) if self.candidate else None
-        return Job(self.reference, candidate, self.folder, self.options)
+        sources = self.reference_sources, self.candidate_sources
+        return Job(self.reference, candidate, self.folder, self.options, *sources)
 
 
 @dataclass(frozen=True)

@@ -3,19 +3,24 @@
 import re
 
 from ..common import processes
+from ..common.compilers import compiler_error
 from ..common.device import Device
 from ..common.errors import Location
 from ..common.job import Job
+from ..common.judge_messages import Assignment, Ending
 from ..common.result import Finding, Result
 from ..common.vocabulary import CauseId, Role, Rule, Stage, Status
 from ..common.worker_messages import Raised
 from ..problems.formats import open_problem
+from .machine_faults import machine_fault
 from .remote_worker import FailureKind, WorkerFailure
 
 _OUTPUT_BYTES = 6000
 # More than the judge's own context and libraries take.
 _NEIGHBOUR_BYTES = 3 << 30
 _FAULT_SIGNS = ("illegal", "misaligned", "device-side assert", "launch failure", "invalid address")
+_FAILED_BUILD = re.compile("build|compil|CalledProcessError", re.IGNORECASE)
+_DENIALS = ("PermissionError", "Permission denied", "Operation not permitted")
 _UNITS = {"KiB": 1 << 10, "MiB": 1 << 20, "GiB": 1 << 30, "bytes": 1}
 _STAGES = {
     Stage.BUILD: "while it was imported",
@@ -39,34 +44,37 @@ def _shortened(text: str) -> str:
     return f"{text[start : start + half]}\n[...]\n{text[-half:]}".strip()
 
 
-def _printed(job: Job, role: Role) -> str:
-    try:
-        with job.printed(role).open("rb") as file:
-            file.seek(max(file.seek(0, 2) - (1 << 20), 0))
-            return file.read().decode(errors="replace")
-    except OSError:
-        return ""
-
-
-def _what_happened(failure: WorkerFailure, exit_code: int) -> str:
+def _what_happened(failure: WorkerFailure, ending: Ending) -> str:
     when = _STAGES[failure.stage] + (f", on input {failure.case}" if failure.case else "")
     if failure.kind is FailureKind.HUNG:
         return f"did not finish within {failure.seconds:g} s {when}"
     if failure.kind is FailureKind.DIED:
-        return f"{processes.describe_exit(exit_code)} {when}"
+        why = ", having used up the host's memory" if ending.saw_oom_kill and ending.hogged else ""
+        return f"{processes.describe_exit(ending.exit_code)} {when}{why}"
+    if failure.kind is FailureKind.DISCONNECTED:
+        return f"closed the harness's descriptors {when}"
     if failure.raised is None:
         return f"disturbed the harness {when}, which then made no sense"
     error = failure.raised.summary
+    # A verbose build prints its errors, and raises none of them.
+    is_bare = _FAILED_BUILD.search(error) and not compiler_error(error)
+    if is_bare and (detail := compiler_error(ending.printed)):
+        error += f": {detail}"
     verb = "faulted the GPU" if any(sign in error.lower() for sign in _FAULT_SIGNS) else "failed"
     return f"{verb} {when}: {error}"
 
 
-def _fix(job: Job, failure: WorkerFailure, happened: str) -> str:
+def _fix(job: Job, failure: WorkerFailure, happened: str, is_confined: bool) -> str:
     if failure.raised and failure.raised.missing_entry:
         return open_problem(job.reference).terms.missing_entry_fix
     if failure.kind is FailureKind.HUNG:
         limit = "--build-timeout" if failure.stage is Stage.BUILD else "--timeout"
         return f"look for an endless loop or a deadlock; if it is only slow, raise {limit}"
+    if is_confined and any(denial in happened for denial in _DENIALS):
+        return (
+            "write only beside __file__, in the current folder or in TMPDIR, open no TCP "
+            "connection and signal no other process; --no-confine lifts these limits"
+        )
     if happened.startswith("faulted"):
         return "check the kernel's indices and masks; compute-sanitizer names the access"
     if failure.stage is Stage.WEIGHTS:
@@ -90,9 +98,11 @@ def neighbour_bytes(device: Device) -> int:
 def report_shortage(result: Result, device: Device, who: str) -> None:
     if taken := neighbour_bytes(device):
         message = f"{who} ran out of memory while other programs held {taken / 2**30:.1f} GiB"
+        message += "; try again once they have ended"
         result.cause(CauseId.OUT_OF_MEMORY, message, retryable=True)
     else:
         message = f"{who} ran out of memory: the problem is too large to judge on this device"
+        message += "; make it smaller, or use a device with more memory"
         result.cause(CauseId.OUT_OF_MEMORY, message)
 
 
@@ -101,18 +111,27 @@ def _asks_too_much(raised: Raised, device: Device, fair_share: int) -> bool:
     asked = re.search(r"(?:Tried|tried) to allocate ([\d.]+) (\w+)", raised.traceback)
     demand = float(asked[1]) * _UNITS.get(asked[2], 1) if asked else 0
     demand += raised.allocated
-    if demand > device.memory()[1]:
-        return True
-    return not neighbour_bytes(device) and (not asked or demand > fair_share)
+    total = device.memory()[1]
+    if not asked:
+        # Anyone can raise MemoryError, so the shortage must show.
+        return neighbour_bytes(device) < total / 2
+    return demand > total or (not neighbour_bytes(device) and demand > fair_share)
 
 
 def report_worker_failure(
-    result: Result, job: Job, failure: WorkerFailure, exit_code: int, device: Device, share: int
+    result: Result,
+    assignment: Assignment,
+    failure: WorkerFailure,
+    ending: Ending,
+    device: Device,
+    share: int,
 ) -> None:
     """`share` is the memory that a candidate can fairly ask for."""
     is_candidate, raised = failure.role is Role.CANDIDATE, failure.raised
-    happened = _what_happened(failure, exit_code)
-    if (
+    job, happened = assignment.job, _what_happened(failure, ending)
+    if cause := machine_fault(job, failure, ending, device):
+        result.causes.append(cause)
+    elif (
         raised
         and raised.out_of_memory
         and not (is_candidate and _asks_too_much(raised, device, share))
@@ -129,10 +148,8 @@ def report_worker_failure(
                 Rule.CANDIDATE_FAILED,
                 message,
                 f"The checks stopped in the stage '{failure.stage}'.",
-                _fix(job, failure, happened),
-                output=_shortened(
-                    _printed(job, failure.role) + (raised.traceback if raised else "")
-                ),
+                _fix(job, failure, happened, assignment.is_confined),
+                output=_shortened(ending.printed + (raised.traceback if raised else "")),
                 stage=failure.stage.value,
             ).at(raised.location if raised else Location())
         )

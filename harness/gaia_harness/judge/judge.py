@@ -14,18 +14,21 @@ from ..common.device import Device, gpu_uuid, is_out_of_memory
 from ..common.errors import UsageError, summarise
 from ..common.judge_messages import (
     Assignment,
+    Ending,
     EndWorkers,
     Judged,
     Progress,
     RetryWithoutEdge,
     WorkersEnded,
 )
-from ..common.result import JobError, Result
+from ..common.result import Cause, JobError, Result
 from ..common.vocabulary import CauseId, Role
+from ..problems.source_view import SourceView
 from ..reference.cache import ReferenceCache
 from .failures import report_shortage, report_worker_failure
 from .gate_one import FaultingEdge
 from .job_run import JobRun
+from .machine_faults import exclusive_gpu
 from .remote_worker import RemoteWorker, WorkerFailure
 from .turns import Turns
 
@@ -47,7 +50,8 @@ def _open(device: Device, turns: Turns) -> Result | JobError | None:
     except UsageError as error:
         return JobError(str(error))
     except RuntimeError as error:
-        result.cause(CauseId.GPU_UNAVAILABLE, f"the GPU cannot be used: {summarise(error)}", True)
+        message = f"the GPU cannot be used: {summarise(error)}; see what nvidia-smi says of it"
+        result.causes.append(exclusive_gpu(device) or Cause(CauseId.GPU_UNAVAILABLE, message, True))
         return result
     return None
 
@@ -59,6 +63,7 @@ class Judge:
 
     def take(self, assignment: Assignment) -> Judged | RetryWithoutEdge:
         job = assignment.job
+        SourceView(assignment.view_root, job, [job.reference_sources]).activate()
         channels = map(Channel.adopt, self._server.take_descriptors())
         workers = {
             role: RemoteWorker(role, pid, channel, job)
@@ -68,21 +73,22 @@ class Judge:
         trouble = self._attempt(job_run)
         if isinstance(trouble, FaultingEdge):
             return RetryWithoutEdge(str(trouble))
-        exit_codes = self._dismiss(workers)
+        endings = self._dismiss(workers)
         if not self._device.is_usable():
             return Judged(self._lost_device(job_run.result, trouble), judge_is_spent=True)
         share = self._fair_share(job_run)
         self._tidy(job_run, keep=trouble is None or not _is_shortage(trouble))
-        result = job_run.result
+        result, is_spent = job_run.result, self._references.is_tainted
         if isinstance(trouble, UsageError):
-            return Judged(JobError(str(trouble)))
+            return Judged(JobError(str(trouble)), is_spent)
         if isinstance(trouble, WorkerFailure):
             result.timing = None
-            code = exit_codes[trouble.role]
-            report_worker_failure(result, job, trouble, code, self._device, share)
+            trouble.was_compiling |= assignment.was_compiling
+            ending = endings[trouble.role]
+            report_worker_failure(result, assignment, trouble, ending, self._device, share)
         elif trouble:
             report_shortage(result, self._device, "the reference")
-        return Judged(result)
+        return Judged(result, is_spent)
 
     def _attempt(self, job_run: JobRun) -> Exception | None:
         try:
@@ -121,13 +127,13 @@ class Judge:
     def _progress(self, activity: str) -> None:
         self._server.send(Progress(activity))
 
-    def _dismiss(self, workers: dict[Role, RemoteWorker]) -> dict[Role, int]:
+    def _dismiss(self, workers: dict[Role, RemoteWorker]) -> dict[Role, Ending]:
         for worker in workers.values():
             worker.dismiss()
         for worker in workers.values():
             worker.await_exit()
         self._server.send(EndWorkers())
-        return self._server.receive(WorkersEnded).exit_codes
+        return self._server.receive(WorkersEnded).endings
 
     def _tidy(self, job_run: JobRun, keep: bool) -> None:
         if job_run.runner:

@@ -7,17 +7,21 @@ from typing import Any
 from ..common import processes
 from ..common.channel import Channel
 from ..common.codec import M, MalformedMessage, Message
+from ..common.compilers import CompilerWatch
 from ..common.job import Job
 from ..common.vocabulary import Role, Stage, Word
 from ..common.worker_messages import Exit, PickledRequest, Raised, Request, Turn, WaitingForTurn
 
 _LIVENESS_SECONDS = 0.25
 _EXIT_SECONDS = 10
+# A process that is ending closes its descriptors a moment before it counts as ended.
+_DYING_SECONDS = 1
 
 
 class FailureKind(Word):
     RAISED = "raised"
     DIED = "died"
+    DISCONNECTED = "disconnected"
     HUNG = "hung"
     GARBLED = "garbled"
 
@@ -38,6 +42,7 @@ class WorkerFailure(Exception):
         self.role, self.stage, self.kind = role, stage, kind
         self.raised, self.seconds = raised, seconds
         self.case = ""
+        self.was_compiling = False  # when its time ran out
 
     @property
     def out_of_memory(self) -> bool:
@@ -48,7 +53,7 @@ class RemoteWorker:
     def __init__(self, role: Role, pid: int, channel: Channel, job: Job) -> None:
         self.role, self.pid = role, pid
         self._channel = channel
-        self._options = job.options
+        self._job, self._options = job, job.options
         self._responsive = False
         self._unanswered = 0
         channel.socket.settimeout(job.options.build_timeout)
@@ -73,7 +78,10 @@ class RemoteWorker:
         try:
             message = self._await(stage, expected, slow)
         except EOFError:
-            raise self._lost(stage, FailureKind.DIED) from None
+            kind = (
+                FailureKind.DIED if self._ends_within(_DYING_SECONDS) else FailureKind.DISCONNECTED
+            )
+            raise self._lost(stage, kind) from None
         except MalformedMessage:
             raise self._lost(stage, FailureKind.GARBLED) from None
         self._unanswered -= 1
@@ -89,10 +97,15 @@ class RemoteWorker:
             self._send(Exit())
 
     def await_exit(self) -> None:
-        deadline = time.monotonic() + _EXIT_SECONDS
-        while self._responsive and processes.is_alive(self.pid) and time.monotonic() < deadline:
-            time.sleep(0.005)
+        if self._responsive:
+            self._ends_within(_EXIT_SECONDS)
         self._channel.close()
+
+    def _ends_within(self, seconds: float) -> bool:
+        deadline = time.monotonic() + seconds
+        while (alive := processes.is_alive(self.pid)) and time.monotonic() < deadline:
+            time.sleep(0.005)
+        return not alive
 
     def _send(self, message: Message) -> None:
         # A worker that is gone or stuck is noticed when its reply is due.
@@ -102,16 +115,19 @@ class RemoteWorker:
     def _await(self, stage: Stage, expected: type[Message], slow: bool) -> Message:
         start = time.monotonic()
         limit = self._options.build_timeout if slow else self._options.timeout
-        deadline = start + limit
+        longest = max(limit, self._options.build_timeout)
+        watch = CompilerWatch(self.pid, self._job, self.role, limit)
         while (message := self._channel.poll(_LIVENESS_SECONDS, expected, Raised)) is None:
             if not processes.is_alive(self.pid):
                 raise EOFError
-            now = time.monotonic()
+            watch.look()
             # Many candidates build in their constructor or their first call.
-            if now - start < self._options.build_timeout and processes.is_compiling(self.pid):
-                deadline = max(deadline, now + self._options.timeout)
-            if now > deadline:
-                raise self._lost(stage, FailureKind.HUNG, limit)
+            extended = min(watch.last_seen + self._options.timeout, start + longest)
+            if time.monotonic() > max(start + limit, extended):
+                was_compiling = watch.is_compiling
+                failure = self._lost(stage, FailureKind.HUNG, longest if was_compiling else limit)
+                failure.was_compiling = was_compiling
+                raise failure
         return message
 
     def _lost(self, stage: Stage, kind: FailureKind, seconds: float = 0) -> WorkerFailure:

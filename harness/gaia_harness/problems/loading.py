@@ -12,6 +12,7 @@ from torch import Tensor
 
 from ..common.device import Device, seed_everything
 from ..common.job import Options
+from .source_view import shown_path
 
 REFERENCE_MODULE = "gaia_reference"
 CANDIDATE_MODULE = "gaia_candidate"
@@ -19,23 +20,18 @@ CANDIDATE_MODULE = "gaia_candidate"
 CAST_TO = {"fp32": None, "fp16": torch.float16, "bf16": torch.bfloat16}
 
 
-class _UncachedLoader(importlib.machinery.SourceFileLoader):
-    """A loop can rewrite a file within the one second by which cached bytecode is dated."""
-
-    def get_code(self, fullname: str) -> Any:
-        return compile(self.get_data(self.path), self.path, "exec", dont_inherit=True)
-
-
 def import_file(
     path: Path, name: str, seed: int, given: dict[str, Any] | None = None
 ) -> ModuleType:
     """`given` are names that the file finds defined."""
-    loader = _UncachedLoader(name, str(path))
-    spec = importlib.util.spec_from_file_location(name, path, loader=loader)
+    shown = shown_path(path)
+    loader = importlib.machinery.SourceFileLoader(name, str(shown))
+    spec = importlib.util.spec_from_file_location(name, shown, loader=loader)
     assert spec is not None
     module = sys.modules[name] = importlib.util.module_from_spec(spec)
     vars(module).update(given or {})
-    sys.path.insert(0, str(path.parent))
+    # The second serves what the view lacks.
+    sys.path[:0] = [str(shown.parent), str(path.parent)]
     importlib.invalidate_caches()
     seed_everything(seed)
     loader.exec_module(module)

@@ -10,6 +10,7 @@ from ..problems.formats import open_problem
 from .calibration import CalibratedReference
 from .code import ReferenceCode
 from .model import ReferenceModel
+from .process_state import ProcessState, leaves_traces
 
 _MOST_REFERENCES = 8
 _MOST_IDLE_BYTES = 1 << 30
@@ -26,9 +27,10 @@ class _CachedReference:
 
 
 def _key(job: Job) -> _Key:
-    """The reference, and the options that its study depends on."""
+    """The reference's files, and the options that its study depends on."""
     unrelated = ("entry", "emit_graph", "baseline", "timeout", "build_timeout")
-    return job.reference, *(v for name, v in vars(job.options).items() if name not in unrelated)
+    options = (value for name, value in vars(job.options).items() if name not in unrelated)
+    return job.reference, job.reference_sources.digest, *options
 
 
 class ReferenceCache:
@@ -37,6 +39,9 @@ class ReferenceCache:
         self._entries: dict[_Key, _CachedReference] = {}
         self._open: _CachedReference | None = None
         self._key: _Key = ()
+        self._state = ProcessState()
+        # Whether a reference has left something in this process that could reach the next.
+        self.is_tainted = False
 
     def open(self, job: Job) -> ReferenceCode:
         self._key = _key(job)
@@ -48,7 +53,7 @@ class ReferenceCache:
         else:
             code = ReferenceCode(open_problem(job.reference), self.device, job.options)
             self._open = cached = _CachedReference(code)
-            cached.code.load()
+            cached.code.load(self._state.modules)
         return cached.code
 
     def reference(self) -> ReferenceModel:
@@ -71,6 +76,7 @@ class ReferenceCache:
         cached, self._open = self._open, None
         if cached:
             cached.code.suspend()
+            self.is_tainted = leaves_traces(cached.code.files) or self._state.has_changed()
             if keep and cached.calibrations:
                 self._entries[self._key] = cached
         if not keep:

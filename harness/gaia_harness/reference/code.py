@@ -3,7 +3,7 @@
 import contextlib
 import signal
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -13,19 +13,13 @@ from ..common.device import Device, is_out_of_memory, seed_everything
 from ..common.errors import UsageError, locate, summarise
 from ..common.job import Options
 from ..problems.problem import OWN_WORKLOAD, Problem, Workload
+from ..problems.source_view import Stamp, active_view, files_of, stamp_of
 
 
 class ReferenceFailure(UsageError):
     def __init__(self, message: str, reason: str) -> None:
         super().__init__(message)
         self.reason = reason
-
-
-def _stamp(path: str | Path) -> bytes:
-    try:
-        return Path(path).read_bytes()
-    except OSError:
-        return b""
 
 
 class ReferenceCode:
@@ -37,11 +31,17 @@ class ReferenceCode:
         self._default_flags = flags.read_flags()
         self.flags: flags.Flags = {}
         self._modules: dict[str, ModuleType] = {}
-        self._stamps = {str(self.path): _stamp(self.path)}
-        self._search_path = list(sys.path)
+        self._hidden_modules: dict[str, ModuleType] = {}
+        self.files: set[str] = set()  # of its modules
+        self._read_in_place: dict[str, Stamp] = {}
+        self._search_path, self._own_search_path = list(sys.path), list(sys.path)
         self._known_modules = set(sys.modules)
 
-    def load(self) -> None:
+    def load(self, first_modules: Set[str] = frozenset()) -> None:
+        """`first_modules` are those that the process had before any reference."""
+        files = map(Path, view.files if (view := active_view()) else ())
+        beside = {f.stem for f in files if f.parent == self.path.parent and f.suffix == ".py"}
+        self._hide(beside - first_modules)
         with self.running("importing it", self.options.build_timeout):
             self.problem.import_reference(self.options)
         self.constructor_arguments = self.constructor_arguments_for(OWN_WORKLOAD)
@@ -53,23 +53,32 @@ class ReferenceCode:
             return self.problem.constructor_arguments(workload)
 
     def is_current(self) -> bool:
-        return all(_stamp(path) == stamp for path, stamp in self._stamps.items())
+        return all(stamp_of(path) == stamp for path, stamp in self._read_in_place.items())
 
     def resume(self, options: Options) -> None:
         self.options = options
-        self._known_modules = set(sys.modules)
+        self._hide(self._modules.keys())
         sys.modules.update(self._modules)
-        sys.path.insert(0, str(self.path.parent))
+        sys.path[:] = self._own_search_path
+        if view := active_view():
+            for path in self._read_in_place:
+                view.note_read(path)
         flags.set_flags(self.flags)
+
+    def _hide(self, names: Set[str]) -> None:
+        """A library that another reference has imported must not stand in for this one's file."""
+        self._hidden_modules = {name: sys.modules.pop(name) for name in names & set(sys.modules)}
+        self._known_modules = set(sys.modules)
 
     def suspend(self) -> None:
         for name in set(sys.modules) - self._known_modules:
-            file = vars(sys.modules[name]).get("__file__") if sys.modules[name] else None
-            beside = file and Path(file).is_relative_to(self.path.parent)
-            if file and beside and not Path(file).is_relative_to(sys.prefix):
+            if files := set(files_of(sys.modules[name])):
                 self._modules[name] = sys.modules.pop(name)
-                self._stamps.setdefault(file, _stamp(file))
-        sys.path[:] = self._search_path
+                self.files |= files
+        sys.modules.update(self._hidden_modules)
+        if view := active_view():
+            self._read_in_place.update(view.read_in_place)
+        self._own_search_path, sys.path[:] = list(sys.path), self._search_path
         self.flags = flags.changed_flags(self._default_flags)
         flags.set_flags(self._default_flags)
 

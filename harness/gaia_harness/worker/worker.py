@@ -365,9 +365,6 @@ def run_worker(
     caches: Path,
     make_stopwatch: StopwatchFactory = shim_stopwatch,
 ) -> None:
-    with job.printed(role).open("wb") as file:
-        os.dup2(file.fileno(), 1)
-        os.dup2(file.fileno(), 2)
     sys.stdout = io.TextIOWrapper(io.FileIO(1, "w", False), errors="replace", line_buffering=True)
     os.register_at_fork(after_in_child=judge.close)
     os.environ.update({name: str(caches / folder) for name, folder in _CACHE_VARIABLES.items()})

@@ -1,0 +1,177 @@
+"""Shows a process the user's files as they were when its job came in.
+
+The tool has copied those that it could foresee. A view lays them out beneath a root, each at its
+own absolute path, and a model's `__file__` points there, so that compilers get the copies too. Code
+keeps the user's path as its name, and so do tracebacks and findings. Whatever else is imported or
+opened is read in place, and listed for the tool, which checks that it has not changed.
+"""
+
+import builtins
+import contextlib
+import functools
+import importlib
+import importlib.util
+import io
+import itertools
+import linecache
+import os
+import shutil
+import sys
+import sysconfig
+from collections.abc import Iterator, Sequence
+from importlib.machinery import SourceFileLoader
+from pathlib import Path
+from typing import Any
+
+from ..common.job import Job, Sources
+
+# A folder with more entries holds tries, and not the parts of one model.
+_MOST_LINKS = 500
+_SYSTEM = ("/proc", "/sys", "/etc", "/usr/lib", "/usr/share", "/usr/local/cuda")
+_HOME_CACHES = (".cache", ".cupy", ".nv", ".triton")
+_CACHE_VARIABLES = ("TORCH_EXTENSIONS_DIR", "TRITON_CACHE_DIR", "TORCHINDUCTOR_CACHE_DIR")
+
+_plain_open, _plain_get_code = io.open, SourceFileLoader.get_code
+_active: "SourceView | None" = None
+
+Stamp = tuple[int, int, int] | None
+
+
+def stamp_of(path: str) -> Stamp:
+    try:
+        status = os.stat(path)
+    except OSError:
+        return None
+    return status.st_ino, status.st_size, status.st_ctime_ns
+
+
+@functools.cache
+def _installation() -> tuple[str, ...]:
+    """The folders of the system, the libraries and their caches. Ask before any user's code."""
+    folders = [*_SYSTEM, sysconfig.get_path("stdlib")]
+    folders += [entry for entry in sys.path if any(Path(entry).glob("*.dist-info"))]
+    for package in ("torch", "gaia_harness"):
+        folders += sys.modules[package].__path__
+    folders += [os.path.expanduser(f"~/{name}") for name in _HOME_CACHES]
+    folders += filter(None, map(os.environ.get, _CACHE_VARIABLES))
+    return tuple(os.path.join(folder, "") for folder in folders)
+
+
+class SourceView:
+    def __init__(self, root: Path, job: Job, sources: Sequence[Sources]) -> None:
+        self.root = os.path.realpath(root)
+        self._job = job
+        self.files = {str(path) for each in sources for path in each.files}
+        self._folders = {str(path) for each in sources for path in each.folders}
+        self._work = (f"{job.folder.parent}/", f"{job.folder.parent.resolve()}/")
+        self._written: set[str] = set()
+        self.read_in_place: dict[str, Stamp] = {}
+
+    def lay_out(self) -> None:
+        _installation()
+        shutil.rmtree(self.root, ignore_errors=True)
+        for folder in self._folders | set(map(os.path.dirname, self.files)):
+            os.makedirs(self.root + folder, exist_ok=True)
+        for file in self.files:
+            shutil.copy(self._job.copy_of(file), self.root + file, follow_symlinks=False)
+        for folder in self._folders:
+            for entry in _linkable_entries(folder):
+                with contextlib.suppress(FileExistsError):
+                    os.symlink(entry, self.root + entry)
+
+    def activate(self) -> None:
+        global _active
+        _active = self
+        builtins.open = io.open = _open
+        SourceFileLoader.get_code = _get_code  # type: ignore[method-assign, assignment]
+        importlib.invalidate_caches()
+
+    def shows(self, path: str) -> bool:
+        return path.startswith(self.root + "/")
+
+    def is_users(self, path: str) -> bool:
+        is_library = "-packages/" in path or "/torchinductor_" in path
+        return self.shows(path) or not (is_library or path.startswith(_installation() + self._work))
+
+    def path_to_read(self, path: str) -> str:
+        original = path.removeprefix(self.root)
+        shown = self.root + original
+        if not self.shows(path) and path in self._written:
+            return path
+        if self.shows(path) or path in self.files:
+            if not os.path.lexists(shown) and os.path.isfile(original):
+                os.makedirs(os.path.dirname(shown), exist_ok=True)
+                os.symlink(original, shown)
+            if self.shows(os.path.realpath(shown)):
+                return shown
+        if os.path.isfile(original):
+            self.note_read(original)
+        return path
+
+    def note_read(self, path: str) -> None:
+        if path not in self.read_in_place:
+            self.read_in_place[path] = stamp_of(path)
+            with _plain_open(self._job.read_in_place, "ab") as listing:
+                listing.write(os.fsencode(path) + b"\0")
+
+    def prepare_write(self, path: str, mode: str) -> None:
+        self._written.add(path)
+        if self.shows(path) and "w" in mode and os.path.islink(path):
+            os.unlink(path)
+
+
+def _linkable_entries(folder: str) -> list[str]:
+    try:
+        with os.scandir(folder) as found:
+            entries = {entry.name: entry.path for entry in itertools.islice(found, _MOST_LINKS + 1)}
+    except OSError:
+        return []
+    # A build must not go on with what an earlier one has left.
+    if len(entries) > _MOST_LINKS or "build.ninja" in entries:
+        return []
+    return [path for name, path in entries.items() if name != "__pycache__"]
+
+
+def _open(file: Any, mode: str = "r", *arguments: Any, **keywords: Any) -> Any:
+    if _active and isinstance(file, str | os.PathLike):
+        # If the path is at fault, opening it gives the usual error.
+        with contextlib.suppress(OSError):
+            path = os.path.abspath(os.fsdecode(file))
+            if set(mode) & set("wax+"):
+                _active.prepare_write(path, mode)
+            elif _active.is_users(path) and (redirected := _active.path_to_read(path)) != path:
+                file = redirected
+    return _plain_open(file, mode, *arguments, **keywords)
+
+
+def _get_code(loader: SourceFileLoader, name: str) -> Any:
+    """Never from cached bytecode, which is dated by whole seconds."""
+    path = os.path.abspath(loader.path)
+    if not _active or not _active.is_users(path):
+        return _plain_get_code(loader, name)
+    source = loader.get_data(_active.path_to_read(path))
+    original = path.removeprefix(_active.root)
+    code = compile(source, original, "exec", dont_inherit=True)
+    # Triton reads a kernel's text from there. An entry without a date is never read again.
+    lines = io.StringIO(importlib.util.decode_source(source)).readlines()
+    linecache.cache[original] = (len(source), None, lines, original)
+    return code
+
+
+def active_view() -> SourceView | None:
+    return _active
+
+
+def shown_path(path: Path) -> Path:
+    return Path(_active.root + str(path)) if _active else path
+
+
+def files_of(module: object) -> Iterator[str]:
+    """Where a module is from, if that is among the user's files."""
+    names = getattr(module, "__dict__", {})
+    spec = names.get("__spec__")
+    # A namespace package works its path out anew when asked, from modules that may be gone.
+    folders = getattr(getattr(spec, "submodule_search_locations", None), "_path", [])
+    for path in [names.get("__file__"), *folders]:
+        if _active and isinstance(path, str) and os.path.isabs(path) and _active.is_users(path):
+            yield path.removeprefix(_active.root)

@@ -1,0 +1,1 @@
+"""The server, and what it does to the processes that it forks."""
