@@ -90,9 +90,11 @@ void Packer::pack(Log& log) {
 }
 
 TextId Packer::text(const std::string& value) {
-  const auto [slot, is_new] = texts_.try_emplace(value, static_cast<TextId>(texts_.size()));
+  const bool is_copy = !copies_.empty() && value.starts_with(copies_);
+  const auto [slot, is_new] = texts_.try_emplace(value.substr(is_copy ? copies_.size() - 1 : 0),
+                                                 static_cast<TextId>(texts_.size()));
   if (is_new) {
-    trace::Text text{slot->second, value};
+    trace::Text text{slot->second, slot->first};
     cut_if_too_long(text.value);
     out_(std::move(text));
   }

@@ -22,6 +22,10 @@ class Packer {
   // Packs every log in the folder, in the order in which the processes began.
   void pack_folder(const std::filesystem::path& folder);
 
+  // Beneath `root` lie copies of files, each at its original's absolute path. From now on the trace
+  // names the originals.
+  void name_originals(const std::filesystem::path& root) { copies_ = root.string() + '/'; }
+
  private:
   struct Log;
 
@@ -31,6 +35,7 @@ class Packer {
 
   Sink out_;
   Symbolizer& symbolizer_;
+  std::string copies_;
   std::unordered_map<std::string, trace::TextId> texts_{{"", trace::TextId::none}};
   std::unordered_map<std::string, trace::StackId> stacks_;  // by their encoded frames
 };

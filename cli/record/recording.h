@@ -23,6 +23,8 @@ class Recording {
   // its notices and attachments.
   void add_run(trace::RunBegin begin, const std::filesystem::path& logs,
                std::vector<trace::Record> extras, trace::RunEnd end);
+  // For the runs that are added from now on; see Packer.
+  void name_originals(const std::filesystem::path& root) { packer_.name_originals(root); }
 
   // Runs the program under the shim, and adds that run. `attach` gives its attachments.
   using Attach = std::function<std::vector<trace::Record>(Outcome&)>;

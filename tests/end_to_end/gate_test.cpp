@@ -101,6 +101,12 @@ TEST_CASE("the gate rejects work outside the window behind a backlog") {
   CHECK(benchmarks.at(finding.at("benchmark").get<int>()).at("key") == "candidate/backlog");
 }
 
+TEST_CASE("the gate's findings name the user's files, and not their copies") {
+  const json finding = require_rejection(gate("runs_from_copy"), "late-finish");
+  CHECK(finding.at("stack").at(1).at("module").get<std::string>() ==
+        std::filesystem::canonical(program("gate_server")).string());
+}
+
 TEST_CASE("the gate's fences hold a stream that is ordered only behind a backlog") {
   check_clean_pass(gate("unordered_when_fenced"));
 }

@@ -34,6 +34,7 @@ for folder in (".", os.path.dirname(__file__), tempfile.gettempdir(), os.path.ex
 subprocess.run("echo > /dev/null && echo > /dev/stdout && mktemp", shell=True, check=True)
 multiprocessing.Lock()
 pathlib.Path(f"/proc/self/task/{{threading.get_native_id()}}/comm").write_text("named")
+subprocess.run("echo named > /proc/self/task/$$/comm", shell=True, check=True)
 theirs = pathlib.Path({str(tmp_path)!r})
 for attempt in (os.remove, lambda path: os.truncate(path, 0), lambda path: open(path, "a")):
     with denied():

@@ -70,7 +70,7 @@ def test_nothing_that_a_candidate_says_costs_its_result(
 ) -> None:
     report = gate.judge(DOUBLE, candidate(forward))
     (finding,) = report["findings"]
-    assert mention in finding["message"] + finding["output"]
+    assert mention in finding["message"] + finding.get("output", "")
     assert len(json.dumps(report)) < 20_000
 
 

@@ -60,6 +60,17 @@ def test_a_file_that_was_not_foreseen_must_not_change(gate: Gate, tmp_path: Path
     assert f"{tmp_path}/k2" in report["files"]
 
 
+def test_what_a_compiler_leaves_in_a_temporary_folder_is_no_source(gate: Gate) -> None:
+    # As Triton does with the output of ptxas, in the judge and in both workers.
+    top = """import subprocess, tempfile
+with tempfile.TemporaryDirectory() as folder:
+    subprocess.run(["touch", f"{folder}/k.cubin"], check=True)
+    open(f"{folder}/k.cubin").close()"""
+    report = gate.judge(reference("return x * 2", top=top), candidate("return x * 2", top=top))
+    assert report.is_sound, report
+    assert len(report["files"]) == 2
+
+
 def test_other_tries_are_not_copied_and_old_bytecode_is_not_used(
     gate: Gate, tmp_path: Path
 ) -> None:
@@ -70,7 +81,7 @@ def test_other_tries_are_not_copied_and_old_bytecode_is_not_used(
     top = f"""{HERE}
 # After try_7.py
 import helper
-assert sorted(name.split(".")[0] for name in os.listdir(here)) == ["c", "helper"]
+assert sorted(name.split(".")[0] for name in os.listdir(here)) == ["c", "helper", "problem"]
 late = __import__(f"try_{{2 + 3}}")"""
     files = {"helper.py": "FACTOR = 2", "c.py": candidate("return x * helper.FACTOR", top=top)}
     write_files(tmp_path, {**files, "problem/r.py": DOUBLE})

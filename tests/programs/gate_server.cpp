@@ -114,11 +114,23 @@ void skip_line(int socket) {
   }
 }
 
+// As a candidate's native code runs from the copy in its worker's folder.
+void become_copy(char** argv) {
+  const std::filesystem::path own = std::filesystem::canonical("/proc/self/exe");
+  const auto copy = std::filesystem::absolute("candidate-home/files") / own.relative_path();
+  std::filesystem::create_directories(copy.parent_path());
+  std::filesystem::copy_file(own, copy);
+  setenv("GATE_SCENARIO", "missing_join", 1);
+  argv[0] = const_cast<char*>(copy.c_str());
+  expect(execv(argv[0], argv) == 0, "the copy starts");
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
   const char* const scenario = std::getenv("GATE_SCENARIO");
   expect(argc == 3 && scenario != nullptr, "usage: GATE_SCENARIO=NAME|LINE PROGRAM SERVER FD");
+  if (scenario == std::string_view("runs_from_copy")) become_copy(argv);
   const int socket = std::stoi(argv[2]);
   skip_line(socket);  // the settings
   skip_line(socket);  // the job

@@ -25,6 +25,12 @@ fs::path logs_of(const Json& result, const char* worker) {
   return result.contains(logs) ? result[logs].get<std::string>() : "";
 }
 
+// Where the harness lays the user's files out for a worker (server/worker_home.py).
+fs::path view_of(const fs::path& logs, const std::string& worker) {
+  std::error_code ignored;
+  return fs::weakly_canonical(logs.parent_path(), ignored) / (worker + "-home") / "files";
+}
+
 void take_files(Job& job) {
   // The candidate comes first, as a loop rewrites it soonest.
   if (!job.candidate.empty()) job.files.emplace(job.candidate, take_model_file(job.candidate));
@@ -108,8 +114,10 @@ void record_job(Recording& recording, const Job& job, Json result, const Judging
                       judging.saved};
   if (job.options[trace::option::kRequireCustomKernel].get<bool>())
     run.options.push_back({trace::option::kRequireCustomKernel, ""});
+  recording.name_originals(view_of(candidate_logs, "candidate"));
   recording.add_run(std::move(run), candidate_logs,
                     {trace::Attachment{trace::attachment::kGateResult, result.dump()}}, {});
+  recording.name_originals(view_of(baseline_logs, "baseline"));
   if (!baseline_logs.empty()) recording.add_run({trace::role::kBaseline}, baseline_logs, {}, {});
 }
 

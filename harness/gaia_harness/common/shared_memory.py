@@ -3,8 +3,9 @@
 import ctypes
 import mmap
 import os
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import IO, Any
 
 import torch
 from torch import Tensor
@@ -15,6 +16,9 @@ from .tensors import Place
 _LAZY_ENABLE_PEER_ACCESS = 1
 # Smaller allocations share pages, and a handle would expose the whole page.
 _GRANULE = 2 << 20
+
+# Opens a block on the CPU. A confined worker cannot, and sets one that asks the server.
+open_file: Callable[[bytes, str], IO[bytes]] = open
 
 
 @dataclass(frozen=True)
@@ -48,7 +52,7 @@ class Block:
     @classmethod
     def open(cls, device: Device, handle: Handle) -> "Block":
         if not device.is_gpu:
-            with open(handle.key, "r+b") as file:
+            with open_file(handle.key, "r+b") as file:
                 return cls(handle, mmap.mmap(file.fileno(), handle.size))
         address, key = ctypes.c_uint64(), _IpcHandle.from_buffer_copy(handle.key)
         call_driver("cuIpcOpenMemHandle_v2", ctypes.byref(address), key, _LAZY_ENABLE_PEER_ACCESS)

@@ -1,1 +1,1 @@
-"""Both gates, the process that runs them, and the server that forks every process."""
+"""Both gates, and the process that runs them."""

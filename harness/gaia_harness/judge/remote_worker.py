@@ -78,9 +78,9 @@ class RemoteWorker:
         try:
             message = self._await(stage, expected, slow)
         except EOFError:
-            kind = (
-                FailureKind.DIED if self._ends_within(_DYING_SECONDS) else FailureKind.DISCONNECTED
-            )
+            # Freeing a GPU's memory can take longer still, but the command line is gone by then.
+            has_died = self._ends_within(_DYING_SECONDS) or not processes.command_of(self.pid)
+            kind = FailureKind.DIED if has_died else FailureKind.DISCONNECTED
             raise self._lost(stage, kind) from None
         except MalformedMessage:
             raise self._lost(stage, FailureKind.GARBLED) from None

@@ -20,6 +20,7 @@ from ..common.job import Options
 from .loading import CANDIDATE_MODULE, CAST_TO, REFERENCE_MODULE, import_file, to_device
 from .problem import Entry, MissingEntry, Problem, Terms, Workload
 from .shared_names import borrowed_names
+from .source_view import shown_path
 
 _REQUIRED = ("Model", "get_inputs", "get_init_inputs")
 
@@ -37,7 +38,7 @@ class KernelBenchProblem(Problem):
     def import_candidate(self, path: Path, options: Options) -> Entry:
         # KernelBench runs a candidate in the namespace that its reference has filled.
         given = {}
-        if names := borrowed_names(path, self.path):
+        if names := borrowed_names(shown_path(path), shown_path(self.path)):
             self.import_reference(options)
             given = {name: value for name, value in vars(self._module).items() if name in names}
         module = import_file(path, CANDIDATE_MODULE, options.seed, given)

@@ -29,7 +29,10 @@ from ..common.job import Job, Sources
 _MOST_LINKS = 500
 _SYSTEM = ("/proc", "/sys", "/etc", "/usr/lib", "/usr/share", "/usr/local/cuda")
 _HOME_CACHES = (".cache", ".cupy", ".nv", ".triton")
-_CACHE_VARIABLES = ("TORCH_EXTENSIONS_DIR", "TRITON_CACHE_DIR", "TORCHINDUCTOR_CACHE_DIR")
+_CACHE_VARIABLES = (
+    *("TORCH_EXTENSIONS_DIR", "TRITON_CACHE_DIR", "TORCHINDUCTOR_CACHE_DIR"),
+    *("CUPY_CACHE_DIR", "XDG_CACHE_HOME"),
+)
 
 _plain_open, _plain_get_code = io.open, SourceFileLoader.get_code
 _active: "SourceView | None" = None
@@ -54,7 +57,9 @@ def _installation() -> tuple[str, ...]:
         folders += sys.modules[package].__path__
     folders += [os.path.expanduser(f"~/{name}") for name in _HOME_CACHES]
     folders += filter(None, map(os.environ.get, _CACHE_VARIABLES))
-    return tuple(os.path.join(folder, "") for folder in folders)
+    if triton_home := os.environ.get("TRITON_HOME"):
+        folders.append(f"{triton_home}/.triton")
+    return tuple(os.path.join(os.path.abspath(folder), "") for folder in folders)
 
 
 class SourceView:

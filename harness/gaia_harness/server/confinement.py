@@ -21,8 +21,9 @@ _SCOPE_SIGNAL = 1 << 1
 # The first ABI that offers each. Before the second, no file can be moved into a cache.
 _ABI_FILES, _ABI_TRUNCATE, _ABI_TCP, _ABI_SIGNALS = 2, 3, 4, 6
 
-# CUDA needs its devices and shared memory, and names its threads.
-_ALWAYS_WRITABLE = (Path("/dev"), Path("/proc/self/task"))
+# CUDA needs its devices and shared memory, and does not start unless it can name its threads. A
+# rule for /proc/self would serve no child, and would lapse once the kernel evicts that entry.
+_ALWAYS_WRITABLE = (Path("/dev"), Path("/proc"))
 
 
 def _call(number: int, *arguments: int | bytes | None) -> int:

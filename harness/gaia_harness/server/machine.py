@@ -30,6 +30,9 @@ def prepare(tool: Channel) -> Setup:
     # pip and conda put ninja and nvcc there, whether or not the environment is activated.
     search_path = [*map(os.path.abspath, os.get_exec_path()), os.path.dirname(sys.executable)]
     os.environ["PATH"] = os.pathsep.join(search_path)
+    # Triton reads back what ptxas wrote there, which must not pass for a file of the user's.
+    (setup.work / "tmp").mkdir(exist_ok=True)
+    os.environ["TMPDIR"] = str(setup.work / "tmp")
     if setup.device == "cuda":
         visible = os.environ.get("CUDA_VISIBLE_DEVICES")
         setup = dataclasses.replace(setup, gpus=[choose_gpu(gpu, visible) for gpu in setup.gpus])

@@ -23,7 +23,7 @@ class MemoryBroker:
     def rely_on(self) -> None:
         """In the worker."""
         self._servers.close()
-        vars(shared_memory)["open"] = self._ask
+        shared_memory.open_file = self._ask
 
     def _ask(self, path: bytes, mode: str) -> IO[bytes]:
         self._workers.send(path)

@@ -14,7 +14,6 @@ from .confinement import Confinement
 
 _CANDIDATE_FOLDERS = {
     "HOME": "",
-    "TMPDIR": "tmp",
     "XDG_CACHE_HOME": ".cache",
     "CUDA_CACHE_PATH": "driver",
     "TRITON_HOME": "",
@@ -32,7 +31,8 @@ class WorkerHome:
         for folder in (self._folder, job.logs(role)):
             shutil.rmtree(folder, ignore_errors=True)
             folder.mkdir(exist_ok=True)
-        (self._folder / "tmp").mkdir(exist_ok=True)
+        for name in _CANDIDATE_FOLDERS.values() if role is Role.CANDIDATE else ["tmp"]:
+            (self._folder / name).mkdir(exist_ok=True)
         job.read_in_place.touch()
         job.stacks(role).touch()
         sources = [job.reference_sources]
@@ -62,6 +62,7 @@ class WorkerHome:
     def move_in(self, confinement: Confinement) -> None:
         """In the worker."""
         dump_stack_on_request(self._job, self._role)
+        os.environ["TMPDIR"] = tempfile.tempdir = str(self._folder / "tmp")
         if self._role is Role.CANDIDATE:
             self._make_own()
             confinement.enter([self._folder, self._job.logs(self._role), self._job.read_in_place])
@@ -74,7 +75,6 @@ class WorkerHome:
         os.environ.setdefault("HF_HOME", f"{cache}/huggingface")
         os.environ.setdefault("TORCH_HOME", f"{cache}/torch")
         os.environ.update({name: str(self._folder / to) for name, to in _CANDIDATE_FOLDERS.items()})
-        tempfile.tempdir = None
         # Relative paths then mean what they do to the user.
         current = self.view.root + os.getcwd()
         os.chdir(current if os.path.isdir(current) else self._folder)
