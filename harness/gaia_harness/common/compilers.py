@@ -21,6 +21,7 @@ _FRAME = re.compile(r'^  File "(.*)", line (\d+) in (.*)$', re.MULTILINE)
 # Dynamo's compile_wrapper stays on the stack while the compiled code runs.
 _COMPILING_FUNCTION = re.compile(r"(^|_)compile(?!_wrapper)(_|$)")
 _COMPILING_CALL = re.compile(r"(compile(?!d)\w*|cuModuleLoad\w*|cuLink\w+)\(", re.IGNORECASE)
+_SEARCHED_CHARACTERS = 1 << 19
 # As gcc, clang, nvcc, NVRTC, ptxas and the linker write them, the most telling first.
 _ERROR_LINES = (
     r"\S(:\d+:|\(\d+\):|, line \d+;) (fatal |catastrophic )?error\b",
@@ -31,6 +32,7 @@ _ERROR_LINES = (
 
 def compiler_error(text: str) -> str:
     """The line of the first one, or nothing."""
+    text = text[:_SEARCHED_CHARACTERS]
     for pattern in _ERROR_LINES:
         if found := re.search(pattern, text, re.MULTILINE):
             start = text.rfind("\n", 0, found.start()) + 1
