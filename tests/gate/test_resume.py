@@ -111,10 +111,15 @@ def test_results_of_the_first_release_are_added_to(batch: Batch) -> None:
     assert not batch.judges()
 
 
-def test_another_kind_of_file_is_left_as_it_is(batch: Batch) -> None:
-    batch.results.write_text(LINE)
+@pytest.mark.parametrize(
+    "text",
+    [LINE, '{"id":1,"exit_code":0}\r{"id":2,"exit_code":0}\r', '{"id":1,"exit_code":0}{"id":2,"e'],
+    ids=["a manifest", "bare CR", "run together"],
+)
+def test_another_kind_of_file_is_left_as_it_is(batch: Batch, text: str) -> None:
+    batch.results.write_text(text)
     assert "something other than a batch's results, in line 1" in batch.run().stderr
-    assert batch.results.read_text() == LINE
+    assert batch.results.read_bytes() == text.encode()
 
 
 def test_nothing_else_may_write_to_a_batchs_results(batch: Batch) -> None:

@@ -3,6 +3,8 @@
 #include <fcntl.h>
 #include <sys/file.h>
 
+#include <tuple>
+
 #include "cli/os/files.h"
 
 namespace gaia::cli {
@@ -18,7 +20,14 @@ bool is_batch_result(const Json& json) {
 // A kill cuts a line short, and a power failure may fill it up with zeros.
 bool is_torn_result(const std::string& line) {
   const std::string written = line.substr(0, line.find('\0'));
-  return kResultStart.starts_with(written.substr(0, kResultStart.size())) && !Json::accept(written);
+  if (!kResultStart.starts_with(written.substr(0, kResultStart.size()))) return false;
+  try {
+    std::ignore = Json::parse(written);
+  } catch (const Json::parse_error& error) {
+    // A fault before the end may follow a whole result.
+    return error.byte > written.size();
+  }
+  return false;
 }
 
 // A missing tool is not worth another try at once, but it may be installed by the next run.
