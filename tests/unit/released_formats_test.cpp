@@ -40,4 +40,30 @@ TEST_CASE("a version 2 trace opens whole", "[formats]") {
   CHECK(repeats.output_bytes == 1024);
 }
 
+TEST_CASE("a version 2 trace of gate keeps the speed-up that it was given", "[formats]") {
+  const analysis::Model model =
+      cli::load_trace(source_root() / "tests/formats/version-2-gate.gaiatrace");
+  const analysis::Report report = cli::judge_trace(model, {}).report;
+
+  CHECK(report.verdict == analysis::Verdict::pass);
+  CHECK(report.checks.size() == 12);
+  CHECK(report.benchmarks.size() == 4);
+  const auto speedup = report.speedup.value_or(analysis::Speedup{});
+  CHECK(speedup.baseline == "inductor");
+  CHECK(speedup.value == Approx(3.7315).margin(0.0001));
+}
+
+TEST_CASE("a version 3 trace opens whole", "[formats]") {
+  const analysis::Model model =
+      cli::load_trace(source_root() / "tests/formats/version-3.gaiatrace");
+  const analysis::Report report = cli::judge_trace(model, {}).report;
+
+  CHECK(report.verdict == analysis::Verdict::pass);
+  CHECK(report.checks.size() == 15);
+  CHECK(report.benchmarks.size() == 6);
+  const auto speedup = report.speedup.value_or(analysis::Speedup{});
+  CHECK(speedup.baseline == "eager");
+  CHECK(speedup.value == Approx(0.9359).margin(0.0001));
+}
+
 }  // namespace gaia::test

@@ -236,19 +236,18 @@ TEST_CASE("a sample judged twice gives the same JSON", "[samples]") {
   }
 }
 
-TEST_CASE("every rule rejects a sample", "[samples]") {
+TEST_CASE("every rule rejects a sample, or warns of one if that is all it does", "[samples]") {
+  const Names only_warn{"weak-reference", "low-precision"};
   Names idle_rules;
   for (const analysis::RuleEntry& rule : analysis::all_rules()) idle_rules.emplace(rule.id);
   REQUIRE(!idle_rules.empty());
   for (const Sample& sample : recorded_samples()) {
-    if (sample.verdict == "pass") continue;
+    if (sample.verdict == "pass" && sample.warnings.empty()) continue;
     INFO(sample.name);
     const Report report = judge(sample);
     idle_rules = without(idle_rules, rules_of(report, Severity::error));
-    // No fault of the candidate's, so it only withholds the pass.
-    if (report.verdict == analysis::Verdict::inconclusive &&
-        rules_of(report, Severity::warning).contains("weak-reference")) {
-      idle_rules.erase("weak-reference");
+    for (const std::string& rule : rules_of(report, Severity::warning)) {
+      if (only_warn.contains(rule)) idle_rules.erase(rule);
     }
   }
   CHECK(idle_rules == kNone);
