@@ -7,7 +7,7 @@ import pytest
 from page_support import run_tool, trace_named, write_page
 
 FLAWED = "inception.missing_wait.py"
-GATE = "gate.inception.missing_join.py"
+GATE = "gate.inception.missing_wait.py"
 
 
 def terminal_text(name):

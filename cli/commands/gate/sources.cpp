@@ -32,10 +32,11 @@ SourceFile hold(const fs::path& path) {
   file.bytes = pool[file.fingerprint].lock();
   if (file.bytes) return file;
   held_source_bytes += content.size();
-  file.bytes.reset(new std::string(std::move(content)), [](const std::string* bytes) {
+  const auto release = [](const std::string* bytes) {
     held_source_bytes -= bytes->size();
     delete bytes;
-  });
+  };
+  file.bytes = {new std::string(std::move(content)), release};
   pool[file.fingerprint] = file.bytes;
   return file;
 }
