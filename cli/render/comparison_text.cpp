@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "analysis/model/symbols.h"
 #include "analysis/report/formats.h"
 #include "cli/render/render.h"
 

@@ -5,6 +5,7 @@
 #include <set>
 #include <sstream>
 
+#include "analysis/model/symbols.h"
 #include "analysis/report/formats.h"
 #include "cli/render/render.h"
 

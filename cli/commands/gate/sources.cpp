@@ -4,9 +4,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <sstream>
+#include <utility>
 
 #include "cli/commands/gate/source_names.h"
 #include "cli/os/files.h"
