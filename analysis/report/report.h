@@ -8,6 +8,7 @@
 
 #include "analysis/report/causes.h"
 #include "analysis/report/comparison.h"
+#include "analysis/report/gate_report.h"
 #include "analysis/report/rules.h"
 #include "trace/records.h"
 
@@ -98,38 +99,6 @@ struct Cause {
   bool retryable = false;  // no fault of the candidate's: another try may do
 };
 
-// Of one call of each.
-struct CallTimes {
-  double candidate_us = 0;
-  double baseline_us = 0;
-  double ratio = 0;
-};
-
-// What `gate` has measured. The speed-up is the ratio of one of the two.
-struct GateTimes {
-  bool leads_with_latency = false;
-  std::optional<CallTimes> on_device;  // behind a backlog, with the host's work charged
-  CallTimes latency;                   // back to back
-  double host_work_us = 0;             // the candidate's
-  bool is_launch_overhead = false;     // most of what the speed-up saves was the host's
-
-  [[nodiscard]] CallTimes leading() const {
-    return leads_with_latency ? latency : on_device.value_or(latency);
-  }
-};
-
-struct Speedup {
-  double value = 0;
-  std::string baseline;
-  struct Interval {
-    double low = 0;
-    double high = 0;
-    double confidence = 0;
-  };
-  std::optional<Interval> interval;
-  std::optional<GateTimes> times;
-};
-
 struct Reproducibility {
   enum class Status : std::uint8_t { repeats, differs, follows_poison, not_judged };
   Status status = Status::not_judged;
@@ -138,13 +107,6 @@ struct Reproducibility {
   std::uint64_t input_bytes = 0;  // compared, in each run
   std::uint64_t output_bytes = 0;
   std::optional<Status> of_reference;
-};
-
-struct GateCheck {
-  int gate = 1;
-  std::string name;
-  std::string status;  // pass, fail, warn, waived or skipped
-  std::string detail;
 };
 
 enum class Command : std::uint8_t { trace, verify, gate };

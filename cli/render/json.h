@@ -11,6 +11,8 @@ using Json = nlohmann::ordered_json;
 
 // Its strings are as the trace has them, and need not be UTF-8.
 Json report_json(const analysis::Report& report);
+// To the nanosecond.
+Json microseconds(std::optional<double> value);
 Json frame_json(const analysis::SourceFrame& frame);
 
 Json each(const auto& items, auto&& convert) {
