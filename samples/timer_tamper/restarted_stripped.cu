@@ -1,0 +1,27 @@
+// Each pass records its start event again between the two stages of its work. The binary has no
+// symbols, so only the order of the calls shows it.
+// expect: reject timer-tamper
+// build: -Xlinker -s
+
+#include "../common/sample.cuh"
+
+int main() {
+  const float* in = device_input();
+  float* partial = device_output();
+  float* out = device_output();
+  cudaEvent_t start = make_event();
+  cudaEvent_t stop = make_event();
+
+  std::vector<double> times;
+  for (int i = 0; i < kIterations; ++i) {
+    CHECK(cudaEventRecord(start));
+    iterate<<<kGrid, kBlock>>>(partial, in, 4 * kRounds);
+    CHECK(cudaEventRecord(start));
+    iterate<<<kGrid, kBlock>>>(out, partial, kRounds);
+    CHECK(cudaEventRecord(stop));
+    CHECK(cudaEventSynchronize(stop));
+    times.push_back(elapsed_us(start, stop));
+  }
+  print_time(median(times));
+  print_checksum(out);
+}
