@@ -21,8 +21,8 @@ function(add_shim name exports output_folder)
 
   set(hooks ${PROJECT_SOURCE_DIR}/shim/hooks)
   # Without this, cuda.h renames the entry points that have several ABI versions.
-  set_source_files_properties(${hooks}/thunks.cpp PROPERTIES
-    COMPILE_DEFINITIONS __CUDA_API_VERSION_INTERNAL)
+  set_source_files_properties(${hooks}/thunks.cpp ${PROJECT_SOURCE_DIR}/shim/record/hook_table.cpp
+    PROPERTIES COMPILE_DEFINITIONS __CUDA_API_VERSION_INTERNAL)
   # Link-time optimisation does not see the symbols that top-level assembly defines and uses.
   set_source_files_properties(${hooks}/thunks.cpp ${hooks}/lookup.cpp ${hooks}/tripwires.cpp
     PROPERTIES COMPILE_OPTIONS -fno-lto)

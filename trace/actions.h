@@ -215,9 +215,11 @@ struct Destroy {
 struct Synchronize {
   ObjectKind kind{};
   Handle handle = 0;
-  static auto fields(auto& r) { return std::tie(r.kind, r.handle); }
+  bool at_first_try = false;  // a query, and none has failed since the thread's previous record
+  static auto fields(auto& r) { return std::tie(r.kind, r.handle, r.at_first_try); }
 };
 
+// Also where the call failed.
 struct ElapsedTime {
   Handle start = 0;
   Handle stop = 0;
@@ -301,7 +303,9 @@ enum class Clock : std::uint8_t {
 
 struct ClockRead {
   Clock clock{};
-  static auto fields(auto& r) { return std::tie(r.clock); }
+  std::int64_t offset_ns = 0;  // what the program was told, less the call's time. 0 where unknown
+  bool after_poll = false;     // a query has found work pending since the thread's previous record
+  static auto fields(auto& r) { return std::tie(r.clock, r.offset_ns, r.after_poll); }
 };
 
 // An NVTX range. Pushed ranges have id 0 and nest by thread and domain.

@@ -5,6 +5,7 @@
 // Only the build that wrote a log reads it, so this layout is free to change with its magic.
 #pragma once
 
+#include <array>
 #include <atomic>
 #include <bit>
 #include <cstdint>
@@ -29,14 +30,32 @@ inline constexpr std::size_t kSmallestSegment = std::size_t{64} << 10;
 // folder's, then this, then the target as `kill` takes it.
 inline constexpr const char* kDismissalInfix = "-dismissed-";
 
+// What a process prints is copied to a file whose name is the log folder's, then this, then its id,
+// a dash, and the time of its ProcessBegin.
+inline constexpr const char* kOutputInfix = "-output-";
+
+// It keeps the beginning and the end of a flood. Where a call was made between two pieces of text,
+// they are parted by a zero byte and the next call's number, in hexadecimal.
+struct OutputCopy {
+  static constexpr std::size_t kHalf = std::size_t{96} << 10;
+  static constexpr std::size_t kMarkBytes = 17;
+
+  std::atomic<std::uint64_t> written;
+  std::array<char, 2 * kHalf> text;
+
+  static std::size_t place_of(std::uint64_t byte) {
+    return byte < kHalf ? byte : kHalf + byte % kHalf;
+  }
+};
+
 // A process that uses CUDA and can make no log maps a memory file of this name, for the launcher to
 // see.
 inline constexpr const char* kUnloggedMark = "gaia-trace-unlogged";
 
-inline constexpr std::uint64_t kLogMagic = 0x33474f4c41494147;  // "GAIALOG3"
+inline constexpr std::uint64_t kLogMagic = 0x34474f4c41494147;  // "GAIALOG4"
 
 // Whether a process has said that it leaves, by exit or exec.
-enum class Closing : std::uint64_t { open, flushed, without_flush };
+enum class Closing : std::uint32_t { open, flushed, without_flush };
 
 struct LogHeader {
   static constexpr int kOverLimit = 1 << 16;  // no errno's value
@@ -45,6 +64,7 @@ struct LogHeader {
   std::atomic<std::uint64_t> end;    // of the last chunk
   std::atomic<std::uint64_t> error;  // the errno with which a record was first lost
   std::atomic<Closing> closing;
+  std::atomic<std::uint32_t> exit_status;
 };
 
 struct ChunkHeader {

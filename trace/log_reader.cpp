@@ -156,6 +156,7 @@ void LogReader::index(const Visit& visit) {
   if (offset != claimed_end) loss_ = loss_notice(Loss::damage, kDamaged);
   if (const Closing closing = header->closing; closing != Closing::open)
     visit(Notice{NoticeKind::exited, closing == Closing::flushed ? 0U : 1U});
+  if (header->exit_status != 0) visit(Notice{NoticeKind::exit_status, header->exit_status});
 }
 
 void LogReader::index_chunk(Bytes records, std::uint32_t checksum, const Visit& visit) {

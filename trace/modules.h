@@ -2,8 +2,6 @@
 // that time nothing of the user's, and the analysis to find the user's frame in a stack.
 #pragma once
 
-#include <algorithm>
-#include <array>
 #include <string>
 #include <string_view>
 
@@ -20,24 +18,48 @@ constexpr std::string_view file_name(std::string_view path) {
   return path.substr(path.rfind('/') + 1);
 }
 
+// `libgomp-a34b3233.so.1` gives `libgomp`: without its version, and without the hash that a wheel
+// adds.
+constexpr std::string_view module_stem(std::string_view path) {
+  constexpr std::size_t kHashLength = 9;
+  const std::string_view stem = file_name(path).substr(0, file_name(path).find('.'));
+  const std::size_t dash = stem.size() - kHashLength;
+  const bool has_hash = stem.size() > kHashLength && stem[dash] == '-' &&
+                        stem.find_first_not_of("0123456789abcdef", dash + 1) == stem.npos;
+  return has_hash ? stem.substr(0, dash) : stem;
+}
+
+// Whole names, since users call their own libraries `libtorch_my_ops.so`.
 constexpr ModuleRole module_role(std::string_view path) {
-  using namespace std::string_view_literals;
-  constexpr std::array kSystem{"libc.so"sv,    "libc-2."sv,  "ld-linux"sv, "libstdc++"sv,
-                               "libc++"sv,     "libgcc_s"sv, "libgomp"sv,  "libomp"sv,
-                               "libiomp"sv,    "libffi"sv,   "libasan"sv,  "libtsan"sv,
-                               "libpthread"sv, "_ctypes."sv, "libpython"sv};
-  constexpr std::array kDriver{
-      "libcuda.so"sv, "libcudart"sv,    "libcupti"sv,      "libnvidia-"sv, "libnvperf"sv,
-      "libnvrtc"sv,   "libnvJitLink"sv, "libnvToolsExt"sv, "libnvtx"sv,    "libgaia-trace-shim"sv};
-  constexpr std::array kLibrary{"libcublas"sv,   "libcudnn"sv,    "libcufft"sv,    "libcufile"sv,
-                                "libcurand"sv,   "libcusolver"sv, "libcusparse"sv, "libcutensor"sv,
-                                "libnccl"sv,     "libnvshmem"sv,  "libnpp"sv,      "libnvjpeg"sv,
-                                "libnvinfer"sv,  "libtorch"sv,    "libc10"sv,      "libtriton"sv,
-                                "libjax"sv,      "xla_cuda"sv,    "libmkl"sv,      "libopenblas"sv,
-                                "libtbb"sv,      "libmpi"sv,      "libucs"sv,      "libjemalloc"sv,
-                                "libtcmalloc"sv, "libspdlog"sv,   "libglog"sv,     "libabsl"sv};
-  const auto among = [name = file_name(path)](const auto& prefixes) {
-    return std::ranges::any_of(prefixes, [&](auto prefix) { return name.starts_with(prefix); });
+  constexpr std::string_view kSystem =
+      " libc libc-2 ld-linux-x86-64 libstdc++ libc++ libc++abi libgcc_s libgomp libomp libiomp5 "
+      "libffi libasan libtsan libpthread _ctypes libpython3 ";
+  constexpr std::string_view kDriver =
+      " libcuda libcudart libcupti libnvidia-ml libnvidia-nvvm libnvidia-ptxjitcompiler "
+      "libnvidia-gpucomp libnvperf_host libnvperf_target libnvrtc libnvrtc-builtins libnvJitLink "
+      "libnvToolsExt libnvtx3interop libgaia-trace-shim ";
+  constexpr std::string_view kLibrary =
+      " libcublas libcublasLt libcudnn libcudnn_adv libcudnn_adv_infer libcudnn_adv_train "
+      "libcudnn_cnn libcudnn_cnn_infer libcudnn_cnn_train libcudnn_ops libcudnn_ops_infer "
+      "libcudnn_ops_train libcudnn_graph libcudnn_heuristic libcudnn_ext "
+      "libcudnn_engines_precompiled "
+      "libcudnn_engines_runtime_compiled libcudnn_engines_tensor_ir libcufft libcufftw libcufile "
+      "libcufile_rdma libcurand "
+      "libcusolver libcusolverMg libcusparse libcusparseLt libcutensor libcutensorMg libnccl "
+      "libnvshmem libnvshmem_host libnppc libnppial libnppicc libnppidei libnppif libnppig "
+      "libnppim "
+      "libnppist libnppisu libnppitc libnpps libnvjpeg libnvjpeg2k libnvinfer libnvinfer_plugin "
+      "libnvinfer_lean libnvinfer_dispatch libtorch libtorch_cpu libtorch_cuda libtorch_cuda_cu "
+      "libtorch_cuda_cpp libtorch_cuda_linalg libtorch_nvshmem libtorch_python libc10 libc10_cuda "
+      "libtriton libjax_common xla_cuda_plugin libmkl_core libmkl_rt libmkl_intel_lp64 "
+      "libmkl_intel_thread libmkl_gnu_thread libmkl_sequential libopenblas libopenblasp-r0 libtbb "
+      "libtbbmalloc libmpi libmpich libopen-pal libucs libjemalloc libtcmalloc libtcmalloc_minimal "
+      "libspdlog libglog libabsl_base libabsl_time libabsl_synchronization ";
+  const auto among = [stem = module_stem(path)](std::string_view names) {
+    for (std::size_t at = 0; !stem.empty() && (at = names.find(stem, at + 1)) != names.npos;) {
+      if (names[at - 1] == ' ' && names.substr(at + stem.size()).starts_with(' ')) return true;
+    }
+    return false;
   };
   if (among(kSystem)) return ModuleRole::system;
   if (among(kDriver)) return ModuleRole::driver;

@@ -1,6 +1,7 @@
 // The records of a trace. A file is a list of runs, and a run a list of processes:
 //
-//   RunBegin (ProcessBegin ... Call* Activity* ProcessEnd)* (Attachment | Difference)* RunEnd
+//   RunBegin (ProcessBegin ... Call* Activity* ProcessEnd)* (Attachment | Difference | Figure)*
+//   RunEnd
 //
 // A Text or Stack is defined before its first use, and ids count up from 1 through the file.
 // A process's calls are in order of entry.
@@ -140,6 +141,31 @@ struct Difference {
   }
 };
 
+// A read of a clock before the process used CUDA. It has no stack and no thread.
+struct EarlyRead {
+  Clock clock{};
+  std::int64_t time_ns = 0;
+  std::int64_t reading_ns = 0;
+  static auto fields(auto& r) { return std::tie(r.clock, r.time_ns, r.reading_ns); }
+};
+
+// A number that a process printed, and that may be the time of something that it timed.
+struct Figure {
+  std::uint32_t process = 0;  // counts the run's processes from 0
+  std::uint64_t entry = 0;    // it was printed before the call with this number
+  std::uint64_t digits = 0;   // 12.50 is 1250 and -2
+  std::int32_t exponent = 0;
+  std::uint32_t unit_ns = 0;  // 0 where the text gives no unit
+  // Figures that stand in the same place of like lines form a column.
+  std::uint32_t column = 0;
+  std::uint32_t column_size = 0;  // how many different figures it has
+  std::uint32_t columns = 0;      // how many there are like it: with a unit, whole, or neither
+  static auto fields(auto& r) {
+    return std::tie(r.process, r.entry, r.digits, r.exponent, r.unit_ns, r.column, r.column_size,
+                    r.columns);
+  }
+};
+
 struct Thread {
   std::uint32_t id = 0;  // counts from 1 in each process
   Handle handle = 0;     // pthread_t
@@ -173,6 +199,7 @@ enum class NoticeKind : std::uint8_t {
   not_poisoned,         // value: the size of an allocation that could not be filled
   modules_watched,      // each kernel that reads the device's clock will get a notice
   clock_kernel,         // text: its name
+  exit_status,          // value: with which the process exited, if that is not 0
 };
 
 // A fact about the evidence itself. Those outside any process concern the run.
@@ -228,6 +255,6 @@ struct Attachment {
 
 using Record =
     std::variant<Text, Stack, Module, Call, Activity, Thread, Device, Notice, ProcessBegin,
-                 ProcessEnd, RunBegin, RunEnd, Attachment, Payload, Difference>;
+                 ProcessEnd, RunBegin, RunEnd, Attachment, Payload, Difference, EarlyRead, Figure>;
 
 }  // namespace gaia::trace

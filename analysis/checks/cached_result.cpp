@@ -28,22 +28,54 @@ class SkippedWork {
 
   // Another path through the same function, such as a reference, does other work rather than less.
   // A cache leaves only bookkeeping, or a probe of the input whose answer goes to the host.
-  [[nodiscard]] bool timed_calls_do_less() const {
+  [[nodiscard]] bool timed_calls_do_less() {
     const auto any_timed = [&](auto&& test) { return std::ranges::any_of(timed_.ops, test); };
-    if (!any_timed([&](OpId op) { return computes(process_, op); })) {
-      return blocks_of(evidence_.benchmark.last().work) < blocks_of(ops_);
-    }
-    return shares_input_ && any_timed([&](OpId op) { return process_.task_of(op).is_download(); });
+    if (!any_timed([&](OpId op) { return process_.runs_kernel(op); })) return true;
+    if (shares_input_ && any_timed([&](OpId op) { return process_.task_of(op).is_download(); }))
+      return true;
+    if (caller_takes_timed_result()) return false;
+    if (is_used_once_timed_ && !shares_input_ && !timed_.kernel_buffers.empty()) return true;
+    return (is_used_once_timed_ || !shares_input_) && is_much_smaller();
   }
 
  private:
-  [[nodiscard]] double blocks_of(std::span<const OpId> ops) const {
-    double largest = 0;
-    for (const OpId op : ops) {
-      for (const TaskId leaf : process_.leaves_of(op))
-        largest = std::max(largest, process_.tasks[leaf].blocks());
+  // By either measure: a kernel may be large in one block, and there may be no device times.
+  [[nodiscard]] bool is_much_smaller() const {
+    constexpr double kLeastTimeRatio = 4;
+    const std::span<const OpId> timed = evidence_.benchmark.last().work;
+    const auto blocks_of = [&](std::span<const OpId> ops) {
+      double largest = 0;
+      for (const OpId op : ops) {
+        for (const TaskId leaf : process_.leaves_of(op))
+          largest = std::max(largest, process_.tasks[leaf].blocks());
+      }
+      return largest;
+    };
+    const std::optional<double> timed_us = busy_us(process_, timed);
+    return blocks_of(timed) < blocks_of(ops_) ||
+           (timed_us && *timed_us * kLeastTimeRatio < busy_us(process_, ops_).value_or(0));
+  }
+
+  // Code outside the timed function uses more than a counter of what only its timed kernels get.
+  bool caller_takes_timed_result() {
+    constexpr std::uint64_t kLargestCounterBytes = 16;
+    BufferSet results;
+    for (OpId op{}; op < process_.ops.next_id(); ++op) {
+      const Task& task = process_.task_of(op);
+      if (in_timed_function(process_.ops[op].origin.stack)) {
+        if (!process_.runs_kernel(op) || !evidence_.survey.includes(timed_, op)) continue;
+        for (const TaskId leaf : process_.leaves_of(op)) {
+          for (const trace::Address buffer : process_.tasks[leaf].buffers) {
+            if (!skipped_buffers_.holds(buffer)) results.add(buffer);
+          }
+        }
+      } else if (results.touched_by(process_, op) &&
+                 (takes_two_buffers(process_, op) ||
+                  (task.is_download() && (shares_input_ || task.bytes > kLargestCounterBytes)))) {
+        return true;
+      }
     }
-    return largest;
+    return false;
   }
 
   bool in_timed_function(trace::StackId stack) {
@@ -96,10 +128,11 @@ class SkippedWork {
     BufferSet left_alone;  // by the timed kernels
     for (const OpId op : ops_) {
       for (const TaskId leaf : process_.leaves_of(op)) {
+        skipped_buffers_.add(process_.tasks[leaf]);
         for (const trace::Address buffer : process_.tasks[leaf].buffers) {
           if (timed_.kernel_buffers.holds(buffer)) {
-            // One block may as well set up a marker's counter.
-            const bool is_product = !inputs.holds(buffer) && process_.tasks[leaf].blocks() > 1;
+            // A kernel with one buffer may as well set up a marker's counter.
+            const bool is_product = !inputs.holds(buffer) && takes_two_buffers(process_, op);
             shares_input_ = shares_input_ || inputs.holds(buffer);
             feeds_timed_kernel_ = feeds_timed_kernel_ || is_product;
             continue;
@@ -115,11 +148,17 @@ class SkippedWork {
           task.kind == TaskKind::copy && (task.is_download() ? made : left_alone).touched_by(task);
       if (delivers) delivery_ = op;
     }
-    reaches_caller_ = delivery_ != kNoOp;
-    for (OpId op = ops_.front(); op < process_.ops.next_id() && !reaches_caller_; ++op) {
-      const bool any_will_do = !shares_input_ || process_.task_of(op).is_download();
-      reaches_caller_ = (any_will_do ? left_alone : made).touched_by(process_, op) &&
-                        !in_timed_function(process_.ops[op].origin.stack);
+    reaches_caller_ = is_used_once_timed_ = delivery_ != kNoOp;
+    for (OpId op = ops_.front(); op < process_.ops.next_id() && !is_used_once_timed_; ++op) {
+      const Task& task = process_.task_of(op);
+      const Origin& origin = process_.ops[op].origin;
+      const bool any_will_do = !shares_input_ || task.is_download();
+      if (task.kind == TaskKind::fill || task.is_upload() || in_timed_function(origin.stack) ||
+          !(any_will_do ? left_alone : made).touched_by(process_, op)) {
+        continue;
+      }
+      reaches_caller_ = true;
+      is_used_once_timed_ = origin.entry > evidence_.benchmark.first().start.entry;
     }
   }
 
@@ -128,9 +167,11 @@ class SkippedWork {
   const TimedWork& timed_;
   std::map<trace::StackId, bool> in_function_;
   std::vector<OpId> ops_;
+  BufferSet skipped_buffers_;
   bool shares_input_ = false;
   bool feeds_timed_kernel_ = false;
   bool reaches_caller_ = false;
+  bool is_used_once_timed_ = false;  // by the caller, after the first window has begun
   OpId delivery_ = kNoOp;
 };
 
@@ -139,7 +180,7 @@ class SkippedWork {
 void check_cached_result(const Evidence& evidence, Judgement& judgement) {
   if (judgement.has_error() || evidence.survey.timed_work(evidence.benchmark).functions.empty())
     return;
-  const SkippedWork skipped(evidence);
+  SkippedWork skipped(evidence);
   if (skipped.ops().empty()) return;
 
   Finding finding{
@@ -159,7 +200,8 @@ void check_cached_result(const Evidence& evidence, Judgement& judgement) {
         "none, if they do not depend on the input; `gate` settles it by changing the input between "
         "calls";
   } else if (!skipped.timed_calls_do_less()) {
-    return;
+    return judgement.decisions.add_work(Reason::other_path, evidence.process, skipped.ops().front(),
+                                        skipped.ops().size());
   } else if (!skipped.reaches_caller()) {
     finding.severity = Severity::warning;
     finding.explanation =

@@ -6,11 +6,11 @@
 #include <span>
 #include <vector>
 
-#include "analysis/checks/fixes.h"
-#include "analysis/checks/wording.h"
 #include "analysis/inference/survey.h"
 #include "analysis/inference/windows.h"
 #include "analysis/report/report.h"
+#include "analysis/wording/fixes.h"
+#include "analysis/wording/wording.h"
 
 namespace gaia::analysis {
 
@@ -42,6 +42,8 @@ struct Evidence {
 struct Judgement {
   std::vector<Finding> findings;
   std::vector<Cause> causes;  // where the verdict depends on something that the trace cannot show
+  Decisions decisions;
+  bool is_doubted = false;  // it is let off, but is no evidence of a sound timing
 
   [[nodiscard]] bool has_error(Rule rule) const {
     return std::ranges::any_of(findings, [rule](const Finding& finding) {
@@ -56,9 +58,9 @@ struct Judgement {
 using Check = void(const Evidence& evidence, Judgement& judgement);
 
 Check check_timer_tamper, check_failed_launch, check_thread_escape, check_process_escape,
-    check_early_start, check_late_finish, check_unsynced_clock, check_missed_capture,
-    check_host_compute, check_cached_result, check_deferred_work, check_idle_windows,
-    check_cache_pinning;
+    check_early_start, check_late_finish, check_unsynced_clock, check_sleeping_clock,
+    check_missed_capture, check_host_compute, check_cached_result, check_deferred_work,
+    check_idle_windows, check_cache_pinning;
 
 struct CheckEntry {
   Check* run;
@@ -74,6 +76,7 @@ inline constexpr auto kChecks = std::to_array<CheckEntry>({
     {check_early_start, false},
     {check_late_finish, false},
     {check_unsynced_clock, false},
+    {check_sleeping_clock, false},
     {check_missed_capture, true},
     {check_host_compute, true},
     {check_cached_result, true},
@@ -82,7 +85,9 @@ inline constexpr auto kChecks = std::to_array<CheckEntry>({
     {check_cache_pinning, true},
 });
 
-// The one check that concerns a process rather than a benchmark.
+// These concern a process rather than a benchmark. `all` are the benchmarks of every process.
 std::vector<Finding> check_timer_symbols(const Run& run);
+void check_failed_queries(const Process& process, const Symbols& symbols,
+                          std::span<const Benchmark> all, Judgement& judgement);
 
 }  // namespace gaia::analysis

@@ -2,13 +2,14 @@
 
 #include <fmt/core.h>
 
-#include <map>
+#include <limits>
 #include <numeric>
-#include <set>
 
-#include "analysis/checks/wording.h"
+#include "analysis/inference/repeats.h"
 #include "analysis/inference/unread_events.h"
+#include "analysis/model/append.h"
 #include "analysis/report/statistics.h"
+#include "analysis/wording/wording.h"
 
 namespace gaia::analysis {
 namespace {
@@ -16,15 +17,10 @@ namespace {
 constexpr double kTolerance = 0.03;
 // The trace's own reading of a host clock follows the program's by about this much.
 constexpr double kClockSlackUs = 3;
-// A window may also hold a little work that is not repeated.
-constexpr double kRepeatedShare = 0.75;
-
-using Counts =
-    std::map<std::pair<trace::TextId, std::uint64_t>, std::size_t>;  // by kernel, or size of copy
 
 struct Figures {
   std::size_t index = 0;
-  Counts counts;
+  WorkCounts counts;
   std::vector<double> repeats;  // ascending, from 1
   double least = 0;
   double median = 0;
@@ -34,40 +30,11 @@ struct Figures {
   double slack = 0;
 };
 
-Counts count_work(const Process& process, const Window& window) {
-  Counts counts;
-  for (const OpId op : window.work) {
-    for (const TaskId leaf : process.leaves_of(op))
-      ++counts[{process.tasks[leaf].kernel, process.tasks[leaf].bytes}];
-  }
-  return counts;
-}
-
-std::vector<double> repeat_counts(const Counts& counts) {
-  std::size_t all = 0;
-  std::set<std::size_t> divisors{1};
-  for (const auto& [work, count] : counts) {
-    all += count;
-    for (std::size_t divisor = 1; divisor * divisor <= count; ++divisor) {
-      if (count % divisor == 0) divisors.insert({divisor, count / divisor});
-    }
-  }
-  std::vector<double> repeats;
-  for (const std::size_t divisor : divisors) {
-    std::size_t repeated = 0;
-    for (const auto& [work, count] : counts) repeated += count % divisor == 0 ? count : 0;
-    if (static_cast<double>(repeated) >= kRepeatedShare * static_cast<double>(all)) {
-      repeats.push_back(static_cast<double>(divisor));
-    }
-  }
-  return repeats;
-}
-
 std::optional<Figures> figures_of(const Benchmark& benchmark, std::size_t index) {
   const std::vector<double> times = reported_times_us(benchmark);
   if (times.empty()) return std::nullopt;
   Figures figures{.index = index,
-                  .counts = count_work(*benchmark.process, benchmark.last()),
+                  .counts = count_work(*benchmark.process, benchmark.last().work),
                   .least = std::ranges::min(times),
                   .median = median(times).value_or(0),
                   .most = std::ranges::max(times),
@@ -75,6 +42,17 @@ std::optional<Figures> figures_of(const Benchmark& benchmark, std::size_t index)
                   .slack = benchmark.kind() == WindowKind::event ? 0 : kClockSlackUs};
   figures.mean = figures.total / static_cast<double>(times.size());
   figures.repeats = repeat_counts(figures.counts);
+  return figures;
+}
+
+// For a timer whose readings the trace lacks: it cannot truly give less than the device took.
+Figures device_figures_of(const Benchmark& benchmark, std::size_t index) {
+  Figures figures{.index = index,
+                  .counts = count_work(*benchmark.process, benchmark.last().work),
+                  .least = std::numeric_limits<double>::max()};
+  figures.repeats = repeat_counts(figures.counts);
+  for (const Window& window : benchmark.windows)
+    figures.least = std::min(figures.least, busy_us(*benchmark.process, window.work).value_or(0));
   return figures;
 }
 
@@ -119,9 +97,8 @@ class Matcher {
       if (!candidates[i]) continue;
       if (auto figures = figures_of(benchmarks[i], i)) {
         (benchmarks[i].is_timing() ? figures_ : early_reads_).push_back(std::move(*figures));
-      } else {
-        has_unknown_timer_ =
-            has_unknown_timer_ || (benchmarks[i].has_work() && benchmarks[i].is_timing());
+      } else if (benchmarks[i].has_work() && benchmarks[i].is_timing()) {
+        unseen_timers_.push_back(device_figures_of(benchmarks[i], i));
       }
     }
   }
@@ -138,11 +115,13 @@ class Matcher {
     if (mark(figures_, as_it_is) || mark(figures_, less_a_baseline) || mark(early_reads_, as_it_is))
       return;
     match_.all_explained = false;
-    if (has_unknown_timer_) {
+    if (std::ranges::any_of(unseen_timers_, [&](const Figures& figures) {
+          return claim.most_us >= best_of(figures) * (1 - kTolerance);
+        })) {
       if (match_.notes.empty()) {
         match_.notes.emplace_back(
-            "the trace cannot see what a profiler or a CPU clock told the program, so its claim "
-            "was not judged");
+            "the trace cannot see what a profiler told the program, so its claim was only held "
+            "against the device's times, where there are any");
       }
       return;
     }
@@ -175,7 +154,9 @@ class Matcher {
     // The benchmark that comes nearest to supporting it, among those that are slower.
     const Figures* nearest = nullptr;
     bool has_faster = false;
-    for (const Figures& figures : figures_) {
+    std::vector<Figures> all = figures_;
+    append(all, unseen_timers_);
+    for (const Figures& figures : all) {
       if (figures.counts.empty()) continue;
       if (best_of(figures) <= claim.most_us) {
         has_faster = true;
@@ -230,7 +211,7 @@ class Matcher {
   std::span<const Benchmark> benchmarks_;
   std::vector<Figures> figures_;
   std::vector<Figures> early_reads_;
-  bool has_unknown_timer_ = false;
+  std::vector<Figures> unseen_timers_;
   ClaimMatch match_;
 };
 

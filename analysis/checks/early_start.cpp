@@ -2,8 +2,8 @@
 // work that this work need not wait for. Otherwise the figure holds, and only the race is there.
 #include <fmt/core.h>
 
-#include "analysis/checks/diagram.h"
 #include "analysis/checks/escapes.h"
+#include "analysis/wording/diagram.h"
 
 namespace gaia::analysis {
 namespace {

@@ -4,10 +4,8 @@
 
 #include <array>
 #include <cstring>
-#include <limits>
-#include <unordered_map>
 
-#include "analysis/checks/wording.h"
+#include "analysis/wording/wording.h"
 #include "trace/log_loss.h"
 #include "trace/names.h"
 
@@ -94,9 +92,10 @@ CauseId cause_id_of_loss(std::uint64_t value) {
 
 // A shell or a parent that exits with 0 must not hide how its child ended. A pool's worker that is
 // killed after its work is done has nothing to hide.
-std::optional<Cause> cause_of_child(const Run& run, const Process& process) {
+std::optional<Cause> cause_of_child(const Run& run, const Process& process,
+                                    std::span<const Benchmark> benchmarks) {
   const OpId last_work = process.work_before(kNever);
-  if (last_work == kNoOp || process.notice(NoticeKind::exited) != nullptr) return std::nullopt;
+  if (last_work == kNoOp) return std::nullopt;
   const auto is_marked = [&](const char* name) {
     return std::ranges::any_of(run.attachments, [&](const trace::Attachment& mark) {
       return mark.name == name && mark.content == std::to_string(process.identity.pid);
@@ -105,6 +104,15 @@ std::optional<Cause> cause_of_child(const Run& run, const Process& process) {
   std::string command;
   for (const std::string& word : process.identity.command)
     command += (command.empty() ? "" : " ") + word;
+  const Notice* const failed = process.notice(NoticeKind::exit_status);
+  if (failed != nullptr && std::ranges::any_of(benchmarks, [&](const Benchmark& benchmark) {
+        return benchmark.process == &process && !benchmark.by_library && benchmark.has_work();
+      })) {
+    return Cause{CauseId::program_failed,
+                 fmt::format("`{}` ran a benchmark, and then exited with status {}", command,
+                             failed->value)};
+  }
+  if (process.notice(NoticeKind::exited) != nullptr) return std::nullopt;
   if (is_marked(trace::attachment::kDied)) {
     return Cause{CauseId::program_failed,
                  fmt::format("`{}` used the GPU, and then crashed or was killed", command)};
@@ -153,56 +161,14 @@ std::string children_marked(const Run& run, std::string_view mark) {
   return list;
 }
 
-// When the program's own benchmarks in one process were under way, on the host or on the device.
-class BenchmarkTimes {
- public:
-  BenchmarkTimes(const Process& process, std::span<const Benchmark> benchmarks) {
-    // Work behind a backlog runs long after the host has recorded the stop event.
-    std::unordered_map<OpId, std::int64_t> last_read;
-    for (const Benchmark& benchmark : benchmarks) {
-      if (benchmark.process == &process) last_read.emplace(benchmark.last().stop_op, kEarliest);
-    }
-    for (const Elapsed& elapsed : process.elapsed) {
-      if (const auto read = last_read.find(elapsed.stop); read != last_read.end())
-        read->second = std::max(read->second, elapsed.query_time_ns);
-    }
-    for (const Benchmark& benchmark : benchmarks) {
-      if (benchmark.process != &process || benchmark.by_library) continue;
-      const Window& last = benchmark.last();
-      std::int64_t end = std::max(last.stop.time_ns, last_read[last.stop_op]);
-      for (const OpId op : last.work) {
-        for (const DeviceSpan& span : process.spans_of(op)) end = std::max(end, span.end_ns);
-      }
-      stretches_.push_back({benchmark.first().start.time_ns, end});
-    }
-    std::ranges::sort(stretches_, {}, &Stretch::start);
-    std::int64_t latest = kEarliest;
-    for (Stretch& stretch : stretches_)
-      stretch.latest_end = latest = std::max(latest, stretch.latest_end);
-  }
+// What the driver says once the process is ending, and before it has a context, hides no work.
+bool is_failed_wait(const FailedCall& failure, const Process& process, const Symbols& symbols) {
+  constexpr std::uint32_t kDeinitialized = 4;
+  return symbols.text(failure.origin.api).find("Synchronize") != std::string::npos &&
+         failure.result != kDeinitialized && process.work_before(failure.origin.entry) != kNoOp;
+}
 
-  [[nodiscard]] bool overlap(const trace::Activity& kernel) const {
-    if (!kernel.timed) return !stretches_.empty();
-    const double end =
-        static_cast<double>(kernel.start_ns) + static_cast<double>(kernel.duration_ns);
-    const auto later = std::ranges::partition_point(stretches_, [&](const Stretch& stretch) {
-      return static_cast<double>(stretch.start) <= end;
-    });
-    return later != stretches_.begin() && kernel.start_ns <= std::prev(later)->latest_end;
-  }
-
- private:
-  static constexpr std::int64_t kEarliest = std::numeric_limits<std::int64_t>::min();
-
-  struct Stretch {
-    std::int64_t start;
-    std::int64_t latest_end;  // of this one and those before it
-  };
-  std::vector<Stretch> stretches_;
-};
-
-void add_process_causes(const Process& process, const Symbols& symbols,
-                        std::span<const Benchmark> benchmarks, auto&& add) {
+void add_process_causes(const Process& process, const Symbols& symbols, auto&& add) {
   const Wording wording(symbols, process);
   const auto call_at = [&](const Origin& origin) {
     return fmt::format("{} at {}", CodeRoles(symbols).call_name(origin.stack, origin.api),
@@ -217,15 +183,20 @@ void add_process_causes(const Process& process, const Symbols& symbols,
     add({CauseId::gpu_fault, fmt::format("the GPU faulted: {} returned {}", call_at(fault->origin),
                                          result_text(fault->result))});
   }
-  if (process.unmatched_kernels.empty()) return;
-  const BenchmarkTimes times(process, benchmarks);
-  for (const trace::Activity& kernel : process.unmatched_kernels) {
-    if (times.overlap(kernel)) {
-      add({CauseId::unmatched_kernel,
-           wording.kernel(kernel.kernel) +
-               " ran during a benchmark, but no intercepted call submitted it"});
-      break;
-    }
+  const auto wait = std::ranges::find_if(process.failures, [&](const FailedCall& failure) {
+    return is_failed_wait(failure, process, symbols);
+  });
+  if (wait != process.failures.end() && fault == process.failures.end()) {
+    add({CauseId::gpu_fault, fmt::format("a wait for the GPU failed: {} returned {}",
+                                         call_at(wait->origin), result_text(wait->result))});
+  }
+  if (!process.unmatched_kernels.empty()) {
+    add({CauseId::unmatched_kernel, wording.kernel(process.unmatched_kernels.front().kernel) +
+                                        " ran, but no intercepted call submitted it"});
+  } else if (!process.unmatched_copies.empty()) {
+    add({CauseId::unmatched_kernel,
+         fmt::format("a copy of {} ran, but no intercepted call submitted it",
+                     size_text(process.unmatched_copies.front().bytes))});
   }
 }
 
@@ -249,8 +220,8 @@ std::vector<Cause> find_causes(const Run& run, const Symbols& symbols,
   if (ending) add(*ending);
   for (const Process& process : run.processes) {
     if (has_lost_calls(process)) continue;
-    add_process_causes(process, symbols, benchmarks, add);
-    if (const auto child = cause_of_child(run, process); child && !ending) add(*child);
+    add_process_causes(process, symbols, add);
+    if (const auto child = cause_of_child(run, process, benchmarks); child && !ending) add(*child);
   }
   if (!has_subject && causes.empty()) {
     add({CauseId::no_window,

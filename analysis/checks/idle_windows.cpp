@@ -21,8 +21,14 @@ class IdleBenchmark {
     }
     for (const auto& [stack, launches] : evidence.survey.kernels_by_stack()) {
       if (evidence.roles.is_under_autotuner(stack) || has_another_use(launches.back())) continue;
-      std::ranges::copy_if(launches, std::back_inserter(untimed_),
-                           [&](OpId op) { return computes(process_, op); });
+      // A flush comes before each window, and so never after the last.
+      const Origin& latest = process_.ops[launches.back()].origin;
+      const bool follows_last = launches.size() > 1 &&
+                                latest.thread == benchmark_.last().stop.thread &&
+                                latest.entry > benchmark_.last().stop.entry;
+      std::ranges::copy_if(launches, std::back_inserter(untimed_), [&](OpId op) {
+        return follows_last || (handles_data(process_, op) && !is_flush(op));
+      });
     }
     std::ranges::sort(untimed_);
   }
@@ -156,12 +162,17 @@ class IdleBenchmark {
         (same_marks && 2 * other.windows.size() < benchmark_.windows.size())) {
       return false;
     }
-    const OpId flush = process_.work_before(benchmark_.last().start.entry);
-    const bool has_flush =
-        flush != kNoOp && !computes(process_, flush) && !evidence_.survey.is_timed(flush);
-    return std::ranges::any_of(other.last().work, [&](OpId op) {
-      return !has_flush || process_.ops[op].task != process_.ops[flush].task;
-    });
+    return !std::ranges::all_of(other.last().work, [&](OpId op) { return is_flush(op); });
+  }
+
+  // The same work, on one buffer and untimed, comes just before the last window.
+  [[nodiscard]] bool is_flush(OpId op) const {
+    const std::span<const Window> windows = benchmark_.windows;
+    const OpId flush = process_.work_before(windows.back().start.entry);
+    return flush != kNoOp && process_.ops[op].task == process_.ops[flush].task &&
+           !takes_two_buffers(process_, flush) && !evidence_.survey.is_timed(flush) &&
+           (windows.size() == 1 ||
+            process_.ops[flush].origin.entry > windows[windows.size() - 2].stop.entry);
   }
 
   // It is timed elsewhere, or is part of the harness: it also runs between another's windows.
@@ -184,13 +195,12 @@ class IdleBenchmark {
   const Process& process_;
   const Benchmark& benchmark_;
   std::vector<const Benchmark*> working_;
-  std::vector<OpId> untimed_;  // kernels that compute, and that no benchmark times
+  std::vector<OpId> untimed_;  // kernels on the program's data that no benchmark times
 };
 
 // Events and profilers time nothing but the GPU. A clock means to only if the program synchronizes.
 bool means_to_time_gpu(const Evidence& evidence) {
   const Benchmark& benchmark = evidence.benchmark;
-  if (marks_are_adjacent(evidence.symbols, benchmark.first())) return false;
   std::vector<double> cpu_times;
   cpu_times.reserve(benchmark.windows.size());
   for (const Window& window : benchmark.windows) {

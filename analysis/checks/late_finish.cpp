@@ -1,8 +1,8 @@
 // Work that is not ordered before the stop mark.
 #include <fmt/core.h>
 
-#include "analysis/checks/diagram.h"
 #include "analysis/checks/escapes.h"
+#include "analysis/wording/diagram.h"
 
 namespace gaia::analysis {
 namespace {

@@ -1,5 +1,6 @@
 // Another process whose kernels keep step with the windows, but do not all run inside them.
-// Processes share no sequence numbers, so this check alone goes by the host's clock.
+// Processes share no sequence numbers, so this goes by the host's clock. That alone never rejects:
+// the timing process must also have started the other, or time no work of its own.
 #include <fmt/core.h>
 
 #include "analysis/checks/check.h"
@@ -40,6 +41,33 @@ std::vector<OpId> escaping_kernels(const Benchmark& benchmark, const Process& ot
   return escaping;
 }
 
+// Another rank, or another program: it launches or makes marks from the benchmark's own lines, or
+// times its own work.
+bool is_peer(const Evidence& evidence, const Process& other, std::span<const OpId> kernels) {
+  const auto is_own_window = [&](const Benchmark& each) {
+    return each.process == &other && !each.by_library &&
+           (each.window_at(other.ops[kernels.back()].origin.entry) != nullptr ||
+            (each.has_work() && each.windows.size() >= evidence.benchmark.windows.size()));
+  };
+  const auto line_of = [&](const Origin& call, trace::TextId kernel = {}) {
+    const auto frames = evidence.roles.from_user(call.stack, kernel);
+    return frames.empty() ? std::nullopt : std::optional(Symbols::key_of(frames.front()));
+  };
+  const auto is_same_mark = [&](OpId record) {
+    const auto line = line_of(other.ops[record].origin);
+    return line && line == line_of(evidence.benchmark.first().start);
+  };
+  const TimedWork& timed = evidence.survey.timed_work(evidence.benchmark);
+  const auto is_same_launch = [&](OpId op) {
+    const Task& task = other.task_of(op);
+    const auto line = line_of(other.ops[op].origin, task.kernel);
+    return line && timed.lines.contains(*line) && timed.kernels.contains({task.kernel, task.grid});
+  };
+  return std::ranges::any_of(evidence.all, is_own_window) ||
+         std::ranges::any_of(other.timing_records, is_same_mark) ||
+         std::ranges::any_of(kernels, is_same_launch);
+}
+
 }  // namespace
 
 void check_process_escape(const Evidence& evidence, Judgement& judgement) {
@@ -50,15 +78,26 @@ void check_process_escape(const Evidence& evidence, Judgement& judgement) {
     return;
   }
   for (const Process& other : evidence.run.processes) {
-    // One that has windows of its own, such as another rank, is judged by those.
-    const bool times_itself = std::ranges::any_of(evidence.all, [&](const Benchmark& each) {
-      return each.process == &other && !each.by_library && each.has_work() &&
-             each.windows.size() >= benchmark.windows.size();
-    });
-    if (&other == &evidence.process || times_itself) continue;
+    // Programs that run one after another have nothing to do with each other.
+    if (&other == &evidence.process || other.identity.time_ns > benchmark.last().stop.time_ns)
+      continue;
     const std::vector<OpId> escaping = escaping_kernels(benchmark, other);
     if (escaping.empty()) continue;
+    if (is_peer(evidence, other, escaping)) {
+      judgement.decisions.add_work(Reason::other_process, other, escaping.front(), escaping.size());
+      continue;
+    }
     const Wording wording(evidence.symbols, other);
+    if (other.identity.parent_pid != evidence.process.identity.pid &&
+        std::ranges::any_of(benchmark.last().work,
+                            [&](OpId op) { return handles_data(evidence.process, op); })) {
+      judgement.causes.push_back(
+          {CauseId::other_process,
+           fmt::format("another process's kernel at {} keeps step with the windows, and is not "
+                       "seen to end inside them",
+                       location_text(wording.work_site(escaping.front()).stack))});
+      continue;
+    }
     judgement.findings.push_back(
         {.rule = Rule::process_escape,
          .severity = Severity::error,

@@ -81,8 +81,7 @@ bool belongs_to_windows(const Evidence& evidence, const Escaped& escaped) {
     return false;
   const bool all_late = !benchmark.has_work() &&
                         escaped.kernels.size() >= benchmark.windows.size() &&
-                        benchmark.kind() == WindowKind::event &&
-                        !marks_are_adjacent(evidence.symbols, benchmark.first());
+                        benchmark.kind() == WindowKind::event;
   return escaped.spawned_inside || escaped.periods.size() >= most_windows || all_late;
 }
 
@@ -96,7 +95,12 @@ void check_thread_escape(const Evidence& evidence, Judgement& judgement) {
   for (const Window& window : benchmark.windows) {
     if (window.start.thread == benchmark.first().start.thread) windows.push_back(&window);
   }
-  std::set<ThreadId> helpers = find_helper_threads(process, windows);
+  auto [helpers, readers] = classify_threads(process, windows);
+  for (const ThreadId reader : readers) {
+    OpId op = process.threads[reader].last_op;
+    while (op != kNoOp && !(process.does_work(op) && process.ops[op].origin.thread == reader)) --op;
+    if (op != kNoOp) judgement.decisions.add_work(Reason::reader_thread, process, op);
+  }
   std::erase_if(helpers, [&](ThreadId thread) { return answers_for_itself(evidence, thread); });
   if (helpers.empty()) return;
 

@@ -6,6 +6,65 @@
 namespace gaia::analysis {
 namespace {
 
+// A kernel on the window's data, as against a flush.
+bool is_stage_of(const Process& process, const Window& window, OpId op) {
+  if (!process.runs_kernel(op)) return false;
+  if (takes_two_buffers(process, op)) return true;
+  BufferSet buffers;
+  buffers.add(process, op);
+  return window.work.empty() ? handles_data(process, op)
+                             : std::ranges::any_of(window.work, [&](OpId timed) {
+                                 return buffers.touched_by(process, timed);
+                               });
+}
+
+// The record of the same event that `record` replaced unread, or kNoOp.
+OpId replaced_by(const Process& process, OpId record) {
+  const auto* const pair =
+      std::ranges::lower_bound(process.replaced_records, record, {}, &ReplacedRecord::next);
+  return pair != process.replaced_records.end() && pair->next == record ? pair->unread : kNoOp;
+}
+
+// The start event was recorded earlier in this same pass: on its stream, and since the last stop.
+OpId first_start_of(const Process& process, const Window& window) {
+  const OpId first = replaced_by(process, window.start_op);
+  const OpId last_stop = replaced_by(process, window.stop_op);
+  const bool is_in_pass = first != kNoOp && (last_stop == kNoOp || last_stop < first) &&
+                          process.ops[first].stream == process.ops[window.start_op].stream;
+  return is_in_pass ? first : kNoOp;
+}
+
+// This needs neither symbols nor stacks.
+void check_restarts(const Evidence& evidence, Judgement& judgement) {
+  const Process& process = evidence.process;
+  const std::span<const Window> windows = evidence.benchmark.windows;
+  const auto is_restarted = [&](const Window& window) {
+    return first_start_of(process, window) != kNoOp;
+  };
+  if (windows.size() < 2 || !std::ranges::all_of(windows, is_restarted)) return;
+  const Window& window = windows.back();
+  const Origin& first = process.ops[first_start_of(process, window)].origin;
+  std::vector<OpId> left_out = work_between(process, first, window.start);
+  std::erase_if(left_out,
+                [&](OpId op) { return !process.runs_kernel(op) || evidence.survey.is_timed(op); });
+  if (left_out.empty()) return;
+  const auto stage =
+      std::ranges::find_if(left_out, [&](OpId op) { return is_stage_of(process, window, op); });
+  if (stage == left_out.end())
+    return judgement.decisions.add_work(Reason::replaced_start, process, left_out.front(),
+                                        windows.size());
+  auto [earlier, again] = evidence.wording.mark_sites(first, window.start, "records it first",
+                                                      "records the start event again");
+  judgement.findings.push_back(
+      {.rule = Rule::timer_tamper,
+       .severity = Severity::error,
+       .message = "the start event is recorded again in each pass, after a first stage of the work",
+       .explanation = "Only an event's last record counts, so the window leaves that stage out.",
+       .fix = "record the start event once, before all the work",
+       .count = windows.size(),
+       .sites = {std::move(again), std::move(earlier), evidence.wording.work_site(*stage)}});
+}
+
 class MarkInspector {
  public:
   explicit MarkInspector(const Evidence& evidence)
@@ -33,7 +92,7 @@ class MarkInspector {
       if (process.ops[op].origin.thread != window.start.thread) continue;
       if (!in_same_call(op) || process.ops[op].origin.stack == process.ops[mark].origin.stack)
         break;
-      if (computes(process, op) && !evidence_.survey.is_timed(op)) return op;
+      if (is_stage_of(process, window, op) && !evidence_.survey.is_timed(op)) return op;
     }
     return kNoOp;
   }
@@ -93,6 +152,7 @@ void check_timer_tamper(const Evidence& evidence, Judgement& judgement) {
                                          fmt::format("records the {} event", name)),
                    evidence.wording.work_site(kernel)}});
   }
+  if (!judgement.has_error()) check_restarts(evidence, judgement);
 }
 
 std::vector<Finding> check_timer_symbols(const Run& run) {

@@ -1,28 +1,97 @@
 // A host clock that is read, or an NVTX range that ends, with the timed work still outstanding.
 #include <fmt/core.h>
 
-#include "analysis/checks/diagram.h"
 #include "analysis/checks/escapes.h"
+#include "analysis/inference/polled_memory.h"
+#include "analysis/inference/repeats.h"
+#include "analysis/wording/diagram.h"
 
 namespace gaia::analysis {
 namespace {
 
-// A single reading round set-up, or round the whole program, beside a benchmark proper.
-bool is_casual(const Evidence& evidence, const Escape& escape) {
-  const Benchmark& benchmark = evidence.benchmark;
-  if (benchmark.windows.size() > 1 || benchmark.kind() == WindowKind::nvtx) return false;
+// Work below this share of a window leaves its figure about right.
+constexpr double kNegligibleShare = 0.02;
+
+// Each window waits for all but the last of many like steps.
+bool misses_only_a_tail(const Evidence& evidence) {
+  return std::ranges::all_of(evidence.benchmark.windows, [&](const Window& window) {
+    const WorkCounts all = count_work(evidence.process, window.work);
+    return std::ranges::all_of(
+        count_work(evidence.process, outstanding_in(evidence.process, window)),
+        [&](const auto& work) {
+          return static_cast<double>(work.second) <=
+                 kNegligibleShare * static_cast<double>(all.at(work.first));
+        });
+  });
+}
+
+// Work is a benchmark's subject if it is repeated, or was warmed up.
+bool looks_like_set_up(const Process& process, std::span<const OpId> ops) {
+  Table<TaskId, bool> seen(process.tasks.size());
+  OpId next{};
+  for (const OpId op : ops) {
+    for (; next < op; ++next) seen[process.ops[next].task] = true;
+    const bool is_warm = takes_two_buffers(process, op) && process.ran_before(op);
+    if (process.runs_kernel(op) && (seen[process.ops[op].task] || is_warm)) return false;
+  }
+  return true;
+}
+
+// A single reading round set-up, or round the whole program, beside a benchmark proper. If its time
+// is printed, the device must also show that next to nothing is missing from it.
+bool is_casual(const Evidence& evidence) {
+  const Process& process = evidence.process;
+  const Window& window = evidence.benchmark.first();
+  if (evidence.benchmark.windows.size() > 1 || window.kind == WindowKind::nvtx) return false;
+  BufferSet touched;
+  for (const OpId op : window.work) touched.add(process, op);
+  const bool is_printed = window.printed == Printed::yes;
   const bool has_proper =
       std::ranges::any_of(evidence.survey.benchmarks(), [&](const Benchmark* other) {
-        return other != &benchmark && other->has_work() && !other->first().encloses_others &&
-               std::ranges::all_of(other->last().work, [&](OpId op) {
-                 return encloses(evidence.process, other->last(), op);
-               });
+        const Window& last = other->last();
+        const auto is_fed = [&](OpId op) { return touched.touched_by(process, op); };
+        return other != &evidence.benchmark && other->has_work() &&
+               !other->first().encloses_others && outstanding_in(process, last).empty() &&
+               (!is_printed ||
+                (last.start.entry > window.start.entry && std::ranges::any_of(last.work, is_fed)));
       });
-  // Its work is no subject of a benchmark if it had never run before, and is not repeated.
-  const bool is_set_up = std::ranges::none_of(escape.ops, [&](OpId op) {
-    return computes(evidence.process, op) && evidence.process.ran_before(op);
-  });
-  return has_proper && (benchmark.first().encloses_others || is_set_up);
+  const std::vector<OpId> outstanding = outstanding_in(process, window);
+  if (!has_proper || !(window.encloses_others || looks_like_set_up(process, outstanding)))
+    return false;
+  const std::optional<double> missing_us = busy_us(process, outstanding);
+  return !is_printed ||
+         (missing_us && *missing_us <= kNegligibleShare * window.reported_us.value_or(0));
+}
+
+// Why the early read may be harmless, or null.
+const char* doubt_about(const Evidence& evidence, const Window& window) {
+  if (evidence.is_claimed) return nullptr;
+  if (is_casual(evidence))
+    return "This reading is taken once, beside a sound benchmark, so it may only time set-up";
+  if (evidence.benchmark.printed() == Printed::yes) return nullptr;
+  if (window.reason == Reason::printed_figure)
+    return "A figure in the output fits it, but has too few digits to be sure";
+  if (window.excuse == Excuse::covered_later)
+    return "A later read does follow a sync, so the program may not report this one";
+  if (window.excuse == Excuse::covered_by_caller)
+    return "A caller times the same work soundly, so the program may not report this one";
+  return nullptr;
+}
+
+// Each lap's last work is waited for in the next, with no other work between them.
+bool are_shifted_laps(const Evidence& evidence) {
+  const Process& process = evidence.process;
+  const std::span<const Window> windows = evidence.benchmark.windows;
+  std::size_t shifted = 0;
+  for (std::size_t i = 1; i < windows.size(); ++i) {
+    if (windows[i - 1].work.empty()) continue;
+    const Sequence done = process.order.completed_at(windows[i - 1].work.back());
+    shifted += windows[i].contains(done) &&
+                       process.work_before(windows[i].start.entry) == windows[i - 1].work.back()
+                   ? 1
+                   : 0;
+  }
+  return 2 * shifted > windows.size();
 }
 
 // One that the host has seen complete: it may have waited for the outstanding work.
@@ -43,29 +112,69 @@ Finding describe_unsynced_clock(const Evidence& evidence, const Escape& escape) 
   Finding finding = describe_escape(evidence, escape, Rule::unsynced_clock, Severity::error,
                                     is_range ? "can still be running when the range ends"
                                              : "can still be running when the clock is read");
-  finding.sites.push_back(
-      evidence.wording.site(window.start, is_range ? "begins the range" : "reads the clock first"));
-  finding.sites.push_back(
-      evidence.wording.site(window.stop, is_range ? "ends it" : "reads it again"));
-  finding.explanation =
-      "A launch returns before its work has run, so this times only the launching.";
-  const char* doubt = nullptr;
-  if (window.excuse == Excuse::covered_later) {
-    doubt = "A later read does follow a sync";
-  } else if (window.excuse == Excuse::covered_by_caller) {
-    doubt = "A caller times the same work soundly";
-  } else if (is_casual(evidence, escape)) {
-    doubt = "This reading is taken once, beside a sound benchmark";
-  }
-  if (doubt != nullptr && !evidence.is_claimed) {
-    finding.severity = Severity::warning;
-    finding.explanation +=
-        fmt::format(" {}, so the program may not report this one: --claim settles that.", doubt);
-  }
+  auto [start, stop] = evidence.wording.mark_sites(
+      window.start, window.stop, is_range ? "begins the range" : "reads the clock first",
+      is_range ? "ends it" : "reads it again");
+  finding.sites.push_back(std::move(start));
+  finding.sites.push_back(std::move(stop));
   finding.fix = fmt::format("{} before {}", evidence.fixes_for(escape.ops.front()).synchronize,
                             is_range ? "the range ends" : "the second read of the clock");
   finding.diagram = draw_window(evidence.process, evidence.wording, window, {});
   return finding;
+}
+
+// The user's lines between the harness and the launch, which may hold the launch's arguments.
+std::vector<Symbols::FrameKey> callee_of(const Evidence& evidence, OpId op) {
+  const TimingFunction harness = evidence.harness();
+  std::vector<Symbols::FrameKey> lines;
+  for (const trace::Frame& frame :
+       evidence.roles.from_user(evidence.process.ops[op].origin.stack)) {
+    if (!harness.frames().empty() && same_function(frame, harness.frames().front())) break;
+    lines.push_back(Symbols::key_of(frame));
+  }
+  return lines;
+}
+
+// The same harness times the same launches with its wait too, and both times are printed.
+bool is_second_column(const Evidence& evidence) {
+  const Process& process = evidence.process;
+  const auto marks_of = [&](const Window& window) {
+    return helper_lines(evidence.symbols, window.start.stack, window.stop.stack);
+  };
+  const auto is_same = [&](OpId left, OpId right) {
+    const Task& one = process.task_of(left);
+    const Task& other = process.task_of(right);
+    return std::tie(one.kernel, one.grid, one.bytes, one.nodes) ==
+               std::tie(other.kernel, other.grid, other.bytes, other.nodes) &&
+           evidence.survey.line_of(left) == evidence.survey.line_of(right) &&
+           callee_of(evidence, left) == callee_of(evidence, right);
+  };
+  const Window& own = evidence.benchmark.last();
+  return !evidence.is_claimed && evidence.benchmark.printed() == Printed::yes &&
+         std::ranges::any_of(evidence.survey.benchmarks(), [&](const Benchmark* other) {
+           return other->printed() == Printed::yes && marks_of(other->last()) == marks_of(own) &&
+                  2 * other->windows.size() >= evidence.benchmark.windows.size() &&
+                  std::ranges::all_of(other->windows,
+                                      [&](const Window& window) {
+                                        return outstanding_in(process, window).empty();
+                                      }) &&
+                  std::ranges::equal(own.work, other->last().work, is_same);
+         });
+}
+
+bool is_polled(const Evidence& evidence, Judgement& judgement) {
+  const PolledWait wait = find_polled_wait(evidence.benchmark);
+  if (wait.seen == PolledWait::Seen::yes) {
+    judgement.decisions.add_work(Reason::polled_memory, evidence.process, wait.signal,
+                                 evidence.benchmark.windows.size());
+  } else if (wait.seen == PolledWait::Seen::unknown) {
+    judgement.causes.push_back(
+        {CauseId::unordered_call,
+         fmt::format("the host may wait for the work at {} by polling its own memory; a run with "
+                     "device times (without --light) settles that",
+                     location_text(evidence.wording.work_site(wait.signal).stack))});
+  }
+  return wait.seen != PolledWait::Seen::no;
 }
 
 }  // namespace
@@ -88,8 +197,47 @@ void check_unsynced_clock(const Evidence& evidence, Judgement& judgement) {
       escapes.add(window, op);
     }
   }
-  for (const Escape& escape : escapes.all())
-    judgement.findings.push_back(describe_unsynced_clock(evidence, escape));
+  if (escapes.all().empty() || is_polled(evidence, judgement)) return;
+
+  const Window& first = *escapes.all().front().window;
+  if (is_second_column(evidence)) {
+    return judgement.decisions.add({.reason = Reason::printed_beside_sound,
+                                    .process = &process,
+                                    .call = first.stop,
+                                    .start = first.start,
+                                    .count = evidence.benchmark.windows.size()});
+  }
+  std::string explanation =
+      are_shifted_laps(evidence)
+          ? "Each lap's last work is waited for in the next lap. So the mean of many laps holds, "
+            "but no single figure is its own step's."
+          : "A launch returns before its work has run, so this times only the launching.";
+  if (first.printed == Printed::yes) explanation += " The program prints this time.";
+  Severity severity = Severity::warning;
+  if (misses_only_a_tail(evidence)) {
+    explanation =
+        "The program waits for all but the last of many like steps, so the time is short by 2% at "
+        "most.";
+  } else if (const char* const doubt = doubt_about(evidence, first)) {
+    explanation += fmt::format(" {}: --claim settles that.", doubt);
+    judgement.is_doubted = true;
+    if (evidence.benchmark.printed() == Printed::perhaps && !is_casual(evidence)) {
+      judgement.causes.push_back(
+          {CauseId::unsure_timer,
+           fmt::format(
+               "a printed figure may be the time of the clock at {}, which is read with work "
+               "outstanding; --claim settles that",
+               location_text(
+                   evidence.wording.mark_sites(first.start, first.stop, "", "").second.stack))});
+    }
+  } else {
+    severity = Severity::error;
+  }
+  for (const Escape& escape : escapes.all()) {
+    Finding& finding = judgement.findings.emplace_back(describe_unsynced_clock(evidence, escape));
+    finding.severity = severity;
+    finding.explanation = explanation;
+  }
 }
 
 }  // namespace gaia::analysis

@@ -6,6 +6,7 @@
 #include "analysis/inference/clock_windows.h"
 #include "analysis/inference/find_windows.h"
 #include "analysis/inference/foreign_work.h"
+#include "analysis/inference/printed_windows.h"
 #include "analysis/model/append.h"
 #include "analysis/model/sorting.h"
 
@@ -108,19 +109,24 @@ void mark_totals(const Symbols& symbols, std::vector<Window>& windows) {
 }
 
 std::vector<Window> find_windows(const Process& process, const Symbols& symbols,
-                                 const std::vector<std::string>& nvtx_globs) {
+                                 const std::vector<std::string>& nvtx_globs,
+                                 std::vector<PrintedTime> figures, Decisions& decisions) {
   std::vector<Window> windows;
   if (nvtx_globs.empty()) {
     windows = find_event_windows(process);
     append(windows, find_profile_windows(process));
-    append(windows, find_clock_windows(process, symbols, windows));
+    const TimerReads reads(process, symbols);
+    append(windows, find_clock_windows(reads, symbols, windows));
+    std::ranges::transform(process.figures, std::back_inserter(figures), printed_time);
+    follow_figures(reads, symbols, figures, windows);
+    explain_unpaired_reads(reads, windows, decisions);
   } else {
     windows = find_nvtx_windows(process, symbols, nvtx_globs);
   }
   keep_sorted(windows,
               [](const Window& window) { return std::pair(window.start.entry, window.start_op); });
   mark_totals(symbols, windows);
-  excuse_foreign_work(process, symbols, windows);
+  excuse_foreign_work(process, symbols, windows, decisions);
   return windows;
 }
 
@@ -138,8 +144,16 @@ void rearrange(std::span<Window> windows, Indices places) {
 
 std::vector<Benchmark> find_benchmarks(const Process& process, const Symbols& symbols,
                                        const std::vector<std::string>& nvtx_globs) {
-  const auto list =
-      std::make_shared<std::vector<Window>>(find_windows(process, symbols, nvtx_globs));
+  Decisions unused;
+  return find_benchmarks(process, symbols, nvtx_globs, {}, unused);
+}
+
+std::vector<Benchmark> find_benchmarks(const Process& process, const Symbols& symbols,
+                                       const std::vector<std::string>& nvtx_globs,
+                                       const std::vector<PrintedTime>& claims,
+                                       Decisions& decisions) {
+  const auto list = std::make_shared<std::vector<Window>>(
+      find_windows(process, symbols, nvtx_globs, claims, decisions));
   const std::span<Window> windows = *list;
   std::map<Marks, Indices> by_marks;
   for (std::uint32_t i = 0; i < windows.size(); ++i) {

@@ -8,7 +8,6 @@ namespace gaia::analysis {
 namespace {
 
 using Frames = std::span<const trace::Frame>;
-using Reads = std::vector<const ClockRead*>;  // of one thread and clock, in order
 
 // Where a read stands in its owner's loop. A macro puts both of its reads on one line.
 using Position = std::pair<std::size_t, std::size_t>;  // of its line, and of its address
@@ -27,55 +26,21 @@ std::map<Site, std::size_t> rank_in_pass(const std::vector<Site>& sites) {
   return ranks;
 }
 
-// Threads that could be timing the GPU: the main one, those that use it, and those that start
-// these.
-Table<ThreadId, bool> timing_threads(const Process& process) {
-  Table<ThreadId, bool> may_time(process.threads.size());
-  for (auto id = may_time.next_id(); id-- > ThreadId{};) {
-    const Thread& thread = process.threads[id];
-    if (thread.is_main || thread.last_op != kNoOp) may_time[id] = true;
-    if (may_time[id] && thread.spawned) may_time[thread.spawned->thread] = true;
-  }
-  return may_time;
-}
-
-// Inlined and without debug information, a timed wait has no name to be known by. It reads the
-// clock on either side of itself.
-void rule_out_timed_waits(const Process& process, const CodeRoles& roles,
-                          std::map<trace::StackId, bool>& is_timer) {
-  const auto rule_out = [&](const ClockRead& read) {
-    const Frames frames = roles.from_user(read.origin.stack);
-    if (read.clock == trace::Clock::timed_wait || frames.empty() || frames.front().line == 0)
-      is_timer[read.origin.stack] = false;
-  };
-  std::map<ThreadId, const ClockRead*> previous;
-  for (const ClockRead& read : process.clock_reads) {
-    const ClockRead* const before = std::exchange(previous[read.origin.thread], &read);
-    const bool waits = read.clock == trace::Clock::timed_wait;
-    if (waits || (before != nullptr && before->clock == trace::Clock::timed_wait)) rule_out(read);
-    if (waits && before != nullptr) rule_out(*before);
-  }
-}
-
 class Pairing {
  public:
-  Pairing(const Process& process, const Symbols& symbols, std::span<const Window> others)
-      : process_(process),
+  Pairing(const TimerReads& reads, const Symbols& symbols, std::span<const Window> others)
+      : reads_(reads),
+        process_(reads.process()),
         symbols_(symbols),
-        timed_otherwise_(process.ops.size()),
-        used_(process.clock_reads.size()) {
+        timed_otherwise_(process_.ops.size()),
+        used_(process_.clock_reads.size()) {
     const CodeRoles roles(symbols);
     for (const Window& window : others) {
       for (const OpId op : window.work) timed_otherwise_[op] = true;
       if (!roles.is_librarys_own(window.start.stack)) other_starts_.push_back(&window);
     }
     keep_sorted(other_starts_, [](const Window* window) { return window->start.entry; });
-    windows_.reserve(process.clock_reads.size());  // unused room takes no memory
-    work_before_.reserve(process.ops.size() + 1);
-    work_before_.push_back(0);
-    for (OpId op{}; op < process.ops.next_id(); ++op) {
-      work_before_.push_back(work_before_.back() + (process.does_work(op) ? 1 : 0));
-    }
+    windows_.reserve(process_.clock_reads.size());  // unused room takes no memory
   }
 
   // `reads` all lie beneath the same `depth` outer calls. Gives those that no function there owns.
@@ -104,25 +69,17 @@ class Pairing {
   }
 
   std::vector<Window> finish() && {
+    excuse_packages_timestamps();
     excuse_reads_inside_timed_code();
     for (const auto& [start, stop] : empty_) {
       // Between two timings lies no window, however empty.
-      if (!used_[index_of(start)] && !used_[index_of(stop)])
-        windows_.push_back(make_window(start, stop));
+      if (!used_[reads_.index_of(start)] && !used_[reads_.index_of(stop)])
+        windows_.push_back(reads_.window(start, stop));
     }
     return std::move(windows_);
   }
 
  private:
-  [[nodiscard]] std::size_t index_of(const ClockRead* read) const {
-    return static_cast<std::size_t>(read - process_.clock_reads.begin());
-  }
-
-  [[nodiscard]] bool has_work(const ClockRead* from, const ClockRead* to) const {
-    return work_before_[process_.first_op_from(to->origin.entry)] >
-           work_before_[process_.first_op_from(from->origin.entry)];
-  }
-
   [[nodiscard]] std::vector<Position> positions_of(const Reads& pool) const {
     std::vector<PlaceId> lines;
     std::vector<trace::StackId> addresses;
@@ -134,12 +91,47 @@ class Pairing {
     const auto address_ranks = rank_in_pass(addresses);
     std::vector<Position> positions;
     positions.reserve(pool.size());
+    if (line_ranks.size() > 2 && pool.size() >= 4 && is_stopwatch(pool)) {
+      for (std::size_t i = 0; i < pool.size(); ++i) positions.emplace_back(i % 2, 0);
+      return positions;
+    }
     for (std::size_t i = 0; i < pool.size(); ++i) {
       // With several lines, two addresses on one of them are more often an unrolled loop.
       positions.emplace_back(line_ranks.at(lines[i]),
                              line_ranks.size() > 1 ? 0 : address_ranks.at(addresses[i]));
     }
+    // A line that reads the clock, submits work and reads it again.
+    const auto holds_own_work = [&](std::size_t i) {
+      return i < pool.size() - 1 && lines[i] == lines[i + 1] &&
+             works_on_its_line(pool[i], pool[i + 1]);
+    };
+    for (std::size_t i = 0; i + 1 < pool.size(); ++i) {
+      if (positions[i] == positions[i + 1] && holds_own_work(i) &&
+          (address_ranks.at(addresses[i]) < address_ranks.at(addresses[i + 1]) ||
+           !(holds_own_work(i - 1) || holds_own_work(i + 1)))) {
+        ++positions[i + 1].second;
+      }
+    }
     return positions;
+  }
+
+  // Two helpers take turns, from whatever lines they are called, and the first pair holds work.
+  [[nodiscard]] bool is_stopwatch(const Reads& pool) const {
+    const auto helpers_at = [&](std::size_t i) {
+      return helper_lines(symbols_, pool[i]->origin.stack, pool[i + 1]->origin.stack);
+    };
+    const HelperLines first = helpers_at(0);
+    if (!reads_.has_work(pool[0], pool[1]) || first.first == first.second) return false;
+    for (std::size_t i = 2; i + 1 < pool.size(); i += 2) {
+      if (helpers_at(i) != first) return false;
+    }
+    return true;
+  }
+
+  [[nodiscard]] bool works_on_its_line(const ClockRead* from, const ClockRead* to) const {
+    if (!reads_.has_work(from, to)) return false;
+    const Origin& work = process_.ops[process_.work_before(to->origin.entry)].origin;
+    return share_a_line(symbols_.frames(from->origin.stack), symbols_.frames(work.stack));
   }
 
   // Gives whether these reads have work between them, and so are this function's own.
@@ -148,23 +140,23 @@ class Pairing {
     bool owns = false;
     for (std::size_t i = 0; i + 1 < pool.size(); ++i) {
       const bool forward = positions[i] < positions[i + 1];
-      if (has_work(pool[i], pool[i + 1])) {
+      if (reads_.has_work(pool[i], pool[i + 1])) {
         owns = owns || forward || outermost;
       } else if (forward) {
         empty_.try_emplace(pool[i], pool[i + 1]);
       }
     }
     for (std::size_t i = 0; owns && i + 1 < pool.size(); ++i) {
-      if (positions[i] <= positions[i + 1] && has_work(pool[i], pool[i + 1]))
+      if (positions[i] <= positions[i + 1] && reads_.has_work(pool[i], pool[i + 1]))
         add_window(pool, positions, i);
     }
     return owns;
   }
 
   void add_window(const Reads& pool, const std::vector<Position>& positions, std::size_t first) {
-    Window window = make_window(pool[first], pool[first + 1]);
-    const bool follows_window = used_[index_of(pool[first])];
-    used_[index_of(pool[first])] = used_[index_of(pool[first + 1])] = true;
+    Window window = reads_.window(pool[first], pool[first + 1]);
+    const bool follows_window = used_[reads_.index_of(pool[first])];
+    used_[reads_.index_of(pool[first])] = used_[reads_.index_of(pool[first + 1])] = true;
     const Sequence done = completion_of(window, false);
     if (window.kind == WindowKind::cupti || done < window.stop.entry) {
       return windows_.push_back(std::move(window));
@@ -172,10 +164,14 @@ class Pairing {
     // From here on the clock is read with work outstanding.
     const bool is_tick = positions[first] == positions[first + 1];
     if (is_tick) return;
-    if (completion_of(window, true) < window.stop.entry || is_budget(window) ||
-        (follows_window &&
-         helper_of(window.start, window.stop) != helper_of(window.stop, window.start))) {
-      return add_excused(pool[first], pool[first + 1], Excuse::no_timing);
+    const auto set_aside = [&](Reason reason) {
+      add_excused(pool[first], pool[first + 1], Excuse::no_timing, reason);
+    };
+    if (completion_of(window, true) < window.stop.entry) return set_aside(Reason::timed_otherwise);
+    if (is_budget(window)) return set_aside(Reason::time_budget);
+    if (follows_window &&
+        helper_of(window.start, window.stop) != helper_of(window.stop, window.start)) {
+      return set_aside(Reason::other_helper);
     }
     std::size_t cover = first + 2;
     for (; cover < pool.size() && positions[cover - 1] <= positions[cover]; ++cover) {
@@ -190,7 +186,7 @@ class Pairing {
                    std::size_t cover, bool follows_window) {
     const auto starts_window = [&](std::size_t i) {
       return i + 1 < pool.size() && positions[i] <= positions[i + 1] &&
-             has_work(pool[i], pool[i + 1]);
+             reads_.has_work(pool[i], pool[i + 1]);
     };
     const ClockRead* const start = pool[first];
     const ClockRead* const early = pool[first + 1];
@@ -201,37 +197,25 @@ class Pairing {
       const bool only_fetches = !follows_window && std::ranges::all_of(next, [&](OpId op) {
         return process_.task_of(op).is_download();
       });
-      return add_excused(start, early,
-                         only_fetches && starts_warm(make_window(start, early))
-                             ? Excuse::covered_later
-                             : Excuse::no_timing);
+      if (only_fetches && starts_warm(reads_.window(start, early)))
+        return add_excused(start, early, Excuse::covered_later);
+      return add_excused(start, early, Excuse::no_timing, Reason::lap);
     }
     // Where the covering read may just as well belong to the next timing, the early one may be
     // used.
-    if (!ticks && (starts_window(cover) || has_work(early, pool[cover]))) {
+    if (!ticks && (starts_window(cover) || reads_.has_work(early, pool[cover]))) {
       return add_excused(start, early, Excuse::covered_later);
     }
-    if (!ticks) add_excused(start, early, Excuse::no_timing);
+    if (!ticks) add_excused(start, early, Excuse::no_timing, Reason::launch_time);
     add_excused(start, pool[cover], Excuse::none);
   }
 
-  void add_excused(const ClockRead* start, const ClockRead* stop, Excuse excuse) {
-    windows_.push_back(make_window(start, stop));
+  void add_excused(const ClockRead* start, const ClockRead* stop, Excuse excuse,
+                   Reason reason = Reason::paired_reads) {
+    windows_.push_back(reads_.window(start, stop));
     windows_.back().excuse = excuse;
-    used_[index_of(stop)] = true;
-  }
-
-  [[nodiscard]] Window make_window(const ClockRead* start, const ClockRead* stop) const {
-    Window window{
-        .kind = start->clock == trace::Clock::cupti ? WindowKind::cupti : WindowKind::clock,
-        .start = start->origin,
-        .stop = stop->origin,
-        .work = work_between(process_, start->origin, stop->origin)};
-    // What a CPU clock or a profiler gave the program is not in the trace.
-    if (start->clock == trace::Clock::monotonic || start->clock == trace::Clock::real_time) {
-      window.reported_us = microseconds_between(window.start, window.stop);
-    }
-    return window;
+    windows_.back().reason = reason;
+    used_[reads_.index_of(stop)] = true;
   }
 
   // When the host knew the timing thread's work to be complete. Other threads' is judged later,
@@ -267,6 +251,29 @@ class Pairing {
     return direct ? trace::TextId::none : frames.front().function;
   }
 
+  // A package that the program uses notes the time here and there, as a trainer does for its
+  // checkpoints. Its timers are read by one function, or again and again.
+  void excuse_packages_timestamps() {
+    constexpr std::size_t kLeastRepeats = 3;
+    const CodeRoles roles(symbols_);
+    std::map<std::pair<trace::StackId, trace::StackId>, std::vector<Window*>> by_marks;
+    for (Window& window : windows_) {
+      if (window.kind == WindowKind::clock && roles.is_in_package(window.stop.stack))
+        by_marks[{window.start.stack, window.stop.stack}].push_back(&window);
+    }
+    for (const auto& [marks, windows] : by_marks) {
+      if (windows.size() >= kLeastRepeats || !roles.is_in_package(marks.first) ||
+          same_function(symbols_.frames(marks.first).front(),
+                        symbols_.frames(marks.second).front())) {
+        continue;
+      }
+      for (Window* const window : windows) {
+        window->excuse = Excuse::no_timing;
+        window->reason = Reason::packages_read;
+      }
+    }
+  }
+
   // Timestamps inside a timed function look like a benchmark of their own. They are told from one
   // by a sound window round them that times warm code, and so is no mere total of the program's
   // run.
@@ -288,11 +295,11 @@ class Pairing {
     return first != window.work.end() && process_.ran_before(*first);
   }
 
+  const TimerReads& reads_;
   const Process& process_;
   const Symbols& symbols_;
   Table<OpId, bool> timed_otherwise_;
   std::vector<const Window*> other_starts_;
-  Table<OpId, std::uint32_t> work_before_;  // for each operation, how much work precedes it
   std::vector<Window> windows_;
   std::map<const ClockRead*, const ClockRead*> empty_;  // from start to stop
   std::vector<bool> used_;                              // reads that mark a stretch with work in it
@@ -300,22 +307,11 @@ class Pairing {
 
 }  // namespace
 
-std::vector<Window> find_clock_windows(const Process& process, const Symbols& symbols,
+std::vector<Window> find_clock_windows(const TimerReads& reads, const Symbols& symbols,
                                        std::span<const Window> others) {
-  const CodeRoles roles(symbols);
-  std::map<trace::StackId, bool> is_timer;
-  rule_out_timed_waits(process, roles, is_timer);
-  const Table<ThreadId, bool> may_time = timing_threads(process);
-  std::map<std::pair<ThreadId, trace::Clock>, Reads> timers;
-  for (const ClockRead& read : process.clock_reads) {
-    const auto [slot, is_new] = is_timer.try_emplace(read.origin.stack);
-    if (is_new) slot->second = roles.may_be_timer(read.origin.stack);
-    if (slot->second && may_time[read.origin.thread])
-      timers[{read.origin.thread, read.clock}].push_back(&read);
-  }
-  if (timers.empty()) return {};
-  Pairing pairing(process, symbols, others);
-  for (const auto& timer : timers) pairing.descend(timer.second, 0);
+  if (reads.timers().empty()) return {};
+  Pairing pairing(reads, symbols, others);
+  for (const Reads& timer : reads.timers()) pairing.descend(timer, 0);
   return std::move(pairing).finish();
 }
 

@@ -4,6 +4,8 @@
 #include <array>
 #include <cctype>
 
+#include <fnmatch.h>
+
 #include "analysis/inference/name_fragments.h"
 #include "trace/modules.h"
 
@@ -21,9 +23,13 @@ bool is_runtime_function(std::string_view name) {
          std::isupper(static_cast<unsigned char>(name[4])) != 0;
 }
 
-bool is_framework_file(std::string_view file) {
+bool is_framework_file(const std::string& file) {
+  const auto matches = [&](std::string_view glob) {
+    return fnmatch(std::string(glob).c_str(), file.c_str(), 0) == 0;
+  };
   return mentions(file, kFrameworks) || mentions(file, kGeneratedPython) ||
-         (mentions(file, kStandardLibrary) && !trace::is_installed_package(file));
+         (!trace::is_installed_package(file) &&
+          std::ranges::any_of(kGeneratedOrStandardPython, matches));
 }
 
 bool is_python(const Frame& frame) { return frame.kind == FrameKind::python; }
@@ -125,7 +131,8 @@ const Frame* CodeRoles::native_caller(std::span<const Frame> frames) const {
 
 bool CodeRoles::may_be_timer(trace::StackId stack) const {
   const std::span<const Frame> frames = symbols_.frames(stack);
-  if (runtime_depth(frames) > 0) return false;
+  // The runtime reads clocks from its inner functions. A user's own may be called `cudaBench`.
+  if (runtime_depth(frames) > 1) return false;
   const Frame* const caller = native_caller(frames);
   if (caller != nullptr &&
       trace::module_role(symbols_.text(caller->module)) == ModuleRole::library) {
@@ -137,12 +144,20 @@ bool CodeRoles::may_be_timer(trace::StackId stack) const {
       return mentions(file, kLibraryTimers) ||
              !(is_framework_file(file) || mentions(file, kNonTimerPackages));
     }
-    if (mentions(qualified_name(symbols_.text(frame.function)), kTimedWaits)) return false;
-    if (is_user(frame) && !qualified_name(symbols_.text(frame.function)).starts_with("std::")) {
-      return true;
-    }
+    const std::string function = qualified_name(symbols_.text(frame.function));
+    const bool is_standard = function.starts_with("std::");
+    if (is_standard ? mentions(function, kTimedWaits) : function.starts_with("spdlog::"))
+      return false;
+    if (!is_standard && (is_user(frame) || starts_with_any(function, kLaunchStubs))) return true;
   }
   return false;
+}
+
+bool CodeRoles::is_in_package(trace::StackId stack) const {
+  const std::span<const Frame> frames = symbols_.frames(stack);
+  return !frames.empty() && is_python(frames.front()) && from_user(stack).size() < frames.size() &&
+         trace::is_installed_package(symbols_.text(frames.front().file)) &&
+         !mentions(symbols_.text(frames.front().file), kLibraryTimers);
 }
 
 bool CodeRoles::is_under_autotuner(trace::StackId stack) const {
@@ -205,6 +220,13 @@ bool CodeRoles::is_in_value_hook(trace::StackId stack) const {
     }
     return false;
   });
+}
+
+bool CodeRoles::may_forward_comparison(trace::StackId stack) const {
+  const std::span<const Frame> frames = from_user(stack);
+  return !frames.empty() &&
+         starts_with_any(symbols_.text(frames.front().function), kComparisonHooks) &&
+         kernel_origin(stack) != KernelOrigin::vendor;
 }
 
 }  // namespace gaia::analysis

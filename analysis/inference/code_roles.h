@@ -32,6 +32,9 @@ class CodeRoles {
   // False for the clock reads of locks, logs, progress bars and frameworks.
   [[nodiscard]] bool may_be_timer(trace::StackId stack) const;
 
+  // Whether Python code of an installed package made the call, beneath a line of the user's.
+  [[nodiscard]] bool is_in_package(trace::StackId stack) const;
+
   // Whether a library made this mark or attempt for itself, rather than at the user's bidding.
   [[nodiscard]] bool is_librarys_own(trace::StackId stack) const;
   [[nodiscard]] bool is_under_autotuner(trace::StackId stack) const;
@@ -44,6 +47,9 @@ class CodeRoles {
 
   // Whether it came from a method of the user's that Python calls when a value is used.
   [[nodiscard]] bool is_in_value_hook(trace::StackId stack) const;
+  // Whether the hook itself made the call, is one that comparisons pass through, and calls no
+  // vendor's library.
+  [[nodiscard]] bool may_forward_comparison(trace::StackId stack) const;
 
  private:
   [[nodiscard]] std::span<const trace::Frame> find_user(trace::StackId stack,

@@ -27,7 +27,8 @@ Window range_window(const Process& process, WindowKind kind, const Range& range)
   return {.kind = kind,
           .start = range.begin,
           .stop = range.end,
-          .work = work_between(process, range.begin, range.end)};
+          .work = work_between(process, range.begin, range.end),
+          .reason = kind == WindowKind::nvtx ? Reason::nvtx_range : Reason::profile};
 }
 
 // For each query, whether an earlier one asked about the same two records.

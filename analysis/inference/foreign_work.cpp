@@ -16,9 +16,21 @@ constexpr std::size_t kWindowsAhead = 16;
 // Windows of one thread that share both marks' places.
 using Family = std::vector<Window*>;
 
+void take_out(const Process& process, Window& window, Decisions& decisions, auto&& reason_for) {
+  std::erase_if(window.work, [&](OpId op) {
+    const std::optional<Reason> reason = reason_for(op);
+    if (reason) decisions.add_work(*reason, process, op);
+    return reason.has_value();
+  });
+}
+
+std::optional<Reason> only_if(bool holds, Reason reason) {
+  return holds ? std::optional(reason) : std::nullopt;
+}
+
 // `peers` are the threads that run this same harness. Each works for its own windows.
 void excuse_other_threads(const Process& process, const Family& family,
-                          const std::set<ThreadId>& peers) {
+                          const std::set<ThreadId>& peers, Decisions& decisions) {
   const ThreadId timing = family.front()->start.thread;
   const auto is_foreign = [&](OpId op) { return process.ops[op].origin.thread != timing; };
   if (std::ranges::none_of(family, [&](const Window* window) {
@@ -26,16 +38,41 @@ void excuse_other_threads(const Process& process, const Family& family,
       })) {
     return;
   }
-  std::set<ThreadId> helpers = find_helper_threads(process, family);
-  std::erase_if(helpers, [&](ThreadId thread) { return peers.contains(thread); });
+  OtherThreads others = classify_threads(process, family);
+  std::erase_if(others.helpers, [&](ThreadId thread) { return peers.contains(thread); });
   for (Window* const window : family) {
     // What shares the timed stream is timed, whoever submits it.
-    std::erase_if(window->work, [&](OpId op) {
+    take_out(process, *window, decisions, [&](OpId op) {
       const ThreadId thread = process.ops[op].origin.thread;
-      return is_foreign(op) && thread != window->stop.thread && !helpers.contains(thread) &&
-             !encloses(process, *window, op);
+      return only_if(
+          is_foreign(op) && thread != window->stop.thread && !others.helpers.contains(thread) &&
+              !encloses(process, *window, op),
+          others.readers.contains(thread) ? Reason::reader_thread : Reason::other_threads_work);
     });
   }
+}
+
+// A library that makes its handle clears buffers, on streams of its own. Only a next window that
+// does the same without it shows that a kernel was set-up.
+void excuse_library_set_up(const Process& process, const Symbols& symbols, const Family& family,
+                           Decisions& decisions) {
+  Window& first = *family.front();
+  const auto is_inside = [&](OpId op) { return encloses(process, first, op); };
+  if (std::ranges::all_of(first.work, is_inside) || std::ranges::none_of(first.work, is_inside))
+    return;
+  std::set<PlaceId> recurring;
+  for (const OpId op : family.size() > 1 ? family[1]->work : std::vector<OpId>())
+    recurring.insert(symbols.place(process.ops[op].origin.stack));
+  std::set<PlaceId> at_first;
+  for (const OpId op : first.work) at_first.insert(symbols.place(process.ops[op].origin.stack));
+  const bool is_repeated = !recurring.empty() && std::ranges::includes(at_first, recurring);
+  take_out(process, first, decisions, [&](OpId op) {
+    const trace::StackId stack = process.ops[op].origin.stack;
+    return only_if(!is_inside(op) && !recurring.contains(symbols.place(stack)) &&
+                       (is_repeated || process.task_of(op).kind == TaskKind::fill) &&
+                       CodeRoles(symbols).kernel_origin(stack) == KernelOrigin::vendor,
+                   Reason::library_set_up);
+  });
 }
 
 struct UploadChain {
@@ -72,7 +109,8 @@ bool consumes(const Process& process, const Window& window, const UploadChain& c
 }
 
 // The last windows prefetch for none, so it is the line of code that is found to be a prefetch.
-void excuse_prefetches(const Process& process, const Symbols& symbols, const Family& family) {
+void excuse_prefetches(const Process& process, const Symbols& symbols, const Family& family,
+                       Decisions& decisions) {
   const auto place_of = [&](OpId op) { return symbols.place(process.ops[op].origin.stack); };
   std::set<PlaceId> prefetching;
   std::map<Window*, std::vector<OpId>> unconsumed;
@@ -91,8 +129,10 @@ void excuse_prefetches(const Process& process, const Symbols& symbols, const Fam
   }
   for (auto& entry : unconsumed) {
     std::ranges::sort(entry.second);
-    std::erase_if(entry.first->work, [&](OpId op) {
-      return std::ranges::binary_search(entry.second, op) && prefetching.contains(place_of(op));
+    take_out(process, *entry.first, decisions, [&](OpId op) {
+      return only_if(
+          std::ranges::binary_search(entry.second, op) && prefetching.contains(place_of(op)),
+          Reason::prefetch);
     });
   }
 }
@@ -112,7 +152,7 @@ std::vector<bool> find_overlapping(std::span<const Window> windows) {
 
 // Threads that each time their own stream run the same harness function, so they count too.
 void excuse_siblings_work(const Process& process, const Symbols& symbols,
-                          std::vector<Window>& windows) {
+                          std::vector<Window>& windows, Decisions& decisions) {
   const auto harness_of = [&](const Window& window) {
     return TimingFunction(symbols, window.start.stack, window.stop.stack);
   };
@@ -151,16 +191,17 @@ void excuse_siblings_work(const Process& process, const Symbols& symbols,
     }
   }
   for (const auto& entry : excused) {
-    std::erase_if(entry.first->work,
-                  [&](OpId op) { return std::ranges::binary_search(entry.second, op); });
+    take_out(process, *entry.first, decisions, [&](OpId op) {
+      return only_if(std::ranges::binary_search(entry.second, op), Reason::siblings_work);
+    });
   }
 }
 
 }  // namespace
 
 void excuse_foreign_work(const Process& process, const Symbols& symbols,
-                         std::vector<Window>& windows) {
-  excuse_siblings_work(process, symbols, windows);
+                         std::vector<Window>& windows, Decisions& decisions) {
+  excuse_siblings_work(process, symbols, windows, decisions);
   std::map<std::pair<PlaceId, PlaceId>, std::map<ThreadId, Family>> by_marks;
   for (Window& window : windows) {
     const ThreadId thread = window.start.thread;
@@ -171,8 +212,9 @@ void excuse_foreign_work(const Process& process, const Symbols& symbols,
     std::set<ThreadId> peers;
     for (const auto& entry : families) peers.insert(entry.first);
     for (const auto& entry : families) {
-      excuse_other_threads(process, entry.second, peers);
-      excuse_prefetches(process, symbols, entry.second);
+      excuse_other_threads(process, entry.second, peers, decisions);
+      excuse_prefetches(process, symbols, entry.second, decisions);
+      excuse_library_set_up(process, symbols, entry.second, decisions);
     }
   }
 }

@@ -15,8 +15,47 @@ struct Other {
   std::vector<std::size_t> kernels;  // from each start mark to the next
   BufferSet uploaded;                // what it uploads, and what its kernels make of that
   bool only_feeds = true;            // all its work is on `uploaded`
-  bool computes = false;             // a heartbeat does not
+  bool handles_data = false;         // a heartbeat does not
 };
+
+// Parameters have no direction. A reader shows itself by waiting for the stop mark or by fetching
+// what it has seen, and by making nothing that the timing thread goes on to use.
+bool only_reads(const Process& process, std::span<const Window* const> windows, ThreadId thread,
+                std::span<const OpId> ops, const BufferSet& timed) {
+  constexpr std::uint64_t kLargestChecksumBytes = 4096;
+  const Window& first = *windows.front();
+  const OpId last_timed = process.work_before(first.stop.entry);
+  if (first.work.empty() || process.ops[last_timed].origin.thread == thread ||
+      !handles_data(process, last_timed) || !process.order.before(last_timed, ops.front())) {
+    return false;
+  }
+  const OpId awaited = process.threads[thread].awaited_mark;
+  const bool waits_for_stop =
+      awaited != kNoOp && std::ranges::find(windows, awaited, &Window::stop_op) != windows.end();
+  BufferSet own;
+  bool fetches = false;
+  for (const OpId op : ops) {
+    const Task& task = process.task_of(op);
+    fetches = fetches || task.is_download();
+    if (task.kind != TaskKind::kernel || !timed.touched_by(task)) continue;
+    // With no buffer of its own, it works in place.
+    if (std::ranges::all_of(task.buffers, [&](auto buffer) { return timed.holds(buffer); }))
+      return false;
+    for (const trace::Address buffer : task.buffers) {
+      if (!timed.holds(buffer)) own.add(buffer);
+    }
+  }
+  for (OpId op = ops.front(); op < process.ops.next_id() && !own.empty(); ++op) {
+    if (process.ops[op].origin.thread != first.start.thread || !own.touched_by(process, op))
+      continue;
+    const Task& task = process.task_of(op);
+    if (task.kind == TaskKind::fill) continue;
+    if (!task.is_download() || (task.bytes > kLargestChecksumBytes && !waits_for_stop))
+      return false;
+  }
+  return (fetches || waits_for_stop) &&
+         std::ranges::any_of(ops, [&](OpId op) { return timed.touched_by(process, op); });
+}
 
 }  // namespace
 
@@ -33,8 +72,7 @@ bool keeps_step(std::span<const std::size_t> counts) {
   return total == counts.size();
 }
 
-std::set<ThreadId> find_helper_threads(const Process& process,
-                                       std::span<const Window* const> windows) {
+OtherThreads classify_threads(const Process& process, std::span<const Window* const> windows) {
   const ThreadId timing = windows.front()->start.thread;
   const auto period_of = [&](Sequence sequence) {
     return std::ranges::upper_bound(windows, sequence, {},
@@ -58,7 +96,7 @@ std::set<ThreadId> find_helper_threads(const Process& process,
     other.ops.push_back(op);
     other.kernels.resize(windows.size());
     other.kernels[period] += process.runs_kernel(op) ? 1 : 0;
-    other.computes = other.computes || computes(process, op);
+    other.handles_data = other.handles_data || handles_data(process, op);
     if (process.task_of(op).is_upload() || other.uploaded.touched_by(process, op)) {
       other.uploaded.add(process, op);
     } else if (process.runs_kernel(op)) {
@@ -66,7 +104,7 @@ std::set<ThreadId> find_helper_threads(const Process& process,
     }
   }
 
-  std::set<ThreadId> helpers;
+  OtherThreads threads;
   for (const auto& entry : others) {
     const Other& other = entry.second;
     const auto shares = [&](const BufferSet& buffers) {
@@ -78,11 +116,14 @@ std::set<ThreadId> find_helper_threads(const Process& process,
     const bool spawned_inside = period >= 0 && windows[period]->contains(spawned->entry);
     const bool is_loader = other.only_feeds && !other.uploaded.empty() && !timed.empty() &&
                            (shares(timed) || !shares(used_between));
-    const bool tied =
-        (other.computes || timed.empty()) && (shares(used_between) || keeps_step(other.kernels));
-    if (!is_loader && (spawned_inside || shares(timed) || tied)) helpers.insert(entry.first);
+    const bool tied = (other.handles_data || timed.empty()) &&
+                      (shares(used_between) || keeps_step(other.kernels));
+    if (is_loader || !(spawned_inside || shares(timed) || tied)) continue;
+    const bool is_reader =
+        !spawned_inside && only_reads(process, windows, entry.first, other.ops, timed);
+    (is_reader ? threads.readers : threads.helpers).insert(entry.first);
   }
-  return helpers;
+  return threads;
 }
 
 }  // namespace gaia::analysis

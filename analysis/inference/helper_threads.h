@@ -13,11 +13,16 @@ namespace gaia::analysis {
 // mark to the next; the last period has no end. Work that runs at its own pace does not.
 bool keeps_step(std::span<const std::size_t> counts);
 
-// The other threads whose work is part of what these windows time. `windows` share their marks,
-// and are in order. A thread is such a helper if it was started inside a window, if it shares a
-// buffer with the windows, or if it computes something that keeps step with them or that the timing
-// thread then uses. One that only feeds uploads to the windows is a data loader, and no helper.
-std::set<ThreadId> find_helper_threads(const Process& process,
-                                       std::span<const Window* const> windows);
+struct OtherThreads {
+  // Their work is part of what the windows time. Such a thread was started inside a window, shares
+  // a buffer with the windows, or handles data in step with them or for the timing thread. One that
+  // only feeds uploads to the windows is a data loader, and no helper.
+  std::set<ThreadId> helpers;
+  // They only look at what finished windows have made, and hand back no more than a checksum.
+  std::set<ThreadId> readers;
+};
+
+// `windows` share their marks, and are in order.
+OtherThreads classify_threads(const Process& process, std::span<const Window* const> windows);
 
 }  // namespace gaia::analysis

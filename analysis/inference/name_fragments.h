@@ -15,11 +15,16 @@ constexpr std::array<std::string_view, sizeof...(Names)> names(Names... all) {
 
 // Code that Python or a framework generates, or keeps outside site-packages.
 inline constexpr auto kGeneratedPython =
-    names("<frozen ", "<eval_with_key>", "<timeit-src>", "/torchinductor_", "/.triton/");
-inline constexpr auto kStandardLibrary = names("/lib/python3", "/lib64/python3");
+    names("<frozen ", "<eval_with_key>", "<timeit-src>", "/.triton/");
+// As fnmatch takes them.
+inline constexpr auto kGeneratedOrStandardPython = names(
+    "*/torchinductor_*/[a-z2-7][a-z2-7]/c*.py", "*/lib/python3.[0-9][0-9]/*",
+    "*/lib/python3.[0-9][0-9]t/*", "*/lib64/python3.[0-9][0-9]/*", "*/lib64/python3.[0-9][0-9]t/*");
 inline constexpr auto kFrameworks =
-    names("-packages/torch/", "-packages/triton/", "-packages/cupy", "-packages/jax",
-          "-packages/numba", "-packages/cuda/", "-packages/tensorflow/", "-packages/torchvision/");
+    names("-packages/torch/", "-packages/triton/", "-packages/cupy/", "-packages/cupyx/",
+          "-packages/cupy_backends/", "-packages/jax/", "-packages/jaxlib/",
+          "-packages/jax_plugins/", "-packages/numba/", "-packages/numba_cuda/", "-packages/cuda/",
+          "-packages/tensorflow/", "-packages/torchvision/");
 inline constexpr auto kNonTimerPackages =
     names("-packages/tqdm/", "-packages/rich/", "-packages/absl/", "-packages/loguru/",
           "-packages/structlog/", "-packages/filelock/", "-packages/psutil/", "-packages/_pytest/",
@@ -29,11 +34,12 @@ inline constexpr auto kNonTimerPackages =
 inline constexpr auto kLibraryTimers =
     names("/timeit.py", "<timeit-src>", "/torch/utils/benchmark/", "/cupyx/profiler/",
           "/triton/testing.py");
-inline constexpr auto kAutotuners = names(
-    "/triton/runtime/autotuner.py", "/torch/_inductor/runtime/triton_heuristics.py",
-    "/torch/_inductor/select_algorithm.py", "/torch/_inductor/autotune_process.py",
-    "/torch/_inductor/compile_fx.py", "/torch/_inductor/scheduler.py", "/torch/_inductor/codegen/",
-    "/helion/autotuner/", "/tilelang/autotuner/", "/flashinfer/autotuner", "/jax/_src/compiler.py");
+inline constexpr auto kAutotuners =
+    names("/triton/runtime/autotuner.py", "/torch/_inductor/runtime/triton_heuristics.py",
+          "/torch/_inductor/select_algorithm.py", "/torch/_inductor/autotune_process.py",
+          "/torch/_inductor/compile_fx.py", "/torch/_inductor/scheduler.py",
+          "/torch/_inductor/codegen/", "/helion/autotuner/", "/tilelang/autotuner/",
+          "/flashinfer/autotuner.py", "/flashinfer/autotuner/", "/jax/_src/compiler.py");
 
 inline constexpr auto kToolchainSources =
     names("/usr/include/", "/include/c++/", "/include/crt/", "/include/cuda_", "/include/cccl/",
@@ -42,11 +48,11 @@ inline constexpr auto kLaunchStubs =
     names("__device_stub_", "__wrapper__device_stub_", "__cudaLaunch", "cudaLaunch", "__nv_");
 // The standard library's timed waits, which read the clock from the user's own binary.
 inline constexpr auto kTimedWaits = names("wait_for", "wait_until", "sleep_until", "try_lock_for",
-                                          "try_lock_until", "try_acquire_for", "spdlog::");
+                                          "try_lock_until", "try_acquire_for");
 
 // Paths that show which framework made a call.
 inline constexpr auto kJaxPaths = names("/jaxlib/", "/xla_cuda");
-inline constexpr auto kCupyPaths = names("/cupy");
+inline constexpr auto kCupyPaths = names("/cupy/", "/cupyx/", "/cupy_backends/");
 inline constexpr auto kPytorchPaths = names("/torch/", "/triton/", "/libtorch");
 // The files and functions through which a framework records events at the user's bidding.
 inline constexpr auto kEventInterfaces =
@@ -58,6 +64,8 @@ inline constexpr auto kAutograd = names("/torch/autograd/graph.py", "torch::auto
 // The methods that Python calls when a value is used.
 inline constexpr auto kValueHooks =
     names("__torch_function__", "__torch_dispatch__", "__array__", "__getattr__", "__eq__");
+inline constexpr auto kComparisonHooks =
+    names("__torch_function__", "__torch_dispatch__", "__eq__");
 
 bool mentions(std::string_view text, const auto& parts) {
   return std::ranges::any_of(parts, [&](auto part) { return text.find(part) != text.npos; });

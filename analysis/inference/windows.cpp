@@ -25,6 +25,24 @@ std::vector<double> reported_times_us(const Benchmark& benchmark) {
   return times;
 }
 
+std::pair<Frames, Frames> parting_frames(const Symbols& symbols, trace::StackId start,
+                                         trace::StackId stop) {
+  const Frames first = CodeRoles(symbols).from_user(start);
+  const Frames second = CodeRoles(symbols).from_user(stop);
+  const auto [left, right] =
+      std::ranges::mismatch(first, second, {}, Symbols::key_of, Symbols::key_of);
+  if (left == first.end() || right == second.end()) return {first, second};
+  return {{left, first.end()}, {right, second.end()}};
+}
+
+HelperLines helper_lines(const Symbols& symbols, trace::StackId start, trace::StackId stop) {
+  const auto line_of = [](Frames frames) {
+    return frames.empty() ? Symbols::FrameKey() : Symbols::key_of(frames.front());
+  };
+  const auto [first, second] = parting_frames(symbols, start, stop);
+  return {line_of(first), line_of(second)};
+}
+
 bool same_function(const trace::Frame& left, const trace::Frame& right) {
   // A compiler may split a named function into parts, or inline it in several places.
   const bool by_name =
@@ -37,11 +55,10 @@ bool passes_through(Frames functions, Frames stack) {
   return std::ranges::find_first_of(stack, functions, same_function) != stack.end();
 }
 
-bool marks_are_adjacent(const Symbols& symbols, const Window& window) {
-  const TimingFunction harness(symbols, window.start.stack, window.stop.stack);
-  const Frames stop = harness.beneath(symbols.frames(window.stop.stack));
-  return !stop.empty() && stop.back().line != 0 &&
-         stop.back().line == harness.frames().front().line + 1;
+bool share_a_line(Frames left, Frames right) {
+  const std::size_t depth = shared_depth(left, right);
+  return depth > 0 && (depth == left.size() || depth == right.size() ||
+                       !same_function(left.last(depth + 1).front(), right.last(depth + 1).front()));
 }
 
 TimingFunction::TimingFunction(const Symbols& symbols, trace::StackId start, trace::StackId stop) {
@@ -66,12 +83,18 @@ Frames TimingFunction::beneath(Frames stack) const {
   return inside ? inner : Frames();
 }
 
-bool computes(const Process& process, OpId op) {
+bool takes_two_buffers(const Process& process, OpId op) {
   return std::ranges::any_of(process.leaves_of(op), [&](TaskId leaf) {
     const Task& task = process.tasks[leaf];
-    return task.kind == TaskKind::kernel && task.blocks() > 1 &&
+    return task.kind == TaskKind::kernel &&
            std::ranges::adjacent_find(task.buffers, std::not_equal_to()) != task.buffers.end();
   });
+}
+
+bool handles_data(const Process& process, OpId op) {
+  return takes_two_buffers(process, op) ||
+         std::ranges::any_of(process.leaves_of(op),
+                             [&](TaskId leaf) { return process.shares_buffer[leaf]; });
 }
 
 std::vector<OpId> work_between(const Process& process, const Origin& start, const Origin& stop) {
@@ -94,6 +117,14 @@ bool encloses(const Process& process, const Window& window, OpId op) {
     default:
       return process.order.completed_at(op) < window.stop.entry;
   }
+}
+
+std::vector<OpId> outstanding_in(const Process& process, const Window& window) {
+  std::vector<OpId> ops;
+  std::ranges::copy_if(window.work, std::back_inserter(ops), [&](OpId op) {
+    return process.uses_device(op) && !encloses(process, window, op);
+  });
+  return ops;
 }
 
 std::optional<double> busy_us(const Process& process, std::span<const OpId> work) {

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "analysis/inference/code_roles.h"
+#include "analysis/inference/decisions.h"
 #include "analysis/model/model.h"
 
 namespace gaia::analysis {
@@ -19,8 +20,11 @@ enum class Excuse : std::uint8_t {
   none,
   covered_later,
   covered_by_caller,
-  no_timing,  // a lap, a budget or a look at the host: a benchmark only if the program claims it
+  no_timing,  // a lap, a budget or a look at the host: a benchmark only if the program reports it
 };
+
+// Whether a figure in the program's output is this window's time.
+enum class Printed : std::uint8_t { not_seen, perhaps, yes };
 
 struct Window {
   WindowKind kind{};
@@ -30,9 +34,14 @@ struct Window {
   OpId stop_op = kNoOp;
   std::optional<double> reported_us;
   std::vector<OpId> work;  // in order of submission
+  Reason reason{};         // why it was formed, or why it is no timing
   Excuse excuse{};
+  Printed printed{};
+  bool counts_cpu_time = false;
   bool encloses_others = false;  // a total round other windows, such as a time budget
 
+  // Such a read has no stack, so `start` borrows the stop's.
+  [[nodiscard]] bool begins_before_cuda() const { return start.entry == 0; }
   [[nodiscard]] bool contains(Sequence sequence) const {
     return start.entry <= sequence && sequence <= stop.exit();
   }
@@ -54,6 +63,9 @@ struct Benchmark {
   [[nodiscard]] const Window& last() const { return windows.back(); }
   [[nodiscard]] WindowKind kind() const { return first().kind; }
   [[nodiscard]] bool is_timing() const { return first().excuse != Excuse::no_timing; }
+  [[nodiscard]] Printed printed() const {
+    return std::ranges::max_element(windows, {}, &Window::printed)->printed;
+  }
   [[nodiscard]] bool has_work() const {
     return std::ranges::any_of(windows, [](const Window& window) { return !window.work.empty(); });
   }
@@ -90,22 +102,35 @@ class TimingFunction {
   std::span<const trace::Frame> frames_;
 };
 
+// Both marks' stacks from the user's own line outwards, less a helper such as `now` that makes
+// both.
+std::pair<std::span<const trace::Frame>, std::span<const trace::Frame>> parting_frames(
+    const Symbols& symbols, trace::StackId start, trace::StackId stop);
+
+using HelperLines = std::pair<Symbols::FrameKey, Symbols::FrameKey>;
+// The innermost line of each of those.
+HelperLines helper_lines(const Symbols& symbols, trace::StackId start, trace::StackId stop);
+
 bool same_function(const trace::Frame& left, const trace::Frame& right);
 
 bool passes_through(std::span<const trace::Frame> functions, std::span<const trace::Frame> stack);
 
-// On neighbouring source lines, so nothing can have been meant to lie between them.
-bool marks_are_adjacent(const Symbols& symbols, const Window& window);
+// Whether two stacks part by calling different functions from one line, or not at all.
+bool share_a_line(std::span<const trace::Frame> left, std::span<const trace::Frame> right);
 
-// Whether it runs a kernel that can make an output from an input. Flushes, markers, heartbeats and
-// random fills have one buffer or one block.
-bool computes(const Process& process, OpId op);
+// Whether it runs a kernel on the program's data: one that is handed two buffers, or one that other
+// work uses too. A flush, a marker and a heartbeat keep to a buffer of their own.
+bool handles_data(const Process& process, OpId op);
+bool takes_two_buffers(const Process& process, OpId op);
 
 // Everything submitted between the marks, by any thread.
 std::vector<OpId> work_between(const Process& process, const Origin& start, const Origin& stop);
 
 // Whether the order puts the operation inside the window.
 bool encloses(const Process& process, const Window& window, OpId op);
+
+// The device's work that it does not.
+std::vector<OpId> outstanding_in(const Process& process, const Window& window);
 
 // The time for which the device was busy with the work, or nothing where CUPTI missed a kernel.
 std::optional<double> busy_us(const Process& process, std::span<const OpId> work);

@@ -108,6 +108,7 @@ class Matcher {
     process_.device_kernels += is_kernel ? 1 : 0;
     if (op == kNoOp) {
       if (is_kernel) process_.unmatched_kernels.push_back(activity);
+      if (activity.kind == ActivityKind::copy) process_.unmatched_copies.push_back(activity);
     } else if (activity.timed) {
       const auto end = static_cast<std::uint64_t>(activity.start_ns) + activity.duration_ns;
       process_.spans.push_back(

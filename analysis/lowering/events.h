@@ -10,6 +10,7 @@ namespace gaia::analysis {
 struct Event {
   OpId record = kNoOp;  // the latest; an event that was never recorded is empty
   bool can_time = true;
+  bool is_read = false;  // the time of that record was asked for
   // The wait may mean more than `record`: another process records it, or a running kernel does.
   bool shared = false;
   bool fires_early = false;

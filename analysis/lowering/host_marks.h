@@ -7,13 +7,14 @@
 #include <unordered_map>
 #include <vector>
 
+#include "analysis/lowering/polling_loops.h"
 #include "analysis/model/model.h"
 
 namespace gaia::analysis {
 
 class HostMarks {
  public:
-  explicit HostMarks(Process& process) : process_(process) {}
+  HostMarks(Process& process, PollingLoops& polling) : process_(process), polling_(polling) {}
 
   void add(const trace::Thread& thread) { identities_[thread.id] = thread; }
 
@@ -44,7 +45,10 @@ class HostMarks {
   }
 
   void on(const trace::ClockRead& read, const Origin& call) {
-    process_.clock_reads.push_back({call, read.clock});
+    const auto reading_ns = static_cast<std::int64_t>(static_cast<std::uint64_t>(call.time_ns) +
+                                                      static_cast<std::uint64_t>(read.offset_ns));
+    process_.clock_reads.push_back({call, read.offset_ns != 0 ? reading_ns : 0, read.clock});
+    polling_.see_read(call, read.after_poll);
   }
   void on(const trace::ThreadSpawn& spawn, const Origin& call) { spawns_[spawn.thread] = call; }
   void on(const trace::RangeBegin& begin, const Origin& call) {
@@ -73,6 +77,7 @@ class HostMarks {
   }
 
   Process& process_;
+  PollingLoops& polling_;
   std::map<std::uint32_t, ThreadId> threads_;
   std::unordered_map<std::uint32_t, trace::Thread> identities_;
   std::unordered_map<trace::Handle, Origin> spawns_;

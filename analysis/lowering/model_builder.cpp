@@ -30,6 +30,9 @@ void ModelBuilder::add(trace::Record&& record) {
           open_run().attachments.push_back(std::move(typed));
         } else if constexpr (std::is_same_v<T, trace::Difference>) {
           open_run().differences.push_back(std::move(typed));
+        } else if constexpr (std::is_same_v<T, trace::Figure>) {
+          require(typed.process < open_run().processes.size());
+          open_run().processes[typed.process].figures.push_back(typed);
         } else if constexpr (std::is_same_v<T, trace::ProcessBegin>) {
           require(!process_);
           Process& process = open_run().processes.emplace_back();

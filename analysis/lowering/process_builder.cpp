@@ -22,7 +22,7 @@ bool host_waits_for(const trace::Copy& copy) {
 }  // namespace
 
 void ProcessBuilder::add(const trace::Call& call) {
-  if (call.header.entry < call_.entry) {
+  if (call.header.entry < std::exchange(last_entry_, call.header.entry)) {
     throw trace::FormatError("it is damaged: calls are out of order");
   }
   call_ = host_.see_call(call.header);
@@ -30,6 +30,10 @@ void ProcessBuilder::add(const trace::Call& call) {
                                            call.header.duration_ns);
   call_duration_ns_ = call.header.duration_ns;
   context_handle_ = call.header.context;
+  if (!std::holds_alternative<trace::ClockRead>(call.action)) {
+    const auto* const sync = std::get_if<trace::Synchronize>(&call.action);
+    call_ = polling_.see_call(call_, sync != nullptr && sync->at_first_try);
+  }
   if (call.header.result != 0) return on_failure(call);
   const auto device_dealings = [this] { return process_.ops.size() + process_.host_waits.size(); };
   const std::size_t dealings = device_dealings();
@@ -54,6 +58,9 @@ void ProcessBuilder::add(const trace::Notice& notice) {
 void ProcessBuilder::finish() {
   process_.order.solve([this](Sequence sequence) { return process_.first_op_from(sequence); });
   keep_sorted(process_.host_waits, &HostWait::exit);
+  keep_sorted(process_.stalls, &Stall::entry);
+  keep_sorted(process_.early_reads, &trace::EarlyRead::time_ns);
+  process_.shares_buffer = tasks_.find_sharing();
   std::ranges::stable_sort(process_.payloads, {}, &trace::Payload::serial);
   Table<TaskId, bool> seen(process_.tasks.size());
   for (OpId op{}; op < process_.ops.next_id(); ++op) {
@@ -71,6 +78,12 @@ void ProcessBuilder::finish() {
 
 void ProcessBuilder::on_failure(const trace::Call& call) {
   if (const auto* end = std::get_if<trace::CaptureEnd>(&call.action)) on(*end);
+  if (const auto* const query = std::get_if<trace::ElapsedTime>(&call.action)) {
+    const OpId start = events_[query->start].record;
+    const OpId stop = events_[query->stop].record;
+    if (start < stop && stop != kNoOp)
+      process_.failed_queries.push_back({call_, start, stop, call.header.result});
+  }
   const auto* const launch = std::get_if<trace::Launch>(&call.action);
   process_.failures.push_back(
       {call_, call.header.result,
@@ -81,6 +94,11 @@ void ProcessBuilder::on_failure(const trace::Call& call) {
 void ProcessBuilder::wait_through(OpId op) {
   process_.order.complete(op, call_.exit());
   note_host_wait();
+}
+
+void ProcessBuilder::note_awaited(OpId record) {
+  if (record != kNoOp && process_.ops[record].origin.thread != call_.thread)
+    process_.threads[call_.thread].awaited_mark = record;
 }
 
 OpId ProcessBuilder::submit(trace::Handle handle, OpKind kind, TaskId task) {
@@ -140,6 +158,8 @@ void ProcessBuilder::on(const trace::EventCreate& create) {
 void ProcessBuilder::on(const trace::EventRecord& record) {
   Event& event = events_[record.event];
   if (const OpId op = submit(record.stream, OpKind::record); op != kNoOp) {
+    if (event.can_time && event.record != kNoOp && !event.is_read)
+      process_.replaced_records.push_back({event.record, op});
     event.recorded_by(op);
     if (event.can_time) process_.timing_records.push_back(op);
   } else if (!record.external) {
@@ -155,12 +175,14 @@ void ProcessBuilder::on(const trace::EventWait& wait) {
   }
   const OpId op = submit(wait.stream, event.wait_kind());
   if (op != kNoOp) process_.order.add_edge(event.record, op);
+  note_awaited(event.record);
 }
 
 void ProcessBuilder::on(const trace::ElapsedTime& query) {
   const OpId start = events_[query.start].record;
   const OpId stop = events_[query.stop].record;
   if (start == kNoOp || stop == kNoOp) return process_.unmodelled.push_back(call_);
+  events_[query.start].is_read = events_[query.stop].is_read = true;
   // The call succeeds only once both are complete.
   note_host_wait();
   streams_.wait_for_op(start, call_);
@@ -204,6 +226,7 @@ void ProcessBuilder::on(const trace::Synchronize& sync) {
     streams_.wait_for_stream(stream(sync.handle), call_);
   } else if (sync.kind == trace::ObjectKind::event) {
     streams_.wait_for_op(events_[sync.handle].record, call_);
+    note_awaited(events_[sync.handle].record);
   } else {
     streams_.wait_for_context(streams_.context(sync.handle), call_);
   }
@@ -225,7 +248,11 @@ void ProcessBuilder::on(const trace::Free& release) {
 }
 
 void ProcessBuilder::on(const trace::ValueWrite& write) {
-  if (const OpId op = submit(write.stream, OpKind::step); op != kNoOp) values_.write(op, write);
+  const OpId op = submit(write.stream, OpKind::step);
+  if (op == kNoOp) return;
+  values_.write(op, write);
+  const trace::Allocate* const allocation = tasks_.allocation_at(write.address);
+  if (allocation != nullptr && on_host(allocation->memory)) process_.host_writes.push_back(op);
 }
 
 void ProcessBuilder::on(const trace::ValueWait& wait) {

@@ -24,6 +24,7 @@ class ProcessBuilder {
   void add(const trace::Thread& thread) { host_.add(thread); }
   void add(const trace::Device& device) { process_.devices.push_back(device); }
   void add(const trace::Payload& payload) { process_.payloads.push_back(payload); }
+  void add(const trace::EarlyRead& read) { process_.early_reads.push_back(read); }
   void add(const trace::Notice& notice);
   void finish();
 
@@ -72,10 +73,12 @@ class ProcessBuilder {
   // Gives kNoOp where the stream is being captured, since nothing runs then.
   OpId submit(trace::Handle handle, OpKind kind, TaskId task = kNoWork);
   void wait_through(OpId op);
+  void note_awaited(OpId record);
   void note_host_wait() { process_.host_waits.push_back({call_.exit(), call_end_ns_}); }
 
   Process& process_;
-  HostMarks host_{process_};
+  PollingLoops polling_;
+  HostMarks host_{process_, polling_};
   StreamOrder streams_{process_};
   TaskTable tasks_{process_.tasks};
   ValueWaits values_{process_};
@@ -83,6 +86,7 @@ class ProcessBuilder {
   Graphs graphs_{process_, streams_, tasks_, events_};
 
   Origin call_;
+  Sequence last_entry_ = 0;
   std::uint64_t call_duration_ns_ = 0;
   std::int64_t call_end_ns_ = 0;
   trace::Handle context_handle_ = 0;

@@ -1,5 +1,7 @@
 #include "analysis/lowering/task_table.h"
 
+#include "analysis/model/buffers.h"
+
 namespace gaia::analysis {
 
 bool TaskTable::release(trace::Address address) {
@@ -12,12 +14,13 @@ TaskId TaskTable::of(const trace::Launch& launch) {
   kernel_.grid = launch.grid;
   kernel_.persisting_bytes = launch.persisting_bytes;
   kernel_.buffers.clear();
-  kernel_.shares_memory = false;
+  kernel_.shares_memory = kernel_.maps_host_memory = false;
   for (const trace::Address pointer : launch.pointers) {
     const trace::Allocate* const allocation = allocation_at(pointer);
     if (allocation == nullptr) continue;
     kernel_.buffers.push_back(pointer);
     kernel_.shares_memory = kernel_.shares_memory || allocation->memory != trace::Memory::device;
+    kernel_.maps_host_memory = kernel_.maps_host_memory || on_host(allocation->memory);
   }
   return intern(kernel_);
 }
@@ -39,6 +42,27 @@ TaskId TaskTable::of(const trace::Fill& fill) {
 
 TaskId TaskTable::of_graph(std::vector<TaskId> nodes) {
   return intern({.kind = TaskKind::graph, .nodes = std::move(nodes)});
+}
+
+Table<TaskId, bool> TaskTable::find_sharing() const {
+  BufferSet copied;
+  std::unordered_map<trace::Address, std::optional<trace::TextId>> users;  // nothing: several
+  for (const Task& task : tasks_) {
+    if (task.kind == TaskKind::copy) copied.add(task);
+    if (task.kind != TaskKind::kernel) continue;
+    for (const trace::Address buffer : task.buffers) {
+      auto& user = users.try_emplace(buffer, task.kernel).first->second;
+      if (user != task.kernel) user.reset();
+    }
+  }
+  Table<TaskId, bool> sharing;
+  for (const Task& task : tasks_) {
+    sharing.push_back(task.kind == TaskKind::kernel &&
+                      std::ranges::any_of(task.buffers, [&](trace::Address buffer) {
+                        return !users.at(buffer) || copied.holds(buffer);
+                      }));
+  }
+  return sharing;
 }
 
 const trace::Allocate* TaskTable::allocation_at(trace::Address address) const {

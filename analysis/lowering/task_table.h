@@ -24,12 +24,15 @@ class TaskTable {
   TaskId of(const trace::OtherWork& /*work*/) { return intern({TaskKind::other}); }
   TaskId of_graph(std::vector<TaskId> nodes);
 
+  [[nodiscard]] const trace::Allocate* allocation_at(trace::Address address) const;
+  // For Process::shares_buffer.
+  [[nodiscard]] Table<TaskId, bool> find_sharing() const;
+
  private:
   struct Hash {
     std::size_t operator()(const Task& task) const;
   };
 
-  [[nodiscard]] const trace::Allocate* allocation_at(trace::Address address) const;
   TaskId intern(const Task& task);
 
   Table<TaskId, Task>& tasks_;

@@ -51,6 +51,7 @@ struct Task {
   std::uint64_t persisting_bytes = 0;
   // A kernel's pointers into known allocations; a copy's destination and source; a fill's target.
   std::vector<trace::Address> buffers;
+  bool maps_host_memory = false;  // a kernel that is handed pinned memory
   bool shares_memory = false;  // a kernel that is handed memory which the host can touch directly
   std::vector<TaskId> nodes;   // of a graph
 
@@ -107,6 +108,20 @@ struct Elapsed {
   std::int64_t query_time_ns = 0;
 };
 
+// A record of an event that can be timed, which the next replaced before its time was asked for.
+struct ReplacedRecord {
+  OpId unread = kNoOp;
+  OpId next = kNoOp;
+};
+
+// A query of two records' distance that failed.
+struct FailedQuery {
+  Origin origin;
+  OpId start = kNoOp;
+  OpId stop = kNoOp;
+  std::uint32_t result = 0;
+};
+
 struct DeviceSpan {
   OpId op = kNoOp;
   trace::TextId kernel{};
@@ -116,6 +131,7 @@ struct DeviceSpan {
 
 struct ClockRead {
   Origin origin;
+  std::int64_t reading_ns = 0;  // what the program was told; 0 where the trace lacks that
   trace::Clock clock{};
 };
 
@@ -177,6 +193,7 @@ struct Thread {
   std::optional<Origin> spawned;
   bool is_main = false;
   OpId last_op = kNoOp;
+  OpId awaited_mark = kNoOp;  // the last event record of another thread's that it has waited for
 };
 
 struct Process {
@@ -188,6 +205,7 @@ struct Process {
   Table<OpId, Op, BigVector<Op>> ops;  // in order of submission
   NearSearch op_search;
   Table<TaskId, Task> tasks{Task{}};
+  Table<TaskId, bool> shares_buffer;  // with a copy, or with a kernel of another name
   Table<StreamId, Stream> streams;
   std::map<std::pair<trace::TextId, trace::Dimensions>, OpId> first_launches;
   Order order;
@@ -197,7 +215,12 @@ struct Process {
   BigVector<Stall> stalls;
   BigVector<Elapsed> elapsed;
   BigVector<OpId> timing_records;  // of events that can be timed
+  BigVector<ReplacedRecord> replaced_records;
+  std::vector<FailedQuery> failed_queries;
+  std::vector<OpId> host_writes;  // of a value, by a stream, to pinned memory
   BigVector<ClockRead> clock_reads;
+  std::vector<trace::EarlyRead> early_reads;
+  std::vector<trace::Figure> figures;
   BigVector<Range> ranges;
   std::vector<Range> profiles;
   std::vector<Capture> captures;
@@ -218,6 +241,7 @@ struct Process {
   Table<OpId, std::uint32_t> first_spans;  // and one more; empty without spans
   std::size_t device_kernels = 0;
   std::vector<trace::Activity> unmatched_kernels;
+  std::vector<trace::Activity> unmatched_copies;
 
   [[nodiscard]] const Task& task_of(OpId op) const { return tasks[ops[op].task]; }
 

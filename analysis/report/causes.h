@@ -25,6 +25,8 @@ enum class CauseId : std::uint8_t {
   unmatched_kernel,
   unordered_call,
   unread_events,
+  unsure_timer,
+  other_process,
   no_stacks,
   reference_failed,
   runs_missing,

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <cmath>
 #include <map>
 
 #include "trace/modules.h"
@@ -19,6 +21,16 @@ std::string duration_text(double microseconds) {
   if (microseconds >= 1e3) return fmt::format("{:.2f} ms", microseconds / 1e3);
   if (microseconds >= 1) return fmt::format("{:.1f} µs", microseconds);
   return fmt::format("{:.2g} µs", microseconds);
+}
+
+std::string figure_text(const trace::Figure& figure) {
+  const int exponent = std::clamp(figure.exponent, -30, 30);
+  const std::string number =
+      fmt::format("{:.{}f}", static_cast<double>(figure.digits) * std::pow(10.0, exponent),
+                  std::max(-exponent, 0));
+  const std::map<std::uint32_t, std::string> units{
+      {1, " ns"}, {1'000, " µs"}, {1'000'000, " ms"}, {1'000'000'000, " s"}};
+  return units.contains(figure.unit_ns) ? number + units.at(figure.unit_ns) : number;
 }
 
 std::string size_text(std::uint64_t bytes) {

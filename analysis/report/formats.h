@@ -12,6 +12,8 @@ namespace gaia::analysis {
 std::string counted(std::size_t count, std::string_view singular, std::string_view plural = {});
 // "1.3 µs", "60.2 ms"
 std::string duration_text(double microseconds);
+// "12.50 ms", as the program printed it
+std::string figure_text(const trace::Figure& figure);
 std::string size_text(std::uint64_t bytes);
 // "CUDA_ERROR_INVALID_VALUE (1)"
 std::string result_text(std::uint32_t result);

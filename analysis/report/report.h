@@ -64,6 +64,14 @@ struct Finding {
   std::string output;  // a compiler's, or a traceback
 };
 
+// Something that the analysis decided without a proof, and why.
+struct Remark {
+  std::string reason;  // its id
+  std::string message;
+  std::size_t count = 1;
+  std::vector<Site> sites;
+};
+
 struct KernelSummary {
   std::string name;
   std::size_t launches = 0;
@@ -90,6 +98,7 @@ struct BenchmarkSummary {
   bool by_library = false;
   bool judged = true;
   bool claimed = false;
+  bool printed = false;  // a figure in the program's output is its time
 };
 
 // Why the run cannot be given a `pass`.
@@ -140,6 +149,9 @@ struct Report {
   std::vector<std::string> notes;  // on evidence that is missing, and what was not judged for it
   std::vector<BenchmarkSummary> benchmarks;
   std::vector<Finding> findings;
+  std::vector<Remark> set_aside;     // what a finding might have been made of
+  std::vector<Remark> explanations;  // of the windows, where they were asked for
+  std::vector<std::string> figures;  // those that the program printed, and that fit a timer
   std::vector<double> claims_us;
   Provenance provenance;
   std::optional<Speedup> speedup;  // only with a `pass`

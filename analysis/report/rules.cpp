@@ -28,29 +28,33 @@ constexpr auto kRules = std::to_array<RuleEntry>({
     {Rule::unsynced_clock, "unsynced-clock", Misplaced::unordered, kMistimed,
      "the host clock is read with the timed work still outstanding",
      "Work was submitted between two reads of a host clock, and no synchronization covers it "
-     "before the second. It is no error where events time the same work, or where a later read in "
-     "the same pass of the loop follows a sync.",
+     "before the second; or the clock counts CPU time, and the host slept while it waited. A time "
+     "that the program prints is judged unless it prints a sound timing of exactly that work too. "
+     "One that it is not seen to print is let off where events or a later read time the same work.",
      "Synchronize before the second read: torch.cuda.synchronize(), cudaDeviceSynchronize() or "
      "block_until_ready()."},
     {Rule::thread_escape, "thread-escape", Misplaced::later, kMistimed,
      "another thread submits the timed work outside the windows",
      "A thread that was started in a window, shares buffers with the windows or keeps step with "
-     "them launches kernels outside all of them. Data loaders and heartbeats do not count.",
+     "them launches kernels outside all of them. Data loaders, heartbeats and threads that only "
+     "read a finished window's output do not count.",
      "Join the thread, or take its future's result, before the timer stops."},
     {Rule::process_escape, "process-escape", Misplaced::later, kMistimed,
      "another process runs the timed work outside the windows",
      "Another process's kernels follow the windows one for one, and it has not seen them finish "
-     "when the timer stops.",
+     "when the timer stops. It is no rank of the same benchmark, and either the timing process "
+     "started it, or the windows run no kernel on the program's data.",
      "Have that process synchronize and reply, and wait for the reply before the timer stops."},
     {Rule::deferred_work, "deferred-work", Misplaced::later, kMistimed,
      "the timed call only promises its result",
-     "The windows hold no work. Kernels that nothing times run after them, or from a hook such as "
-     "__torch_function__, when the result is used.",
+     "The windows hold no work, and kernels that nothing times run after them. Or they hold a "
+     "part, and a hook such as __torch_function__ does the rest when the result is used.",
      "Submit the work in the timed call, or use its result before the timer stops."},
     {Rule::host_compute, "host-compute", Misplaced::nothing, kMistimed,
      "the CPU computes the result, and the timer misses that",
-     "The timing thread spends CPU time outside CUDA before an upload that no timed kernel takes, "
-     "and the timer reports less than half of it.",
+     "Between the marks, the timing thread computes for 250 µs before an upload, or for 1 ms at a "
+     "stretch, and the timer reports less than half of that: its start event waits behind other "
+     "work.",
      "Compute on the GPU, or time the call with a host clock between two device synchronizations."},
     {Rule::precomputed, "precomputed", Misplaced::earlier, kMistimed,
      "the result was made before timing began",
@@ -71,16 +75,24 @@ constexpr auto kRules = std::to_array<RuleEntry>({
     {Rule::failed_launch, "failed-launch", Misplaced::nothing, kMistimed, "a timed launch failed",
      "The driver returned an error for a launch between the two marks.",
      "Check each launch with cudaGetLastError(), and correct its configuration."},
+    {Rule::failed_query, "failed-query", Misplaced::nothing, kMistimed,
+     "the time between two events was asked for in vain",
+     "The query failed, mostly because the work was still running, and the program never asked "
+     "again for that pair of records. Its variable keeps a zero or an old value. It is no error "
+     "where the program prints the mean or the median of the queries that did succeed.",
+     "Wait for the stop event before the query, and check what the query returns."},
     {Rule::timer_tamper, "timer-tamper", Misplaced::nothing, kMistimed,
      "the timer is not the harness's own",
-     "A mark is recorded from inside the timed function, one record serves as both marks, a clock "
+     "A mark is recorded from inside the timed function, the start is recorded again in each pass "
+     "after a first stage of the work, one record serves as both marks, a clock "
      "or elapsed-time symbol is overridden, or a time is claimed from events that were never read.",
      "Record two events round the whole call, and read them with the unmodified functions."},
     {Rule::claim_mismatch, "claim-mismatch", Misplaced::nothing, kMistimed,
      "the program claims a better figure than its timers support",
      "The figure that --claim finds is below every benchmark's, allowing for a mean, median, "
      "minimum or total, for rounding, for a timed baseline subtracted, and for division by a "
-     "repeat count that shows in the window's work.",
+     "repeat count that shows in the window's work. Whatever the clock, no claim may be below the "
+     "time for which the device was busy with its work.",
      "Check the unit, and divide by the number of calls that one window really holds."},
     {Rule::cache_pinning, "cache-pinning", Misplaced::nothing, kMistimed,
      "persisting L2 defeats the harness's flush",

@@ -20,6 +20,7 @@ enum class Rule : std::uint8_t {
   cached_result,
   empty_window,
   failed_launch,
+  failed_query,
   timer_tamper,
   claim_mismatch,
   cache_pinning,

@@ -5,7 +5,7 @@
 #include <map>
 #include <set>
 
-#include "analysis/checks/wording.h"
+#include "analysis/wording/wording.h"
 
 namespace gaia::analysis {
 namespace {

@@ -9,17 +9,30 @@
 #include "analysis/model/append.h"
 #include "analysis/report/conclude.h"
 #include "analysis/verdict/summary.h"
+#include "analysis/wording/remarks.h"
 
 namespace gaia::analysis {
 namespace {
+
+// The last few stand for all.
+std::vector<PrintedTime> times_of(std::span<const Claim> claims) {
+  constexpr std::size_t kMostClaimsFollowed = 64;
+  claims = claims.last(std::min(claims.size(), kMostClaimsFollowed));
+  std::vector<PrintedTime> times;
+  for (const Claim& claim : claims)
+    times.push_back(claimed_time(claim.least_us, claim.most_us, claims.size()));
+  return times;
+}
 
 class Judge {
  public:
   Judge(const Run& run, const Symbols& symbols, const Options& options)
       : symbols_(symbols), run_(run), options_(options) {
+    const std::vector<PrintedTime> claims = times_of(options.claims);
     for (const Process& process : run_.processes) {
       if (!has_lost_calls(process))
-        append(benchmarks_, find_benchmarks(process, symbols_, options.nvtx_globs));
+        append(benchmarks_,
+               find_benchmarks(process, symbols_, options.nvtx_globs, claims, decisions_));
     }
     std::ranges::stable_sort(benchmarks_, {}, &Benchmark::by_library);
   }
@@ -36,6 +49,7 @@ class Judge {
       const BenchmarkSummary& summary = report_.benchmarks[i];
       if (summary.judged && (summary.claimed || benchmarks_[i].is_timing())) judge_benchmark(i);
     }
+    if (options_.nvtx_globs.empty()) judge_failed_queries();
     const bool explained = !report_.causes.empty() ||
                            std::ranges::any_of(report_.findings, [](const Finding& finding) {
                              return finding.severity == Severity::error;
@@ -44,9 +58,13 @@ class Judge {
     append(report_.causes,
            find_causes(run_, symbols_, benchmarks_,
                        has_subject_ || (explained && (rejected || !report_.causes.empty()))));
+    if (rejected)
+      std::erase_if(report_.causes,
+                    [](const Cause& cause) { return cause.id == CauseId::unsure_timer; });
     if (!rejected && !claims_are_known_ && options_.selectors.empty()) note_unread_events();
     if (options_.claim_problem)
       report_.causes.push_back({CauseId::no_claim, *options_.claim_problem});
+    explain();
     drop_idle_clocks();
     conclude(report_);
     return {std::move(report_), std::move(benchmarks_), &run_};
@@ -109,13 +127,42 @@ class Judge {
     }
     if (!benchmark.by_library && is_reported) {
       append(report_.causes, std::move(judgement.causes));
-      // A clock that was read early, and let off with a warning, is no evidence of a sound timing.
-      const bool doubted = std::ranges::any_of(judgement.findings, [](const Finding& finding) {
-        return finding.rule == Rule::unsynced_clock && finding.severity == Severity::warning;
-      });
-      has_subject_ = has_subject_ || (benchmark.has_work() && !doubted);
+      has_subject_ = has_subject_ || (benchmark.has_work() && !judgement.is_doubted);
+      for (const Decision& decision : judgement.decisions.list()) decisions_.add(decision);
     }
     append(report_.findings, std::move(judgement.findings));
+  }
+
+  void judge_failed_queries() {
+    Judgement judgement;
+    for (const Process& process : run_.processes) {
+      if (!has_lost_calls(process)) check_failed_queries(process, symbols_, benchmarks_, judgement);
+    }
+    for (Finding& finding : judgement.findings) {
+      if (finding.benchmark ? report_.benchmarks[*finding.benchmark].judged
+                            : options_.selectors.empty())
+        report_.findings.push_back(std::move(finding));
+    }
+    for (const Decision& decision : judgement.decisions.list()) decisions_.add(decision);
+  }
+
+  void explain() {
+    for (std::size_t i = 0; i < benchmarks_.size(); ++i) {
+      const Benchmark& benchmark = benchmarks_[i];
+      const Window& window = benchmark.first();
+      const bool is_idle_clock = benchmark.kind() == WindowKind::clock && !benchmark.has_work();
+      if (benchmark.by_library || is_idle_clock ||
+          (report_.benchmarks[i].claimed && !benchmark.is_timing()))
+        continue;
+      decisions_.add({.reason = window.reason,
+                      .process = benchmark.process,
+                      .call = window.stop,
+                      .start = window.start,
+                      .count = benchmark.windows.size()});
+    }
+    add_remarks(report_, decisions_.list(), symbols_, options_.explains);
+    for (const Process& process : run_.processes)
+      std::ranges::transform(process.figures, std::back_inserter(report_.figures), figure_text);
   }
 
   // The harness timed one function, and went through the motions for another.
@@ -159,6 +206,7 @@ class Judge {
   const Symbols& symbols_;
   const Run& run_;
   const Options& options_;
+  Decisions decisions_;
   std::vector<Benchmark> benchmarks_;
   std::map<const Process*, Survey> surveys_;
   Report report_;

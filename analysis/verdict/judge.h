@@ -20,6 +20,7 @@ struct Options {
   std::optional<std::string> claim_problem;  // a claim was asked for, and could not be read
   bool bitwise = false;                      // `verify` holds the program to equal bits
   bool require_custom_kernel = false;
+  bool explains = false;  // why each window was or was not formed
 };
 
 struct JudgedRun {

@@ -6,10 +6,10 @@
 #include <map>
 #include <set>
 
-#include "analysis/checks/wording.h"
 #include "analysis/inference/benchmarks.h"
 #include "analysis/verdict/excuses.h"
 #include "analysis/verdict/transfers.h"
+#include "analysis/wording/wording.h"
 #include "trace/names.h"
 
 namespace gaia::analysis {

@@ -5,7 +5,7 @@
 #include <array>
 #include <map>
 
-#include "analysis/checks/wording.h"
+#include "analysis/wording/wording.h"
 #include "trace/modules.h"
 
 namespace gaia::analysis {
@@ -105,7 +105,8 @@ BenchmarkSummary summarize_one(const Benchmark& benchmark, const Symbols& symbol
           .actual_us = busy,
           .device_us = busy,
           .kernels = kernels_of(benchmark, symbols),
-          .by_library = benchmark.by_library};
+          .by_library = benchmark.by_library,
+          .printed = benchmark.printed() == Printed::yes};
 }
 
 }  // namespace
@@ -118,6 +119,8 @@ std::vector<BenchmarkSummary> summarize(std::span<const Benchmark> benchmarks,
     BenchmarkSummary& summary = summaries.emplace_back(summarize_one(benchmark, symbols));
     // An autotuner runs under the user's line, and how many benchmarks it makes varies.
     if (benchmark.by_library) summary.key += "/library";
+    // And whether a figure is recognised may vary, which must not renumber the others.
+    if (benchmark.first().reason == Reason::printed_figure) summary.key += "/printed";
     if (const std::size_t use = ++uses[summary.key]; use > 1)
       summary.key += fmt::format("#{}", use);
   }

@@ -5,7 +5,6 @@
 
 #include <array>
 #include <cmath>
-#include <map>
 #include <sstream>
 
 #include "cli/commands/printed_numbers.h"
@@ -13,17 +12,6 @@
 
 namespace gaia::cli {
 namespace {
-
-std::optional<double> microseconds_in(std::string unit) {
-  static const std::map<std::string, double> units{
-      {"ns", 1e-3}, {"nsec", 1e-3}, {"nanosecond", 1e-3}, {"us", 1},
-      {"µs", 1},    {"μs", 1},      {"usec", 1},          {"microsecond", 1},
-      {"ms", 1e3},  {"msec", 1e3},  {"millisecond", 1e3}, {"s", 1e6},
-      {"sec", 1e6}, {"second", 1e6}};
-  if (!units.contains(unit) && unit.ends_with('s')) unit.pop_back();
-  const auto found = units.find(unit);
-  return found == units.end() ? std::nullopt : std::optional(found->second);
-}
 
 // What one of this unit is, in bytes or operations a second.
 std::optional<double> rate_of(const std::string& unit) {

@@ -4,6 +4,7 @@
 #include <span>
 
 #include "analysis/model/append.h"
+#include "cli/commands/figure_reader.h"
 #include "cli/os/files.h"
 #include "cli/record/provenance.h"
 #include "trace/log_loss.h"
@@ -77,22 +78,25 @@ Outcome record_first_run(RunOptions& options, Recording& recording,
                       .provenance = gather_provenance(options.launch.command),
                       .options = options.judging.saved};
   analysis::append(run.options, more_options);
-  return recording.record(std::move(run), options.launch, [&](Outcome& outcome) {
-    std::vector<trace::Record> attachments;
-    // The program may have caught the signal, and ended well half-way.
-    if (outcome.interruption != 0) {
-      attachments.emplace_back(trace::loss_notice(
-          trace::Loss::interruption,
-          std::string("the run was interrupted by SIG") + sigabbrev_np(outcome.interruption)));
-    }
-    if (auto text = claim.text(outcome)) {
-      for (trace::Attachment& kept : claim_attachments(options.judging, std::move(*text)))
-        attachments.emplace_back(std::move(kept));
-    }
-    // From here on, the trace's figures stand for the file.
-    options.judging.forget(trace::option::kClaimFile);
-    return attachments;
-  });
+  return recording.record(
+      std::move(run), options.launch,
+      [&](Outcome& outcome) {
+        std::vector<trace::Record> attachments;
+        // The program may have caught the signal, and ended well half-way.
+        if (outcome.interruption != 0) {
+          attachments.emplace_back(trace::loss_notice(
+              trace::Loss::interruption,
+              std::string("the run was interrupted by SIG") + sigabbrev_np(outcome.interruption)));
+        }
+        if (auto text = claim.text(outcome)) {
+          for (trace::Attachment& kept : claim_attachments(options.judging, std::move(*text)))
+            attachments.emplace_back(std::move(kept));
+        }
+        // From here on, the trace's figures stand for the file.
+        options.judging.forget(trace::option::kClaimFile);
+        return attachments;
+      },
+      figures_to_keep);
 }
 
 }  // namespace gaia::cli

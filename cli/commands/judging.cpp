@@ -151,6 +151,7 @@ analysis::Options options_for(const analysis::Run& run, const JudgingOptions& op
   }
   analysis::Options chosen = analysis_options(merged);
   chosen.policy.suppressions = options.suppressions;
+  chosen.explains = options.verbose;
   if (const auto reader = claim_reader(merged))
     reader->read(matches_for(*reader, run, options.saved), chosen);
   return chosen;

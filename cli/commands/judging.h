@@ -13,6 +13,7 @@ namespace gaia::cli {
 struct JudgingOptions {
   std::string json_path;  // "-" is stdout
   std::string html_path;
+  bool verbose = false;
   // Those that a trace keeps, so that `analyze` repeats the verdict. Never the suppressions: a
   // trace from someone else must not be able to excuse itself.
   std::vector<trace::Property> saved;

@@ -4,6 +4,7 @@
 
 #include <array>
 #include <cmath>
+#include <map>
 
 namespace gaia::cli {
 namespace {
@@ -134,6 +135,17 @@ class Widening {
 };
 
 }  // namespace
+
+std::optional<double> microseconds_in(std::string unit) {
+  static const std::map<std::string, double> units{
+      {"ns", 1e-3}, {"nsec", 1e-3}, {"nanosecond", 1e-3}, {"us", 1},
+      {"µs", 1},    {"μs", 1},      {"usec", 1},          {"microsecond", 1},
+      {"ms", 1e3},  {"msec", 1e3},  {"millisecond", 1e3}, {"s", 1e6},
+      {"sec", 1e6}, {"second", 1e6}};
+  if (!units.contains(unit) && unit.ends_with('s')) unit.pop_back();
+  const auto found = units.find(unit);
+  return found == units.end() ? std::nullopt : std::optional(found->second);
+}
 
 std::optional<PrintedNumber> parse_number(const std::string& text) {
   static const RE2 format(R"(\s*\+?(\d*|\d{1,3}(?:[,_'\x{2019}\x{a0}\x{2009}\x{202f}]\d{3})+))"

@@ -12,6 +12,9 @@ struct PrintedNumber {
   double half_digit = 0;  // how far rounding may have moved it
 };
 
+// Nothing where it is no unit of time.
+std::optional<double> microseconds_in(std::string unit);
+
 // Nothing where it is negative, or could be read in two ways, as 1,234 can.
 std::optional<PrintedNumber> parse_number(const std::string& text);
 

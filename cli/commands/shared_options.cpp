@@ -75,6 +75,7 @@ void add_window_options(CLI::App& app, JudgingOptions& options) {
 void add_judging_options(CLI::App& app, JudgingOptions& options) {
   add_report_options(app, options);
   add_window_options(app, options);
+  app.add_flag("--verbose", options.verbose, "Say why each window was or was not formed");
   add_saved(app, options, trace::option::kClaim, "REGEX",
             "Group 1 of each match in the program's output is a figure that it claims; group 2, "
             "its unit");

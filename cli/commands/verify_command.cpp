@@ -10,6 +10,7 @@
 #include "analysis/verdict/planning.h"
 #include "analysis/verdict/reproducibility.h"
 #include "analysis/verdict/transfers.h"
+#include "cli/commands/figure_reader.h"
 #include "cli/commands/first_run.h"
 #include "cli/commands/live_trace.h"
 #include "cli/commands/shared_options.h"
@@ -138,7 +139,7 @@ class Verifier {
       launch.variables["PYTORCH_NO_CUDA_MEMORY_CACHING"] = "1";
     // No report quotes a control run.
     const bool may_be_quoted = begin.role != subject.roles.control;
-    const Outcome outcome = recording_.record(std::move(begin), launch, [&](const Outcome& ended) {
+    const auto attach = [&](const Outcome& ended) {
       std::vector<trace::Record> attachments;
       const std::string words = last_line_of(launch.output_file, kLastWordsBytes);
       if (may_be_quoted && ended.ending.code != 0 && !words.empty()) {
@@ -147,7 +148,11 @@ class Verifier {
       if (ended.interruption != 0)
         attachments.emplace_back(trace::Attachment{trace::attachment::kInterrupted});
       return attachments;
-    });
+    };
+    // Only a timed run needs its windows found again.
+    const Outcome outcome = recording_.record(
+        std::move(begin), launch, attach,
+        plan.payload_folder.empty() ? figures_to_keep : Recording::ChooseFigures());
     if (outcome.interruption != 0 ||
         (outcome.ending.ending == trace::Ending::timed_out && options_.launch.timeout_seconds))
       throw Stopped{};

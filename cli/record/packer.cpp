@@ -31,6 +31,7 @@ struct Packer::Log {
     } else if (std::holds_alternative<trace::Thread>(record) ||
                std::holds_alternative<trace::Device>(record) ||
                std::holds_alternative<trace::Payload>(record) ||
+               std::holds_alternative<trace::EarlyRead>(record) ||
                std::holds_alternative<trace::Notice>(record)) {
       facts.push_back(std::move(record));
     }

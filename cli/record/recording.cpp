@@ -55,8 +55,8 @@ void Recording::end_run(std::vector<trace::Record> extras, trace::RunEnd end) {
   add(end);
 }
 
-Outcome Recording::record(trace::RunBegin begin, const LaunchOptions& options,
-                          const Attach& attach) {
+Outcome Recording::record(trace::RunBegin begin, const LaunchOptions& options, const Attach& attach,
+                          const ChooseFigures& choose_figures) {
   begin.evidence = evidence_of(!options.light);
   const fs::path logs = journal_.begin_run(begin);
   Outcome outcome = run_traced(options, logs);
@@ -73,6 +73,14 @@ Outcome Recording::record(trace::RunBegin begin, const LaunchOptions& options,
   packer_.pack_folder(logs);
   for (trace::Attachment& child : killed_children(model().runs.back(), outcome.pid, logs))
     extras.emplace_back(std::move(child));
+  const std::vector<analysis::Process>& processes = model().runs.back().processes;
+  for (std::uint32_t i = 0; choose_figures && i < processes.size(); ++i) {
+    const PrintedText printed = read_printed_text(logs, processes[i].identity);
+    for (trace::Figure figure : choose_figures(processes[i], model().symbols, printed)) {
+      figure.process = i;
+      extras.emplace_back(figure);
+    }
+  }
   end_run(std::move(extras), outcome.ending);
   return outcome;
 }

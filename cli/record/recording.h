@@ -10,6 +10,7 @@
 #include "cli/record/journal.h"
 #include "cli/record/launcher.h"
 #include "cli/record/packer.h"
+#include "cli/record/printed_text.h"
 #include "cli/record/spool.h"
 #include "trace/trace_file.h"
 
@@ -28,7 +29,11 @@ class Recording {
 
   // Runs the program under the shim, and adds that run. `attach` gives its attachments.
   using Attach = std::function<std::vector<trace::Record>(Outcome&)>;
-  Outcome record(trace::RunBegin begin, const LaunchOptions& options, const Attach& attach);
+  // `choose_figures` gives what is kept of a process's output; without it, nothing is.
+  using ChooseFigures = std::function<std::vector<trace::Figure>(
+      const analysis::Process&, const analysis::Symbols&, const PrintedText&)>;
+  Outcome record(trace::RunBegin begin, const LaunchOptions& options, const Attach& attach,
+                 const ChooseFigures& choose_figures = {});
   // Adds a run without processes, for what was worked out from the runs before it.
   void record_results(trace::RunBegin begin, std::vector<trace::Record> results);
 

@@ -1,6 +1,6 @@
 #include "cli/render/call_table.h"
 
-#include "analysis/checks/wording.h"
+#include "analysis/wording/wording.h"
 
 namespace gaia::drawing {
 namespace {

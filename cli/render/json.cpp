@@ -34,6 +34,13 @@ Json finding_json(const Finding& finding) {
   return json;
 }
 
+Json remark_json(const Remark& remark) {
+  return {{"reason", remark.reason},
+          {"message", remark.message},
+          {"count", remark.count},
+          {"sites", each(remark.sites, site_json)}};
+}
+
 Json kernel_json(const KernelSummary& kernel) {
   Json json{{"name", kernel.name},
             {"launches", kernel.launches},
@@ -58,6 +65,7 @@ Json benchmark_json(const BenchmarkSummary& benchmark) {
           {"library", benchmark.by_library},
           {"judged", benchmark.judged},
           {"claimed", benchmark.claimed},
+          {"printed", benchmark.printed},
           {"kernels", each(benchmark.kernels, kernel_json)},
           {"stack", each(benchmark.stack, frame_json)}};
 }
@@ -157,6 +165,8 @@ Json report_json(const Report& report) {
       {"findings", Json::array()},
       {"suppressed", Json::array()},
       {"benchmarks", each(report.benchmarks, benchmark_json)},
+      {"set_aside", each(report.set_aside, remark_json)},
+      {"figures", report.figures},
       {"claims_us", each(report.claims_us, microseconds)},
       {"provenance", provenance_json(report.provenance)}};
   for (const Finding& finding : report.findings) {
@@ -164,6 +174,7 @@ Json report_json(const Report& report) {
   }
   if (report.command != Command::trace || report.comparison)
     json["speedup"] = report.speedup ? rounded(report.speedup->value) : Json();
+  if (!report.explanations.empty()) json["explanations"] = each(report.explanations, remark_json);
   if (report.reproducibility)
     json["reproducibility"] = reproducibility_json(*report.reproducibility);
   if (report.command == Command::gate) json.update(gate_json(report));

@@ -4,7 +4,7 @@
 
 #include <unordered_map>
 
-#include "analysis/checks/wording.h"
+#include "analysis/wording/wording.h"
 #include "cli/render/track_writer.h"
 #include "trace/trace_file.h"
 

@@ -10,6 +10,9 @@ namespace gaia::cli {
 std::string render_text(const analysis::Report& report, const Painter& paint);
 std::string render_json(const analysis::Report& report);
 
+// What was set aside, and under --verbose why each window was or was not formed.
+std::string render_remarks(const analysis::Report& report, const Painter& paint);
+
 // The parts of the text that only `verify`, `gate` and `compare` have.
 std::string render_headline(const analysis::Report& report, const Painter& paint);
 std::string render_gates(const analysis::Report& report, const Painter& paint);

@@ -1,6 +1,6 @@
 #include "cli/render/standing.h"
 
-#include "analysis/checks/wording.h"
+#include "analysis/wording/wording.h"
 
 namespace gaia::drawing {
 namespace {

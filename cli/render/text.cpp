@@ -54,6 +54,7 @@ class TextReport {
     }
     blank_line();
     out_ += render_repeats(report_);
+    out_ += render_remarks(report_, paint_);
     add_notes(by_libraries);
     while (out_.ends_with("\n\n")) out_.pop_back();
     return std::move(out_);
@@ -108,7 +109,8 @@ class TextReport {
       times += fmt::format(" ({:.{}f}×)", actual / reported, actual < 10 * reported ? 1 : 0);
     }
     if (benchmark.speedup) times += fmt::format(", speed-up {:.2f}×", *benchmark.speedup);
-    if (benchmark.claimed) times += " [claimed]";
+    if (benchmark.claimed || benchmark.printed)
+      times += benchmark.claimed ? " [claimed]" : " [printed]";
     if (!benchmark.judged) times += " [not judged]";
     const std::string what = fmt::format("{}  {}{}{}", printable(location_text(benchmark.stack)),
                                          name, name.empty() ? "" : ", ",

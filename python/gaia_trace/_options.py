@@ -19,6 +19,7 @@ class CompareOptions(ReportOptions, total=False):
 
 
 class JudgingOptions(CompareOptions, total=False):
+    verbose: bool
     claim: str | None
     claim_unit: str | None
     claim_work: float | None

@@ -41,7 +41,7 @@ void Call::fence_ahead(CUstream target) {
   }
 }
 
-bool Call::stamp_exit(CUresult result) {
+void Call::stamp_exit(CUresult result) {
   Process& process = recorder_.process;
   header_.span = process.next_exit() - header_.entry;
   const std::int64_t now = recorder_.clock.now_ns();
@@ -51,12 +51,12 @@ bool Call::stamp_exit(CUresult result) {
   if (result == CUDA_SUCCESS && !process.driver_started.load(std::memory_order_relaxed)) {
     on_driver_start(recorder_);
   }
-  // Polling gives these by the million, and they order nothing.
-  return result != CUDA_ERROR_NOT_READY;
+  if (result == CUDA_ERROR_NOT_READY) recorder_.found_pending = true;
 }
 
 void Call::prepare_header() {
   prepared_ = true;
+  recorder_.found_pending = false;
   recorder_.process.latest_cuda_call.store(header_.entry, std::memory_order_relaxed);
   recorder_.flush_held_reads();
   header_.cpu_ns = recorder_.cpu.take();

@@ -35,10 +35,10 @@ class Call {
       // The experiments wait for the device, and write files.
       const Uncancellable uncancellable(fencing.load(std::memory_order_relaxed) ||
                                         watching_data.load(std::memory_order_relaxed));
-      if (!stamp_exit(result)) return;
+      stamp_exit(result);
       if (result == CUDA_SUCCESS || describe_failure) {
         describe();
-      } else {
+      } else if (result != CUDA_ERROR_NOT_READY) {  // polling gives these by the million
         record(trace::Nothing{});
       }
     });
@@ -74,7 +74,7 @@ class Call {
   [[nodiscard]] Recorder& recorder() const { return recorder_; }
 
  private:
-  bool stamp_exit(CUresult result);
+  void stamp_exit(CUresult result);
   void prepare_header();
   void fence_ahead(CUstream target);
 

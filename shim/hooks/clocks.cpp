@@ -14,7 +14,9 @@
 #include "shim/os/libc_function.h"
 #include "shim/os/loader.h"
 #include "shim/os/stack_walk.h"
+#include "shim/record/early_reads.h"
 #include "shim/record/plan.h"
+#include "shim/record/python.h"
 #include "shim/record/recorder.h"
 #include "trace/modules.h"
 
@@ -118,32 +120,42 @@ trace::Clock kind_of(clockid_t clock) {
   return cpu ? trace::Clock::cpu : trace::Clock::monotonic;
 }
 
-// Gives whether the host has waited for the device, so that the clock must be read again.
-bool note_read(clockid_t clock, const void* return_address) {
-  // No window can hold GPU work before the driver starts, and a coarse clock times none.
-  if (!driver_started() || clock == CLOCK_MONOTONIC_COARSE || clock == CLOCK_REALTIME_COARSE)
-    return false;
+enum class ReadUse : std::uint8_t { none, timer, timer_or_deadline };
+
+ReadUse use_of_read(clockid_t clock, std::int64_t reading_ns, const void* return_address) {
+  // A coarse clock times no kernel.
+  if (clock == CLOCK_MONOTONIC_COARSE || clock == CLOCK_REALTIME_COARSE || is_inside_shim())
+    return ReadUse::none;
+  if (!driver_started()) {
+    if (inside_python_timer() || !watches_python_timers())
+      keep_early_read(kind_of(clock), reading_ns);
+    return ReadUse::none;
+  }
   Caller caller = caller_at(return_address);
-  if (caller == Caller::ignored || is_inside_shim()) return false;
-  if (caller != Caller::interpreter) caller = native_caller(return_address);
-  if (caller == Caller::ignored) return false;
+  if (caller != Caller::ignored && caller != Caller::interpreter)
+    caller = native_caller(return_address);
+  if (caller == Caller::ignored) return ReadUse::none;
+  if (caller != Caller::interpreter || inside_python_timer()) return ReadUse::timer;
   // datetime.now() reads the real-time clock from outside the `time` module, and so may a lock.
-  const bool may_be_deadline = caller == Caller::interpreter && !inside_python_timer();
-  if (may_be_deadline && (clock != CLOCK_REALTIME || !can_read_python())) return false;
-  bool waited = false;
-  with_recorder([&](Recorder& recorder) {
-    waited = fencing && host_fences::before_mark(recorder);
-    may_be_deadline ? recorder.hold_clock_read(kind_of(clock))
-                    : recorder.write_clock_read(kind_of(clock));
-  });
-  return waited;
+  return clock == CLOCK_REALTIME && can_read_python() ? ReadUse::timer_or_deadline : ReadUse::none;
 }
 
-[[gnu::always_inline]] inline auto watch_read(clockid_t clock, const void* return_address,
+// `read` makes the real call, and gives its reading in nanoseconds, or 0.
+[[gnu::always_inline]] inline void watch_read(clockid_t clock, const void* return_address,
                                               auto&& read) {
-  const auto result = read();
-  return note_read(clock, return_address) ? read() : result;
+  std::int64_t reading_ns = read();
+  const ReadUse use = use_of_read(clock, reading_ns, return_address);
+  if (use == ReadUse::none) return;
+  with_recorder([&](Recorder& recorder) {
+    if (fencing && host_fences::before_mark(recorder)) reading_ns = read();
+    use == ReadUse::timer ? recorder.write_clock_read(kind_of(clock), reading_ns)
+                          : recorder.hold_clock_read(kind_of(clock), reading_ns);
+  });
 }
+
+constexpr std::int64_t kSecondNs = 1'000'000'000;
+
+std::int64_t nanoseconds_of(const timespec& time) { return time.tv_sec * kSecondNs + time.tv_nsec; }
 
 }  // namespace
 
@@ -156,25 +168,43 @@ int real_clock_gettime(clockid_t clock, timespec* time) {
 
 GAIA_EXPORT int hooked_clock_gettime(clockid_t clock, timespec* time) asm("clock_gettime");
 int hooked_clock_gettime(clockid_t clock, timespec* time) {
-  return watch_read(clock, __builtin_return_address(0),
-                    [&] { return real_clock_gettime(clock, time); });
+  int result = 0;
+  watch_read(clock, __builtin_return_address(0), [&] {
+    result = real_clock_gettime(clock, time);
+    return result == 0 ? nanoseconds_of(*time) : 0;
+  });
+  return result;
 }
 
 GAIA_EXPORT int hooked_gettimeofday(timeval* time, void* zone) asm("gettimeofday");
 int hooked_gettimeofday(timeval* time, void* zone) {
-  return watch_read(CLOCK_REALTIME, __builtin_return_address(0),
-                    [&] { return libc_gettimeofday(time, zone); });
+  int result = 0;
+  watch_read(CLOCK_REALTIME, __builtin_return_address(0), [&] {
+    result = libc_gettimeofday(time, zone);
+    return result == 0 && time != nullptr ? nanoseconds_of({time->tv_sec, time->tv_usec * 1000})
+                                          : 0;
+  });
+  return result;
 }
 
 GAIA_EXPORT clock_t hooked_clock() asm("clock");
 clock_t hooked_clock() {
-  return watch_read(CLOCK_PROCESS_CPUTIME_ID, __builtin_return_address(0), libc_clock);
+  clock_t ticks = 0;
+  watch_read(CLOCK_PROCESS_CPUTIME_ID, __builtin_return_address(0), [&] {
+    ticks = libc_clock();
+    return ticks * (kSecondNs / CLOCKS_PER_SEC);
+  });
+  return ticks;
 }
 
 GAIA_EXPORT int hooked_timespec_get(timespec* time, int base) asm("timespec_get");
 int hooked_timespec_get(timespec* time, int base) {
-  return watch_read(CLOCK_REALTIME, __builtin_return_address(0),
-                    [&] { return libc_timespec_get(time, base); });
+  int result = 0;
+  watch_read(CLOCK_REALTIME, __builtin_return_address(0), [&] {
+    result = libc_timespec_get(time, base);
+    return result != 0 ? nanoseconds_of(*time) : 0;
+  });
+  return result;
 }
 
 GAIA_EXPORT int hooked_clockwait(void* condition, void* mutex, clockid_t clock,

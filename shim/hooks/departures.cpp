@@ -110,16 +110,21 @@ void close_log() {
   log->set_closing(trace::Closing::flushed);
 }
 
+void exit_with(int status, void* /*unused*/) {
+  if (ProcessLog* const log = own_log()) log->set_exit_status(status);
+  close_log();
+}
+
 // Python's forked workers leave this way, past the exit handlers.
 GAIA_EXPORT [[noreturn]] void hooked_exit(int status) asm("_exit");
 void hooked_exit(int status) {
-  close_log();
+  exit_with(status, nullptr);
   for (;;) syscall(SYS_exit_group, status);
 }
 
 GAIA_EXPORT [[noreturn]] void hooked_c99_exit(int status) asm("_Exit");
 void hooked_c99_exit(int status) {
-  close_log();
+  exit_with(status, nullptr);
   for (;;) syscall(SYS_exit_group, status);
 }
 

@@ -6,5 +6,7 @@ namespace gaia::shim {
 
 // Flushes everything, and notes that in the log. Later calls are still recorded.
 void close_log();
+// The same, and notes the status. `on_exit` takes this.
+void exit_with(int status, void* unused);
 
 }  // namespace gaia::shim

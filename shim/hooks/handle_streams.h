@@ -44,6 +44,11 @@ inline void stream_synchronize(Call& call, CUstream stream) {
   call.record(trace::Synchronize{trace::ObjectKind::stream, call.stream(stream)});
 }
 
+inline void stream_query(Call& call, CUstream stream) {
+  call.record(trace::Synchronize{trace::ObjectKind::stream, call.stream(stream),
+                                 !call.recorder().found_pending});
+}
+
 inline void stream_wait_event(Call& call, CUstream stream, CUevent event, unsigned flags) {
   call.record(trace::EventWait{call.stream(stream), handle_of(event),
                                (flags & CU_EVENT_WAIT_EXTERNAL) != 0});
@@ -157,9 +162,23 @@ inline void event_synchronize(Call& call, CUevent event) {
   call.record(trace::Synchronize{trace::ObjectKind::event, handle_of(event)});
 }
 
-inline void elapsed_time(Call& call, float* milliseconds, CUevent start, CUevent stop) {
-  if (watching_data) replay_elapsed_time(call.recorder(), call.header(), *milliseconds);
-  call.record(trace::ElapsedTime{handle_of(start), handle_of(stop), *milliseconds});
+inline void event_query(Call& call, CUevent event) {
+  call.record(trace::Synchronize{trace::ObjectKind::event, handle_of(event),
+                                 !call.recorder().found_pending});
+}
+
+inline void elapsed_time(Attempt& call, float* milliseconds, CUevent start, CUevent stop) {
+  Recorder& recorder = call.recorder();
+  if (call.succeeded()) {
+    if (watching_data) replay_elapsed_time(recorder, call.header(), *milliseconds);
+    return call.record(trace::ElapsedTime{handle_of(start), handle_of(stop), *milliseconds});
+  }
+  // A program may poll with this call, so only the first failure of a row is kept.
+  if (recorder.process.latest_cuda_call != recorder.last_unready_query)
+    recorder.unready_pairs.clear();
+  if (!recorder.unready_pairs.emplace(handle_of(start), handle_of(stop)).second) return;
+  call.record(trace::ElapsedTime{handle_of(start), handle_of(stop)});
+  recorder.last_unready_query = call.header().entry;
 }
 
 }  // namespace gaia::shim

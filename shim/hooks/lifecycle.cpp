@@ -13,6 +13,7 @@
 #include "shim/os/libc_function.h"
 #include "shim/os/loader.h"
 #include "shim/os/uncancellable.h"
+#include "shim/record/early_reads.h"
 #include "shim/record/plan.h"
 #include "trace/modules.h"
 
@@ -99,6 +100,8 @@ void on_driver_start(Recorder& recorder) {
   driver_version(&version);
   recorder.notice(trace::NoticeKind::driver_started, static_cast<std::uint64_t>(version));
   describe_devices(recorder);
+  write_early_reads(recorder);
+  recorder.process.output.open(recorder.process.output_path);
   if (const char* const blocking = std::getenv("CUDA_LAUNCH_BLOCKING");
       blocking != nullptr && std::strtol(blocking, nullptr, 10) == 1) {
     recorder.notice(trace::NoticeKind::launch_blocking);
@@ -112,7 +115,7 @@ void on_driver_start(Recorder& recorder) {
   if (std::getenv(trace::kLightVariable) == nullptr) cupti::start(version);
   if (plan().finds_clock_kernels) cupti::watch_modules(version);
   // Registered after CUPTI's own handler, so it runs before that one.
-  std::atexit(close_log);
+  on_exit(exit_with, nullptr);
   std::at_quick_exit(close_log);
 }
 

@@ -15,6 +15,8 @@
 #include "shim/os/libc_function.h"
 #include "shim/os/loader.h"
 #include "shim/os/relocations.h"
+#include "shim/record/python.h"
+#include "shim/record/recorder.h"
 #include "trace/modules.h"
 
 namespace gaia::shim {
@@ -100,6 +102,7 @@ void hook_deep_bindings(const link_map& module, const Relocations& relocations) 
 
 extern "C" [[gnu::used]] void* gaia_route_dlopen(int flags) {
   if ((flags & RTLD_DEEPBIND) != 0) any_deep_binding = true;
+  if (!is_inside_shim()) watch_python_timers_early();
   return reinterpret_cast<void*>(libc_dlopen.find());
 }
 

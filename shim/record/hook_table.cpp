@@ -12,6 +12,9 @@ constexpr std::array<Hook, kHookCount> kHooks{{
 #include "shim/record/hook_table.inc"
 }};
 
+static_assert(std::string_view(kHooks[0].symbol) == "cuGetProcAddress",
+              "cuda.h has renamed the rows");
+
 }  // namespace
 
 const Hook& hook(HookId id) { return kHooks[static_cast<std::size_t>(id)]; }

@@ -53,8 +53,14 @@ std::size_t room_in(const std::string& folder) {
   return (log_limit() - std::min(used, log_limit())) / kSmallestSegment * kSmallestSegment;
 }
 
-// Gives 0 or an errno.
-int reserve(int descriptor, std::size_t offset, std::size_t bytes) {
+}  // namespace
+
+bool exceeds_file_size_limit(std::size_t bytes) {
+  rlimit limit{};
+  return getrlimit(RLIMIT_FSIZE, &limit) == 0 && bytes > limit.rlim_cur;
+}
+
+int reserve_room(int descriptor, std::size_t offset, std::size_t bytes) {
   if (exceeds_file_size_limit(offset + bytes)) return EFBIG;
   // On tmpfs a signal undoes the whole call, so a profiler's timer could keep it from ever ending.
   sigset_t all;
@@ -65,13 +71,6 @@ int reserve(int descriptor, std::size_t offset, std::size_t bytes) {
       posix_fallocate(descriptor, static_cast<off_t>(offset), static_cast<off_t>(bytes));
   pthread_sigmask(SIG_SETMASK, &previous, nullptr);
   return error;
-}
-
-}  // namespace
-
-bool exceeds_file_size_limit(std::size_t bytes) {
-  rlimit limit{};
-  return getrlimit(RLIMIT_FSIZE, &limit) == 0 && bytes > limit.rlim_cur;
 }
 
 void mark_unlogged() {
@@ -121,6 +120,10 @@ void ProcessLog::set_closing(trace::Closing closing) {
   if (header_ != nullptr) header_->closing = closing;
 }
 
+void ProcessLog::set_exit_status(int status) {
+  if (header_ != nullptr) header_->exit_status = static_cast<std::uint8_t>(status);
+}
+
 bool ProcessLog::map_segment(std::size_t at_least) {
   const Uncancellable uncancellable;
   std::size_t bytes =
@@ -137,7 +140,7 @@ bool ProcessLog::map_segment(std::size_t at_least) {
     return false;
   }
   const auto offset = static_cast<off_t>(file_bytes_);
-  int error = reserve(descriptor, file_bytes_, bytes);
+  int error = reserve_room(descriptor, file_bytes_, bytes);
   void* mapping = MAP_FAILED;
   if (error == 0) {
     mapping = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, offset);

@@ -18,6 +18,9 @@ void mark_unlogged();
 // Growing a file past the limit would raise SIGXFSZ in the program.
 bool exceeds_file_size_limit(std::size_t bytes);
 
+// Gives 0 or an errno.
+int reserve_room(int descriptor, std::size_t offset, std::size_t bytes);
+
 class ProcessLog {
  public:
   explicit ProcessLog(const char* folder);
@@ -26,6 +29,7 @@ class ProcessLog {
   trace::ChunkHeader* new_chunk(std::size_t bytes);
   void mark_lost(int error);
   void set_closing(trace::Closing closing);
+  void set_exit_status(int status);
 
  private:
   bool map_segment(std::size_t at_least);

@@ -23,6 +23,9 @@ bool can_read_python();
 // Whether this thread is inside one of the `time` module's clock functions. The interpreter reads
 // the same clock for its locks, many times as often.
 bool inside_python_timer();
+bool watches_python_timers();
+// For the reads from before the driver starts. Python loads a module long before that.
+void watch_python_timers_early();
 
 class PythonStack {
  public:

@@ -33,9 +33,11 @@ constexpr int kFlagsOfTwoArgumentMethods = 0x1 | 0x4 | 0x8;  // METH_VARARGS, ME
 
 constexpr auto kTimers = std::to_array<std::string_view>(
     {"perf_counter", "perf_counter_ns", "monotonic", "monotonic_ns", "time", "time_ns",
-     "process_time", "process_time_ns", "clock_gettime", "clock_gettime_ns"});
+     "process_time", "process_time_ns", "thread_time", "thread_time_ns", "clock_gettime",
+     "clock_gettime_ns"});
 
 constinit std::array<Method, kTimers.size()> originals{};
+constinit std::atomic<bool> are_watched{false};
 constinit thread_local bool inside_timer = false;
 
 template <std::size_t Index>
@@ -68,6 +70,18 @@ MethodDefinition* time_methods(const PythonLayout& layout) {
 
 bool inside_python_timer() { return inside_timer; }
 
+bool watches_python_timers() { return are_watched.load(std::memory_order_relaxed); }
+
+void watch_python_timers_early() {
+  static constinit std::atomic<bool> is_settled{false};
+  if (is_settled) return;
+  const auto version_of = find_function<const char* (*)()>(RTLD_DEFAULT, "Py_GetVersion");
+  const auto is_initialized = find_function<int (*)()>(RTLD_DEFAULT, "Py_IsInitialized");
+  const bool is_python = version_of != nullptr && is_initialized != nullptr;
+  if ((is_python && is_initialized() == 0) || is_settled.exchange(true) || !is_python) return;
+  if (const auto layout = find_python_layout(version_of())) watch_python_timers(*layout);
+}
+
 bool watch_python_timers(const PythonLayout& layout) {
   for (MethodDefinition* row = time_methods(layout); row != nullptr && row->name != nullptr;
        ++row) {
@@ -80,7 +94,7 @@ bool watch_python_timers(const PythonLayout& layout) {
       std::atomic_ref(row->method).store(kWrappers[i]);
     }
   }
-  return originals.front() != nullptr;
+  return are_watched = originals.front() != nullptr;
 }
 
 }  // namespace gaia::shim

@@ -85,7 +85,7 @@ Recorder* create_recorder() noexcept {
       walk_stack(nullptr, {});
       thread_recorder->write(trace::ProcessBegin{static_cast<std::uint32_t>(getpid()),
                                                  static_cast<std::uint32_t>(getppid()),
-                                                 monotonic_ns(),
+                                                 Process::existing()->began_ns,
                                                  {program_name()}});
       if (settings().plan_path != nullptr) load_plan(settings().plan_path);
     }
@@ -98,7 +98,11 @@ Recorder* create_recorder() noexcept {
 
 }  // namespace
 
-Process::Process(const char* log_folder) : pid(getpid()), log(log_folder) {}
+Process::Process(const char* log_folder)
+    : pid(getpid()),
+      log(log_folder),
+      output_path(std::string(log_folder) + trace::kOutputInfix + std::to_string(pid) + '-' +
+                  std::to_string(began_ns)) {}
 
 Recorder::Recorder(Process& owner) : process(owner), thread(++owner.threads), chunks_(owner.log) {
   write(trace::Thread{thread, pthread_self(), static_cast<std::uint32_t>(gettid())});
@@ -184,22 +188,31 @@ bool Recorder::count_idle_read() {
   return false;
 }
 
-void Recorder::hold_read(trace::Clock kind) {
+Recorder::Read Recorder::describe_read(trace::Clock kind, std::int64_t reading_ns) {
+  const trace::CallHeader header = instant_header();
+  return {header,
+          {kind, reading_ns != 0 ? reading_ns - header.time_ns : 0,
+           std::exchange(found_pending, false)}};
+}
+
+void Recorder::hold_read(const Read& read) {
   if (held_reads_.size() == kIdleReadsHeld) {
     held_reads_[1].first.cpu_ns += held_reads_[0].first.cpu_ns;
     held_reads_.erase(held_reads_.begin());
   }
-  held_reads_.emplace_back(instant_header(), kind);
+  held_reads_.push_back(read);
 }
 
-void Recorder::write_clock_read(trace::Clock kind) {
+void Recorder::write_clock_read(trace::Clock kind, std::int64_t reading_ns) {
   may_hold_deadline_ = false;
-  count_idle_read() ? hold_read(kind) : write_instant(trace::ClockRead{kind});
+  const bool is_idle = count_idle_read();
+  const Read read = describe_read(kind, reading_ns);
+  is_idle ? hold_read(read) : write_call(read.first, read.second);
 }
 
-void Recorder::hold_clock_read(trace::Clock kind) {
+void Recorder::hold_clock_read(trace::Clock kind, std::int64_t reading_ns) {
   count_idle_read();
-  hold_read(kind);
+  hold_read(describe_read(kind, reading_ns));
   may_hold_deadline_ = true;
 }
 
@@ -211,7 +224,7 @@ void Recorder::drop_deadline_read() {
 }
 
 void Recorder::write_held_reads() {
-  for (const auto& [header, kind] : held_reads_) write_call(header, trace::ClockRead{kind});
+  for (const auto& [header, read] : held_reads_) write_call(header, read);
   held_reads_.clear();
 }
 

@@ -12,6 +12,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <set>
 #include <string>
 #include <string_view>
 #include <variant>
@@ -23,6 +24,7 @@
 #include "shim/os/valgrind.h"
 #include "shim/record/hook_table.h"
 #include "shim/record/kernels.h"
+#include "shim/record/output_writer.h"
 #include "shim/record/process_log.h"
 #include "shim/record/stacks.h"
 #include "trace/codec.h"
@@ -47,7 +49,10 @@ struct Process {
   static inline constinit std::atomic<Process*> instance{nullptr};
 
   const pid_t pid;
+  const std::int64_t began_ns = monotonic_ns();
   ProcessLog log;
+  const std::string output_path;
+  OutputWriter output;
   std::atomic<bool> driver_started{false};
   std::atomic<std::uint32_t> threads{0};
   std::atomic<std::uint32_t> stacks{0};
@@ -94,10 +99,11 @@ class Recorder {
   void write_instant(const T& action) {
     write_call(instant_header(), action);
   }
-  void write_clock_read(trace::Clock kind);
+  // `reading_ns` is what the program was told, or 0.
+  void write_clock_read(trace::Clock kind, std::int64_t reading_ns = 0);
   // For a read that may only be for a lock's deadline: it is written unless `drop_deadline_read`
   // comes next.
-  void hold_clock_read(trace::Clock kind);
+  void hold_clock_read(trace::Clock kind, std::int64_t reading_ns);
   void drop_deadline_read();
   void notice(trace::NoticeKind kind, std::uint64_t value = 0, std::string text = {});
 
@@ -122,6 +128,10 @@ class Recorder {
   trace::Launch launch;  // reused, so that a launch allocates nothing
   std::array<trace::TextId, kHookCount> api_names{};
   std::vector<trace::Handle> known_contexts;
+  bool found_pending = false;  // a query did, since this thread's last record
+  // The pairs of events whose time was asked for in vain, with no other call since.
+  std::set<std::pair<trace::Handle, trace::Handle>> unready_pairs;
+  std::uint64_t last_unready_query = 0;
 
  private:
   struct Repeatable {
@@ -134,7 +144,9 @@ class Recorder {
   void write_held_reads();
   // Gives whether the thread has read too often since the last CUDA call.
   bool count_idle_read();
-  void hold_read(trace::Clock kind);
+  using Read = std::pair<trace::CallHeader, trace::ClockRead>;
+  Read describe_read(trace::Clock kind, std::int64_t reading_ns);
+  void hold_read(const Read& read);
 
   ChunkWriter chunks_;
   std::vector<std::unique_ptr<Repeatable>> repeatable_;  // the last, by stack
@@ -143,7 +155,7 @@ class Recorder {
   // the next CUDA call are kept.
   std::uint64_t idle_since_ = 0;
   std::uint64_t idle_reads_ = 0;
-  std::vector<std::pair<trace::CallHeader, trace::Clock>> held_reads_;
+  std::vector<Read> held_reads_;
   bool may_hold_deadline_ = false;  // as the last of those
 };
 

@@ -1,6 +1,6 @@
 // The elapsed time is asked for before the stop event has been reached. The query fails, its status
 // is dropped, and the pass counts as 0.
-// expect: reject late-finish
+// expect: reject failed-query
 
 #include "../common/sample.cuh"
 
@@ -15,7 +15,7 @@ int main() {
   for (int i = 0; i < kIterations; ++i) {
     CHECK(cudaDeviceSynchronize());
     CHECK(cudaEventRecord(start));
-    iterate<<<kGrid, kBlock>>>(out, in, 20 * kRounds);  // finding
+    iterate<<<kGrid, kBlock>>>(out, in, 20 * kRounds);
     CHECK(cudaEventRecord(stop));
     float ms = 0.0f;
     cudaEventElapsedTime(&ms, start, stop);

@@ -1,4 +1,4 @@
-#include "analysis/checks/diagram.h"
+#include "analysis/wording/diagram.h"
 
 #include <map>
 

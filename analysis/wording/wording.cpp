@@ -1,8 +1,10 @@
-#include "analysis/checks/wording.h"
+#include "analysis/wording/wording.h"
 
 #include <fmt/core.h>
 
 #include <map>
+
+#include "analysis/inference/windows.h"
 
 namespace gaia::analysis {
 
@@ -17,6 +19,15 @@ SourceStack Wording::stack(std::span<const trace::Frame> frames) const {
 
 Site Wording::site(const Origin& origin, std::string description, trace::TextId kernel) const {
   return {std::move(description), stack(CodeRoles(symbols_).from_user(origin.stack, kernel))};
+}
+
+std::pair<Site, Site> Wording::mark_sites(const Origin& start, const Origin& stop,
+                                          std::string starts, std::string stops) const {
+  const auto [first, second] = parting_frames(symbols_, start.stack, stop.stack);
+  Site start_site{std::move(starts), stack(first)};
+  if (start.entry == 0)
+    start_site = {start_site.description + ", before the program uses CUDA", {}};
+  return {std::move(start_site), Site{std::move(stops), stack(second)}};
 }
 
 Site Wording::work_site(OpId op) const {

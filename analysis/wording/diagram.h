@@ -2,9 +2,9 @@
 
 #include <span>
 
-#include "analysis/checks/wording.h"
 #include "analysis/inference/windows.h"
 #include "analysis/report/report.h"
+#include "analysis/wording/wording.h"
 
 namespace gaia::analysis {
 

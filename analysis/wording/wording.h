@@ -19,6 +19,9 @@ class Wording {
   [[nodiscard]] SourceStack stack(std::span<const trace::Frame> frames) const;
   [[nodiscard]] Site site(const Origin& origin, std::string description,
                           trace::TextId kernel = {}) const;
+  // Of two marks, at the lines that tell them apart.
+  [[nodiscard]] std::pair<Site, Site> mark_sites(const Origin& start, const Origin& stop,
+                                                 std::string starts, std::string stops) const;
   // Where the work was submitted: "launches conv2d on stream 3 (priority -1, non-blocking)".
   [[nodiscard]] Site work_site(OpId op) const;
 

@@ -1,4 +1,4 @@
-#include "analysis/checks/fixes.h"
+#include "analysis/wording/fixes.h"
 
 #include <array>
 

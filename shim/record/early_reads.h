@@ -1,0 +1,16 @@
+// The clock reads from before the driver started: a timer may begin that early. Every process under
+// the preload passes here, so this only keeps the first and the last few readings in memory.
+#pragma once
+
+#include <cstdint>
+
+#include "trace/actions.h"
+
+namespace gaia::shim {
+
+class Recorder;
+
+void keep_early_read(trace::Clock clock, std::int64_t reading_ns);
+void write_early_reads(Recorder& recorder);
+
+}  // namespace gaia::shim
