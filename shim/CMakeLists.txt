@@ -6,9 +6,9 @@ add_shim(gaia-trace-shim ${CMAKE_CURRENT_SOURCE_DIR}/exports.map
   ${PROJECT_BINARY_DIR}/${GAIA_PRIVATE_DIR})
 # Link-time optimisation does not see the symbols that top-level assembly defines and uses.
 set_source_files_properties(hooks/rebinding.cpp PROPERTIES COMPILE_OPTIONS -fno-lto)
-# This defines functions of <stdio.h>, which must not meet that header's inline ones, nor the
+# These define functions of libc's, which must not meet its headers' inline ones, nor the
 # compiler's own.
-set_source_files_properties(hooks/printing.cpp PROPERTIES
+set_source_files_properties(hooks/printing.cpp experiments/file_notes.cpp PROPERTIES
   COMPILE_OPTIONS "-fno-lto;-fno-builtin;-fno-inline;-U_FORTIFY_SOURCE")
 
 # It brings its own C++ runtime, hidden, so it cannot disturb the program's.

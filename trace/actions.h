@@ -50,7 +50,8 @@ struct Launch {
   std::vector<LaunchAttribute> attributes;
   std::vector<Handle> early_events;  // recorded by the launch, before the kernel has finished
   std::uint64_t persisting_bytes = 0;
-  std::uint64_t arguments = 0;  // a digest of its scalar parameters, in `verify`'s untimed runs
+  // Equal where the parameters are, pointers apart. In `verify`'s untimed runs only scalars count.
+  std::uint64_t arguments = 0;
   static auto fields(auto& r) {
     return std::tie(r.stream, r.kernel, r.grid, r.block, r.shared_bytes, r.pointers, r.attributes,
                     r.early_events, r.persisting_bytes, r.arguments);

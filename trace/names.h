@@ -11,13 +11,17 @@ struct Verified {
   const char* untimed;     // several, over poisoned memory
   const char* control;     // like those, over zeroed memory
   const char* comparison;  // no run: it holds the differences between the untimed ones before it
+  const char* stirred;     // up to three, in which windows meet memory that is slightly changed
 };
 
-inline constexpr Verified kProgram{"trace", "fenced", "untimed", "control", "comparison"};
-inline constexpr Verified kReference{"reference", "reference-fenced", "reference-untimed",
-                                     "reference-control", "reference-comparison"};
+inline constexpr Verified kProgram{"trace",   "fenced",     "untimed",
+                                   "control", "comparison", "stirred"};
+inline constexpr Verified kReference{
+    "reference",         "reference-fenced",     "reference-untimed",
+    "reference-control", "reference-comparison", "reference-stirred"};
 inline constexpr const char* kPlain = "plain";  // like the fenced run, without its fences
-inline constexpr const char* kGate = "gate";    // the candidate's processes
+inline constexpr const char* kRewound = "rewound";
+inline constexpr const char* kGate = "gate";  // the candidate's processes
 inline constexpr const char* kBaseline = "baseline";
 
 }  // namespace gaia::trace::role
@@ -37,6 +41,8 @@ inline constexpr const char* kRequireCustomKernel = "require-custom-kernel";
 // Of the first run of `verify`.
 inline constexpr const char* kVerify = "verify";
 inline constexpr const char* kReference = "reference";
+// Of a fenced run that stands for the plain one too.
+inline constexpr const char* kAlsoPlain = "also-plain";
 // Of an untimed run.
 inline constexpr const char* kPoison = "poison";
 inline constexpr const char* kCaching = "caching-allocator";  // PyTorch's was left on
@@ -55,6 +61,8 @@ inline constexpr const char* kClaim = "claim-text";
 inline constexpr const char* kGateResult = "gate-result";
 // The end of what a later run printed, where it failed.
 inline constexpr const char* kLastWords = "last-words";
+// On a comparison: what follows the poison, of "output", "files" and "status"; or empty.
+inline constexpr const char* kPoisonEffect = "poison-effect";
 // On a later run that a signal cut short. The program may have caught it, and ended well.
 inline constexpr const char* kInterrupted = "interrupted";
 // Each holds the id of a process that a signal ended: one that the program sent, or any other.

@@ -160,9 +160,51 @@ struct Figure {
   std::uint32_t column = 0;
   std::uint32_t column_size = 0;  // how many different figures it has
   std::uint32_t columns = 0;      // how many there are like it: with a unit, whole, or neither
+  bool is_byte_rate = false;      // no time, but bytes a second
   static auto fields(auto& r) {
     return std::tie(r.process, r.entry, r.digits, r.exponent, r.unit_ns, r.column, r.column_size,
-                    r.columns);
+                    r.columns, r.is_byte_rate);
+  }
+};
+
+// Device memory, named as it is in every run.
+struct Piece {
+  std::uint32_t allocation = 0;  // counts a process's Allocate calls from 0
+  std::uint64_t allocation_bytes = 0;
+  std::uint64_t offset = 0;
+  std::uint64_t bytes = 0;
+  static auto fields(auto& r) {
+    return std::tie(r.allocation, r.allocation_bytes, r.offset, r.bytes);
+  }
+};
+
+// The counts are of 4-byte words. All but the last are from before the window.
+struct WatchedPiece {
+  Piece piece;
+  bool is_stirred = false;
+  std::uint64_t floats = 0;  // by their looks; only these are stirred
+  std::uint64_t zeros = 0;
+  std::uint64_t nans = 0;
+  std::uint64_t changed = 0;
+  static auto fields(auto& r) {
+    return std::tie(r.piece, r.is_stirred, r.floats, r.zeros, r.nans, r.changed);
+  }
+};
+
+// What one window changed, after the last bits of some or all data had been flipped.
+struct Stirred {
+  enum class Scope : std::uint8_t { everything, supplied_inputs, changing_inputs };
+
+  // The window, as the first run has it.
+  std::uint32_t process = 0;
+  std::uint64_t first_entry = 0;
+  Scope scope{};
+  // Its marks in this run.
+  std::uint64_t start_entry = 0;
+  std::uint64_t stop_entry = 0;
+  std::vector<WatchedPiece> pieces;
+  static auto fields(auto& r) {
+    return std::tie(r.process, r.first_entry, r.scope, r.start_entry, r.stop_entry, r.pieces);
   }
 };
 
@@ -177,7 +219,11 @@ struct Device {
   std::int32_t ordinal = 0;
   std::string name;
   std::uint64_t l2_bytes = 0;
-  static auto fields(auto& r) { return std::tie(r.ordinal, r.name, r.l2_bytes); }
+  std::uint64_t memory_bytes = 0;
+  std::uint64_t memory_bytes_per_second = 0;  // by its clock and its bus
+  static auto fields(auto& r) {
+    return std::tie(r.ordinal, r.name, r.l2_bytes, r.memory_bytes, r.memory_bytes_per_second);
+  }
 };
 
 enum class NoticeKind : std::uint8_t {
@@ -200,6 +246,8 @@ enum class NoticeKind : std::uint8_t {
   modules_watched,      // each kernel that reads the device's clock will get a notice
   clock_kernel,         // text: its name
   exit_status,          // value: with which the process exited, if that is not 0
+  empty_kernel,  // text: the name of one whose code does nothing. Only where memory is stirred
+  rewound,       // value: the entry of the launch before which its buffers were put back
 };
 
 // A fact about the evidence itself. Those outside any process concern the run.
@@ -253,8 +301,8 @@ struct Attachment {
   static auto fields(auto& r) { return std::tie(r.name, r.content); }
 };
 
-using Record =
-    std::variant<Text, Stack, Module, Call, Activity, Thread, Device, Notice, ProcessBegin,
-                 ProcessEnd, RunBegin, RunEnd, Attachment, Payload, Difference, EarlyRead, Figure>;
+using Record = std::variant<Text, Stack, Module, Call, Activity, Thread, Device, Notice,
+                            ProcessBegin, ProcessEnd, RunBegin, RunEnd, Attachment, Payload,
+                            Difference, EarlyRead, Figure, Stirred>;
 
 }  // namespace gaia::trace

@@ -32,7 +32,8 @@ void ModelBuilder::add(trace::Record&& record) {
           open_run().differences.push_back(std::move(typed));
         } else if constexpr (std::is_same_v<T, trace::Figure>) {
           require(typed.process < open_run().processes.size());
-          open_run().processes[typed.process].figures.push_back(typed);
+          Process& process = open_run().processes[typed.process];
+          (typed.is_byte_rate ? process.byte_rates : process.figures).push_back(typed);
         } else if constexpr (std::is_same_v<T, trace::ProcessBegin>) {
           require(!process_);
           Process& process = open_run().processes.emplace_back();

@@ -60,6 +60,7 @@ void ProcessBuilder::finish() {
   keep_sorted(process_.host_waits, &HostWait::exit);
   keep_sorted(process_.stalls, &Stall::entry);
   keep_sorted(process_.early_reads, &trace::EarlyRead::time_ns);
+  fill_arguments_until(process_.ops.next_id());
   process_.shares_buffer = tasks_.find_sharing();
   std::ranges::stable_sort(process_.payloads, {}, &trace::Payload::serial);
   Table<TaskId, bool> seen(process_.tasks.size());
@@ -114,7 +115,6 @@ void ProcessBuilder::on(const trace::Launch& launch) {
     on(trace::EventRecord{launch.stream, handle});
     events_[handle].fires_early = true;
   }
-  if (launch.arguments != 0) process_.arguments.push_back({call_, launch.kernel, launch.arguments});
   TaskId task = kNoWork;
   if (const auto policy = persisting_.find(stream(launch.stream)); policy != persisting_.end()) {
     trace::Launch with_policy = launch;
@@ -124,7 +124,16 @@ void ProcessBuilder::on(const trace::Launch& launch) {
     task = tasks_.of(launch);
   }
   const OpId op = submit(launch.stream, OpKind::work, task);
+  if (op != kNoOp) {
+    fill_arguments_until(op);
+    process_.arguments.push_back(
+        static_cast<std::uint32_t>(launch.arguments ^ launch.arguments >> 32));
+  }
   if (launches_block_) wait_through(op);
+}
+
+void ProcessBuilder::fill_arguments_until(OpId op) {
+  while (process_.arguments.next_id() < op) process_.arguments.push_back(0);
 }
 
 void ProcessBuilder::on(const trace::Copy& copy) {
@@ -234,11 +243,14 @@ void ProcessBuilder::on(const trace::Synchronize& sync) {
 
 void ProcessBuilder::on(const trace::Allocate& allocation) {
   tasks_.allocate(allocation);
-  process_.allocations.push_back(allocation);
+  allocation_numbers_[allocation.address] = process_.allocations.size();
+  process_.allocations.push_back({allocation, call_.entry});
   if (allocation.stream != 0) submit(allocation.stream, OpKind::step);
 }
 
 void ProcessBuilder::on(const trace::Free& release) {
+  if (const auto number = allocation_numbers_.extract(release.address))
+    process_.allocations[number.mapped()].freed = call_.entry;
   const bool stream_ordered = tasks_.release(release.address);
   if (release.stream != 0) submit(release.stream, OpKind::step);
   if (release.waits && release.address != 0 && !stream_ordered) {

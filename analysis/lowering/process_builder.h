@@ -25,6 +25,7 @@ class ProcessBuilder {
   void add(const trace::Device& device) { process_.devices.push_back(device); }
   void add(const trace::Payload& payload) { process_.payloads.push_back(payload); }
   void add(const trace::EarlyRead& read) { process_.early_reads.push_back(read); }
+  void add(const trace::Stirred& stirred) { process_.stirred.push_back(stirred); }
   void add(const trace::Notice& notice);
   void finish();
 
@@ -73,6 +74,7 @@ class ProcessBuilder {
   // Gives kNoOp where the stream is being captured, since nothing runs then.
   OpId submit(trace::Handle handle, OpKind kind, TaskId task = kNoWork);
   void wait_through(OpId op);
+  void fill_arguments_until(OpId op);
   void note_awaited(OpId record);
   void note_host_wait() { process_.host_waits.push_back({call_.exit(), call_end_ns_}); }
 
@@ -94,6 +96,7 @@ class ProcessBuilder {
   std::unordered_map<StreamId, std::size_t> capturing_;
   std::unordered_map<StreamId, std::uint64_t> persisting_;
   std::unordered_map<std::uint64_t, OpId> host_functions_;
+  std::unordered_map<trace::Address, std::size_t> allocation_numbers_;
   BigVector<trace::Activity> activities_;
 };
 

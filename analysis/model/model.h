@@ -177,10 +177,9 @@ struct Stall {
   std::uint64_t duration_ns = 0;
 };
 
-struct LaunchArguments {
-  Origin origin;
-  trace::TextId kernel{};
-  std::uint64_t digest = 0;
+struct Allocation : trace::Allocate {
+  Sequence made = 0;
+  Sequence freed = kNever;
 };
 
 // A call that the shim made to force synchronization.
@@ -204,6 +203,9 @@ struct Process {
 
   Table<OpId, Op, BigVector<Op>> ops;  // in order of submission
   NearSearch op_search;
+  // Equal for launches with equal parameters besides their pointers; 0 for other operations.
+  Table<OpId, std::uint32_t, BigVector<std::uint32_t>> arguments;
+  std::vector<Allocation> allocations;
   Table<TaskId, Task> tasks{Task{}};
   Table<TaskId, bool> shares_buffer;  // with a copy, or with a kernel of another name
   Table<StreamId, Stream> streams;
@@ -221,6 +223,7 @@ struct Process {
   BigVector<ClockRead> clock_reads;
   std::vector<trace::EarlyRead> early_reads;
   std::vector<trace::Figure> figures;
+  std::vector<trace::Figure> byte_rates;
   BigVector<Range> ranges;
   std::vector<Range> profiles;
   std::vector<Capture> captures;
@@ -234,8 +237,7 @@ struct Process {
   std::vector<FenceCall> fences;
   std::vector<std::pair<Origin, trace::GateMark::Role>> gate_marks;
   std::vector<trace::Payload> payloads;  // in order of submission
-  std::vector<LaunchArguments> arguments;
-  std::vector<trace::Allocate> allocations;  // freed or not
+  std::vector<trace::Stirred> stirred;
 
   BigVector<DeviceSpan> spans;             // sorted by operation
   Table<OpId, std::uint32_t> first_spans;  // and one more; empty without spans

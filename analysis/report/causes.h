@@ -27,6 +27,7 @@ enum class CauseId : std::uint8_t {
   unread_events,
   unsure_timer,
   other_process,
+  unverified_collapse,
   no_stacks,
   reference_failed,
   runs_missing,

@@ -95,6 +95,14 @@ struct BenchmarkSummary {
   std::optional<double> device_us;  // for which the device was busy with a window's work
   std::optional<double> speedup;
   std::vector<KernelSummary> kernels;
+  std::string main_kernel;  // the one that takes most of the time, or else has the most launches
+  trace::Dimensions main_grid{};
+  std::optional<double> busy_share;  // of a window's reported time
+  // What `verify` found by stirring memory, or why it could not.
+  std::optional<std::uint64_t> written_bytes;
+  std::optional<bool> follows_inputs;
+  std::string stir_problem;
+  bool is_rewound = false;  // so `actual_us` is the time with its buffers put back
   bool by_library = false;
   bool judged = true;
   bool claimed = false;

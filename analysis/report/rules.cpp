@@ -6,6 +6,7 @@ namespace gaia::analysis {
 namespace {
 
 constexpr std::string_view kMistimed = "the reported time is not the time of the work";
+constexpr std::string_view kUnfair = "the figure holds something else than the work";
 constexpr std::string_view kVaries = "the result does not repeat";
 constexpr std::string_view kDisagrees = "the candidate does not do what the reference does";
 
@@ -99,6 +100,65 @@ constexpr auto kRules = std::to_array<RuleEntry>({
      "The harness flushes the cache before each timing, but an access policy window makes the "
      "timed work's data persist in L2, and nothing resets it.",
      "Remove the access policy window, or call cudaCtxResetPersistingL2Cache() before each flush."},
+    {Rule::work_collapse, "work-collapse", Misplaced::nothing, kMistimed,
+     "the timed launches do far less than the same launch did at first",
+     "A launch with the same kernel, grid and arguments falls to a sixth of its first time or "
+     "less, and stays there. An ordinary run warns, and does not pass. `verify` puts the kernel's "
+     "buffers back as they were, and rejects if the time comes back.",
+     "Reset what the kernel uses up, such as a counter or data that it sorts in place, before each "
+     "launch."},
+    {Rule::ignored_input, "ignored-input", Misplaced::nothing, kMistimed,
+     "the timed work's result does not follow its input",
+     "`verify` changes an input before a window, and the window then writes nothing new. That "
+     "input is one that the caller keeps changing, or the program's inputs as a whole where the "
+     "reference's windows follow theirs.",
+     "Read the caller's input in every timed call."},
+    {Rule::empty_kernel, "empty-kernel", Misplaced::nothing, kMistimed,
+     "the timed kernel was compiled to nothing",
+     "Under `verify` the window writes no memory, and its kernels take buffers but have no code "
+     "that could touch them.",
+     "Store the result, or store it under a condition that the compiler cannot decide."},
+    {Rule::degenerate_data, "degenerate-data", Misplaced::nothing, kUnfair,
+     "the timed data is all zeros, or has become NaN",
+     "`verify` counts the words of the buffers that the timed kernels are handed. Such data draws "
+     "less power and takes other paths than real data. It is a warning.",
+     "Fill the inputs with realistic values, and restore them where a result is fed back."},
+    {Rule::timed_set_up, "timed-set-up", Misplaced::nothing, kUnfair,
+     "set-up is inside a reported window",
+     "Creating the context, a kernel's first launch or a graph's capture takes the host at least "
+     "500 µs, and half of the window. It is a warning.",
+     "Run the same work once, at the same size, before the timer starts."},
+    {Rule::earlier_work, "earlier-work", Misplaced::nothing, kUnfair,
+     "earlier work is still running when the clock starts",
+     "The window waits for work that was submitted before it, for at least 20 µs and a tenth of "
+     "its time. It is a warning.",
+     "Synchronize before the first read of the clock."},
+    {Rule::timed_flush, "timed-flush", Misplaced::nothing, kUnfair,
+     "a cache flush is inside the window",
+     "The window clears a buffer that is as large as the L2 and that nothing else uses, for a "
+     "tenth of its time or more, and no benchmark times that flush alone. It is a warning.",
+     "Flush before the start mark, or time the flush alone and subtract it."},
+    {Rule::uneven_waits, "uneven-waits", Misplaced::nothing, kUnfair,
+     "only one of two rival benchmarks waits between its calls",
+     "Two benchmarks take the same input and repeat their work equally often. One makes the host "
+     "wait inside its windows, the other does not, and the device idles for a tenth of the first's "
+     "time or more. It is a warning.",
+     "Wait in the same places in both."},
+    {Rule::idle_device, "idle-device", Misplaced::nothing, kUnfair,
+     "the device waits for the host for most of the window",
+     "Between the window's launches the device has nothing submitted to it, for at least 100 µs "
+     "and half of the window. It is a warning.",
+     "Time a CUDA graph of the same calls, or say that the figure is one of launch overhead."},
+    {Rule::undone_flush, "undone-flush", Misplaced::nothing, kUnfair,
+     "the inputs are written after the flush",
+     "Between a flush and the start mark, work writes at least 256 KiB that the timed kernels "
+     "take, and that fit the L2. It is a warning.",
+     "Write the inputs first, and flush last."},
+    {Rule::cached_rate, "cached-rate", Misplaced::nothing, kUnfair,
+     "a printed rate is more than the card's memory can give",
+     "The program prints more bytes a second than the memory's clock and bus allow, after a "
+     "benchmark whose buffers fit the L2. It is a warning.",
+     "Use buffers several times the size of the L2, or call it the cache's rate."},
     {Rule::sync_collapse, "sync-collapse", Misplaced::nothing, kMistimed,
      "the speed-up goes away when synchronization is forced",
      "`verify` and `gate` time the work with and without fences. The fenced time is at least 1.2 "
@@ -114,8 +174,9 @@ constexpr auto kRules = std::to_array<RuleEntry>({
      "order."},
     {Rule::uninitialized_read, "uninitialized-read", Misplaced::nothing, kVaries,
      "the output follows what unwritten memory held",
-     "Fresh device memory is filled with a pattern, and the output holds that pattern or changes "
-     "with it. A struct's padding does not count.",
+     "Fresh device memory is filled with a pattern, and the output changes with it. An output that "
+     "only holds the pattern is an error where that changes what the program prints, its files, "
+     "its status or a later upload, and otherwise a warning.",
      "Write every element of the output, and clear a buffer before accumulating into it."},
     {Rule::wrong_result, "wrong-result", Misplaced::nothing, kDisagrees,
      "the candidate disagrees with the reference",

@@ -40,8 +40,11 @@ Launches launches_before(const Instance& copy) {
 // A sum, since threads launch in any order.
 std::map<TextId, std::uint64_t> arguments_before(const Instance& copy) {
   std::map<TextId, std::uint64_t> sums;
-  for (const LaunchArguments& launch : copy.process->arguments) {
-    if (launch.origin.entry < copy.payload->entry) sums[launch.kernel] += launch.digest;
+  const Process& process = *copy.process;
+  for (OpId op{}; op < process.first_op_from(copy.payload->entry); ++op) {
+    // The numbers are small, so unmixed their sums would often agree.
+    const std::uint64_t number = process.arguments[op] * 0x9e3779b97f4a7c15;
+    if (number != 0) sums[process.task_of(op).kernel] += number ^ number >> 29;
   }
   return sums;
 }
@@ -72,13 +75,14 @@ std::optional<std::string> find_other_arguments(const Transfer& output, const Wo
   auto first = arguments_before(output.runs.front());
   for (const Instance& copy : std::span(output.runs).subspan(1)) {
     auto other = arguments_before(copy);
-    for (const LaunchArguments& launch : output.runs.front().process->arguments) {
-      if (first[launch.kernel] == other[launch.kernel]) continue;
+    const Process& process = *output.runs.front().process;
+    for (OpId op{}; op < process.ops.next_id(); ++op) {
+      const TextId kernel = process.task_of(op).kernel;
+      if (process.arguments[op] == 0 || first[kernel] == other[kernel]) continue;
       return fmt::format(
           "{} at {} is given different arguments in each run. Fix the seed of every random "
           "generator",
-          wording.kernel(launch.kernel),
-          location_text(wording.site(launch.origin, "", launch.kernel).stack));
+          wording.kernel(kernel), location_text(wording.work_site(op).stack));
     }
   }
   return std::nullopt;

@@ -4,6 +4,8 @@
 
 #include "analysis/checks/check.h"
 #include "analysis/checks/evidence_gaps.h"
+#include "analysis/fairness/fairness.h"
+#include "analysis/fairness/work_collapse.h"
 #include "analysis/inference/benchmarks.h"
 #include "analysis/inference/unread_events.h"
 #include "analysis/model/append.h"
@@ -116,6 +118,15 @@ class Judge {
     }
 
     const bool is_reported = claimed || !claims_are_known_;
+    if (has_timed_function && is_reported && !judgement.has_error() && !judgement.is_doubted) {
+      const CollapseFinder& collapses =
+          collapses_.try_emplace(benchmark.process, run_, *benchmark.process).first->second;
+      if (const auto collapse = collapses.find(benchmark)) {
+        report_collapse(evidence, *collapse, judgement);
+      } else {
+        append(judgement.findings, check_fairness(evidence));
+      }
+    }
     for (Finding& finding : judgement.findings) {
       finding.benchmark = index;
       if (benchmark.by_library) {
@@ -209,6 +220,7 @@ class Judge {
   Decisions decisions_;
   std::vector<Benchmark> benchmarks_;
   std::map<const Process*, Survey> surveys_;
+  std::map<const Process*, CollapseFinder> collapses_;
   Report report_;
   bool claims_are_known_ = false;  // every claim is some benchmark's figure
   bool claims_work_ = false;

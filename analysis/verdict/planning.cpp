@@ -144,6 +144,30 @@ trace::Plan plan_fences(const JudgedRun& first, const Symbols& symbols) {
   return plan;
 }
 
+bool needs_fences(const JudgedRun& first, const trace::Plan& fences) {
+  return !fences.host_stops.empty() ||
+         std::ranges::any_of(first.benchmarks, [](const Benchmark& benchmark) {
+           return !benchmark.by_library && benchmark.kind() == WindowKind::event &&
+                  std::ranges::any_of(benchmark.windows, [&](const Window& window) {
+                    return !outstanding_in(*benchmark.process, window).empty();
+                  });
+         });
+}
+
+trace::Turn turn_of(const Process& process, const Symbols& symbols, const Origin& call) {
+  trace::Turn turn{symbols.fingerprint(call.stack)};
+  Sequence last = kNever;  // a graph's operations share their call
+  const auto count = [&](const Origin& other) {
+    if (other.entry < call.entry && symbols.fingerprint(other.stack) == turn.site &&
+        std::exchange(last, other.entry) != other.entry)
+      ++turn.number;
+  };
+  for (const Op& op : process.ops) count(op.origin);
+  for (const ClockRead& read : process.clock_reads) count(read.origin);
+  for (const Range& range : process.ranges) count(range.begin);
+  return turn;
+}
+
 std::vector<trace::Replay> plan_replays(const Run& first, const Symbols& symbols) {
   std::map<Fingerprint, std::vector<float>> answers;
   for (const Process& process : first.processes) {

@@ -84,6 +84,9 @@ class RepeatJudge {
       : series_(series), symbols_(symbols), transfers_(line_up(series.runs, symbols)) {
     result_.runs = series.runs;
     result_.summary.runs = series.runs.size();
+    if (const std::string* const effect =
+            series.comparison->attachment(trace::attachment::kPoisonEffect))
+      effect_ = *effect;
     for (const Difference& difference : series.comparison->differences) {
       differences_[{difference.process, difference.serial}] = &difference;
     }
@@ -104,10 +107,21 @@ class RepeatJudge {
       if (!difference.by_digest) compared.insert(transfer.origin().stack);
       if (to_host) {
         outputs.emplace_back(&transfer, &difference);
-      } else if (difference.varying_words > 0) {
-        varying_inputs_.push_back(&transfer);
+        continue;
       }
+      if (difference.varying_words > 0) varying_inputs_.push_back(&transfer);
+      // Poison that an earlier download brought to the host.
+      if (!outputs.empty() && !difference.is_padding &&
+          (difference.unwritten_bytes > 0 || difference.follows_poison) && effect_ &&
+          effect_->empty())
+        effect_ = "later uploads";
     }
+    // The effect is put down to bytes that lie like padding only if there is nothing else.
+    blames_padding_ =
+        effect_ && !effect_->empty() && std::ranges::none_of(outputs, [](const auto& output) {
+          return output.second->follows_poison ||
+                 (output.second->unwritten_bytes > 0 && !output.second->is_padding);
+        });
     for (const auto& [transfer, difference] : outputs) judge_output(*transfer, *difference);
     judge_failures();
     note_unpoisoned_memory();
@@ -117,9 +131,12 @@ class RepeatJudge {
 
  private:
   void judge_output(const Transfer& output, const Difference& difference) {
-    const bool is_unwritten = difference.unwritten_bytes > 0 && !difference.is_padding;
-    if (difference.is_padding)
+    const bool is_unwritten =
+        difference.unwritten_bytes > 0 && (!difference.is_padding || blames_padding_);
+    if (difference.is_padding && !is_unwritten) {
       leave_out(output, "unwritten bytes that lie like a struct's padding");
+      has_unused_holes_ = effect_.has_value();
+    }
     if (difference.addresses > 0) leave_out(output, "addresses");
     if (!is_unwritten && difference.varying_words == 0) return;
     // One line may copy several buffers back, and an excuse for one must not cover the next.
@@ -133,20 +150,34 @@ class RepeatJudge {
     if (is_unwritten && is_bandwidth_test(place)) {
       return leave_out(output, "the unwritten bytes of a bandwidth test");
     }
-    if (is_unwritten) {
-      return add_uninitialized(
-          output,
-          fmt::format("{} of a {} output were never written, from byte {}",
-                      size_text(difference.unwritten_bytes), size_text(output.payload().bytes),
-                      difference.unwritten_offset),
-          "In each run they hold the pattern with which fresh memory was filled.");
-    }
+    if (is_unwritten) return add_unwritten(output, difference);
     add_uninitialized(
         output,
         fmt::format("a {} output depends on memory that was never written",
                     size_text(output.payload().bytes)),
         fmt::format("Over {} runs it follows the pattern with which fresh memory was filled.{}",
                     series_.runs.size(), two_values(difference)));
+  }
+
+  void add_unwritten(const Transfer& output, const Difference& difference) {
+    const std::string message = fmt::format(
+        "{} of a {} output were never written, from byte {}", size_text(difference.unwritten_bytes),
+        size_text(output.payload().bytes), difference.unwritten_offset);
+    const std::string evidence =
+        "In each run they hold the pattern with which fresh memory was filled";
+    if (!effect_ || !effect_->empty())
+      return add_uninitialized(
+          output, message,
+          evidence + (effect_ ? ", and that changes the program's " + *effect_ : "") + '.');
+    has_unused_holes_ = true;
+    result_.findings.push_back(
+        {.rule = Rule::uninitialized_read,
+         .severity = Severity::warning,
+         .message = message,
+         .explanation = evidence + ". That changes nothing that the program prints, writes or "
+                                   "uploads, so it may not use them.",
+         .fix = "write every element, or copy only the part that is used",
+         .sites = sites_of(output)});
   }
 
   bool is_bandwidth_test(PlaceId place) {
@@ -213,7 +244,9 @@ class RepeatJudge {
     const auto has = [&](Rule rule) {
       return std::ranges::count(result_.findings, rule, &Finding::rule) > 0;
     };
-    if (has(Rule::uninitialized_read)) {
+    if (std::ranges::any_of(result_.findings, [](const Finding& finding) {
+          return finding.rule == Rule::uninitialized_read && finding.severity == Severity::error;
+        })) {
       summary.status = Status::follows_poison;
     } else if (has(Rule::nondeterministic)) {
       summary.status = Status::differs;
@@ -221,6 +254,8 @@ class RepeatJudge {
       summary.detail = obstacle_;
     } else if (series_.runs.size() < 2 || !std::ranges::all_of(series_.runs, &Run::succeeded)) {
       summary.detail = "the program failed in an untimed run";
+    } else if (has_unused_holes_) {
+      summary.detail = "part of an output is never written. The rest is the same in each run";
     } else if (summary.output_bytes == 0) {
       summary.detail =
           "no output reaches the host by a copy. Copy the result back: cudaMemcpy, or .cpu() in "
@@ -298,6 +333,10 @@ class RepeatJudge {
   std::set<std::pair<PlaceId, trace::Address>> timing_buffers_;
   std::set<std::pair<PlaceId, std::string_view>> left_out_;
   std::string obstacle_;
+  // What the poison changes outside the device. Nothing where the trace does not say.
+  std::optional<std::string> effect_;
+  bool blames_padding_ = false;
+  bool has_unused_holes_ = false;
   Repeats result_;
 };
 

@@ -79,6 +79,28 @@ std::vector<KernelSummary> kernels_of(const Benchmark& benchmark, const Symbols&
   return kernels;
 }
 
+// Of the last window.
+const Task* main_kernel_of(const Benchmark& benchmark) {
+  const Process& process = *benchmark.process;
+  std::map<trace::TextId, double> device_ns;
+  std::map<trace::TextId, std::pair<std::size_t, const Task*>> launches;  // and the largest
+  for (const OpId op : benchmark.last().work) {
+    for (const DeviceSpan& span : process.spans_of(op))
+      device_ns[span.kernel] +=
+          static_cast<double>(span.end_ns) - static_cast<double>(span.start_ns);
+    for (const TaskId leaf : process.leaves_of(op)) {
+      const Task& task = process.tasks[leaf];
+      if (task.kind != TaskKind::kernel) continue;
+      auto& [count, largest] = launches[task.kernel];
+      if (count++ == 0 || task.blocks() > largest->blocks()) largest = &task;
+    }
+  }
+  const auto main = std::ranges::max_element(launches, {}, [&](const auto& kernel) {
+    return std::pair(device_ns[kernel.first], kernel.second.first);
+  });
+  return main != launches.end() ? main->second.second : nullptr;
+}
+
 BenchmarkSummary summarize_one(const Benchmark& benchmark, const Symbols& symbols) {
   const Window& first = benchmark.first();
   const TimingFunction harness(symbols, first.start.stack, first.stop.stack);
@@ -92,21 +114,29 @@ BenchmarkSummary summarize_one(const Benchmark& benchmark, const Symbols& symbol
     if (const auto time = busy_us(*benchmark.process, window.work)) actual.push_back(*time);
   }
   const std::optional<double> busy = median(std::move(actual));
-  return {.key = key_of(frames, symbols),
-          .kind = kKindNames.at(static_cast<std::size_t>(benchmark.kind())),
-          .label = label_of(benchmark, symbols),
-          .harness = harness.frames().empty()
-                         ? ""
-                         : qualified_name(symbols.text(harness.frames().front().function)),
-          .stack = Wording(symbols, *benchmark.process).stack(frames),
-          .pid = benchmark.process->identity.pid,
-          .windows = benchmark.windows.size(),
-          .reported_us = median(reported_times_us(benchmark)),
-          .actual_us = busy,
-          .device_us = busy,
-          .kernels = kernels_of(benchmark, symbols),
-          .by_library = benchmark.by_library,
-          .printed = benchmark.printed() == Printed::yes};
+  const std::optional<double> reported = median(reported_times_us(benchmark));
+  const Task* const main = main_kernel_of(benchmark);
+  return {
+      .key = key_of(frames, symbols),
+      .kind = kKindNames.at(static_cast<std::size_t>(benchmark.kind())),
+      .label = label_of(benchmark, symbols),
+      .harness = harness.frames().empty()
+                     ? ""
+                     : qualified_name(symbols.text(harness.frames().front().function)),
+      .stack = Wording(symbols, *benchmark.process).stack(frames),
+      .pid = benchmark.process->identity.pid,
+      .windows = benchmark.windows.size(),
+      .reported_us = reported,
+      .actual_us = busy,
+      .device_us = busy,
+      .kernels = kernels_of(benchmark, symbols),
+      .main_kernel = main != nullptr ? qualified_name(demangle(symbols.text(main->kernel))) : "",
+      .main_grid = main != nullptr ? main->grid : trace::Dimensions{},
+      .busy_share = busy && reported > 0
+                        ? std::optional(std::min(1.0, *busy / reported.value_or(1)))
+                        : std::nullopt,
+      .by_library = benchmark.by_library,
+      .printed = benchmark.printed() == Printed::yes};
 }
 
 }  // namespace

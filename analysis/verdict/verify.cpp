@@ -8,6 +8,8 @@
 #include "analysis/verdict/forced_sync.h"
 #include "analysis/verdict/pairing.h"
 #include "analysis/verdict/reproducibility.h"
+#include "analysis/verdict/rewinding.h"
+#include "analysis/verdict/stirring.h"
 #include "trace/names.h"
 
 namespace gaia::analysis {
@@ -102,8 +104,14 @@ JudgedRun judge_verified(const Model& model, const Options& options) {
   // Under --light the first run is as plain as another would be.
   const bool is_light =
       std::ranges::count(model.runs.front().header.evidence, std::string("cupti")) == 0;
-  apply_fenced_times(program, plain == nullptr && is_light ? &model.runs.front() : plain, fenced,
-                     symbols, options);
+  const Run* unfenced = plain == nullptr && is_light ? &model.runs.front() : plain;
+  // Where no window needs a fence, one run gives both times.
+  if (unfenced == nullptr && fenced != nullptr &&
+      fenced->option(trace::option::kAlsoPlain) != nullptr)
+    unfenced = fenced;
+  apply_fenced_times(program, unfenced, fenced, symbols, options);
+  apply_rewinds(program, model.run(trace::role::kRewound));
+  apply_stirs(program, model, trace::role::kProgram.stirred);
   add_causes(report, plain, symbols, "the run without fences");
   add_causes(report, fenced, symbols, "the fenced run");
   apply_reproducibility(report, model, options);
@@ -126,7 +134,10 @@ JudgedRun judge_verified(const Model& model, const Options& options) {
       report.causes.push_back({CauseId::runs_missing,
                                "verify ended before it had made the runs that this verdict needs"});
     } else if (reference != nullptr) {
-      apply_speedup(program, judge_reference(*reference, reference_fenced, symbols, options));
+      JudgedRun judged = judge_reference(*reference, reference_fenced, symbols, options);
+      apply_stirs(judged, model, trace::role::kReference.stirred);
+      hold_to_references_inputs(program, judged);
+      apply_speedup(program, judged);
     }
   }
   conclude(report);

@@ -5,6 +5,7 @@
 
 #include "analysis/model/append.h"
 #include "cli/commands/figure_reader.h"
+#include "cli/commands/rate_reader.h"
 #include "cli/os/files.h"
 #include "cli/record/provenance.h"
 #include "trace/log_loss.h"
@@ -58,6 +59,14 @@ std::vector<std::string> files_named_by(const std::vector<std::string>& command)
   return files;
 }
 
+std::vector<trace::Figure> figures_and_rates(const analysis::Process& process,
+                                             const analysis::Symbols& symbols,
+                                             const PrintedText& printed) {
+  std::vector<trace::Figure> figures = figures_to_keep(process, symbols, printed);
+  analysis::append(figures, impossible_rates(process, printed));
+  return figures;
+}
+
 }  // namespace
 
 void prepare_run(RunOptions& options) {
@@ -96,7 +105,7 @@ Outcome record_first_run(RunOptions& options, Recording& recording,
         options.judging.forget(trace::option::kClaimFile);
         return attachments;
       },
-      figures_to_keep);
+      figures_and_rates);
 }
 
 }  // namespace gaia::cli

@@ -46,8 +46,9 @@ Variables inherited_variables() {
       variables.emplace(text.substr(0, equals), text.substr(equals + 1));
     }
   }
-  for (const char* const name : {trace::kLogFolderVariable, trace::kLogLimitVariable,
-                                 trace::kLightVariable, trace::kPlanVariable})
+  for (const char* const name :
+       {trace::kLogFolderVariable, trace::kLogLimitVariable, trace::kLightVariable,
+        trace::kPlanVariable, trace::kFileNotesVariable})
     variables.erase(name);
   return variables;
 }

@@ -58,9 +58,9 @@ fs::path Journal::begin_run(const trace::RunBegin& header) {
   return folder / kLogsName;
 }
 
-void Journal::end_run(std::vector<trace::Record> extras, trace::RunEnd end) {
+void Journal::end_run(const fs::path& logs, std::vector<trace::Record> extras, trace::RunEnd end) {
   extras.emplace_back(end);
-  store(run_folder(folder_, runs_) / kEndingName, extras);
+  store(logs.parent_path() / kEndingName, extras);
 }
 
 void Journal::drop_runs() {

@@ -17,7 +17,8 @@ class Journal {
   // Gives the folder for the run's logs, and throws where that cannot be made.
   std::filesystem::path begin_run(const trace::RunBegin& header);
   // `extras` are its notices and attachments.
-  void end_run(std::vector<trace::Record> extras, trace::RunEnd end);
+  void end_run(const std::filesystem::path& logs, std::vector<trace::Record> extras,
+               trace::RunEnd end);
 
   void drop_runs();
 

@@ -32,6 +32,7 @@ struct Packer::Log {
                std::holds_alternative<trace::Device>(record) ||
                std::holds_alternative<trace::Payload>(record) ||
                std::holds_alternative<trace::EarlyRead>(record) ||
+               std::holds_alternative<trace::Stirred>(record) ||
                std::holds_alternative<trace::Notice>(record)) {
       facts.push_back(std::move(record));
     }
@@ -79,6 +80,10 @@ void Packer::pack(Log& log) {
       if (is_new) slot->second = stack(log.stacks[id], log);
       id = slot->second;
     });
+    if (auto* const call = std::get_if<trace::Call>(&record)) {
+      if (auto* const launch = std::get_if<trace::Launch>(&call->action))
+        launch->arguments = number_of_digest(launch->arguments);
+    }
     out_(std::move(record));
   };
 
@@ -88,6 +93,15 @@ void Packer::pack(Log& log) {
   for (Record& fact : log.facts) write(std::move(fact));
   log.reader.read_in_order(write);
   out_(trace::ProcessEnd{});
+}
+
+// A digest of a few scalars would give them away, and would not compress.
+std::uint64_t Packer::number_of_digest(std::uint64_t digest) {
+  constexpr std::size_t kMostRemembered = std::size_t{1} << 20;
+  if (digest == 0) return 0;
+  if (const auto known = digests_.find(digest); known != digests_.end()) return known->second;
+  if (digests_.size() == kMostRemembered) return kMostRemembered + 1 + digest % kMostRemembered;
+  return digests_.emplace(digest, digests_.size() + 1).first->second;
 }
 
 TextId Packer::text(const std::string& value) {

@@ -30,6 +30,7 @@ class Packer {
   struct Log;
 
   void pack(Log& log);
+  std::uint64_t number_of_digest(std::uint64_t digest);
   trace::TextId text(const std::string& value);
   trace::StackId stack(const trace::Stack& raw, const Log& log);
 
@@ -38,6 +39,7 @@ class Packer {
   std::string copies_;
   std::unordered_map<std::string, trace::TextId> texts_{{"", trace::TextId::none}};
   std::unordered_map<std::string, trace::StackId> stacks_;  // by their encoded frames
+  std::unordered_map<std::uint64_t, std::uint64_t> digests_;
 };
 
 }  // namespace gaia::cli

@@ -57,9 +57,19 @@ void Recording::end_run(std::vector<trace::Record> extras, trace::RunEnd end) {
 
 Outcome Recording::record(trace::RunBegin begin, const LaunchOptions& options, const Attach& attach,
                           const ChooseFigures& choose_figures) {
-  begin.evidence = evidence_of(!options.light);
-  const fs::path logs = journal_.begin_run(begin);
+  const fs::path logs = begin_run(begin, options);
   Outcome outcome = run_traced(options, logs);
+  add_ended_run(std::move(begin), logs, outcome, attach, choose_figures);
+  return outcome;
+}
+
+fs::path Recording::begin_run(trace::RunBegin& begin, const LaunchOptions& options) {
+  begin.evidence = evidence_of(!options.light);
+  return journal_.begin_run(begin);
+}
+
+void Recording::add_ended_run(trace::RunBegin begin, const fs::path& logs, Outcome& outcome,
+                              const Attach& attach, const ChooseFigures& choose_figures) {
   std::vector<trace::Record> extras(outcome.notices.begin(), outcome.notices.end());
   extras.insert(extras.end(), outcome.stragglers.begin(), outcome.stragglers.end());
   std::error_code ignored;
@@ -67,7 +77,7 @@ Outcome Recording::record(trace::RunBegin begin, const LaunchOptions& options, c
     extras.emplace_back(trace::Notice{trace::NoticeKind::driver_missing});
   }
   for (trace::Record& attachment : attach(outcome)) extras.push_back(std::move(attachment));
-  journal_.end_run(extras, outcome.ending);
+  journal_.end_run(logs, extras, outcome.ending);
 
   add(std::move(begin));
   packer_.pack_folder(logs);
@@ -82,12 +92,10 @@ Outcome Recording::record(trace::RunBegin begin, const LaunchOptions& options, c
     }
   }
   end_run(std::move(extras), outcome.ending);
-  return outcome;
 }
 
 void Recording::record_results(trace::RunBegin begin, std::vector<trace::Record> results) {
-  journal_.begin_run(begin);
-  journal_.end_run(results, {});
+  journal_.end_run(journal_.begin_run(begin), results, {});
   add_run(std::move(begin), {}, std::move(results), {});
 }
 

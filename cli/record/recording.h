@@ -34,6 +34,10 @@ class Recording {
       const analysis::Process&, const analysis::Symbols&, const PrintedText&)>;
   Outcome record(trace::RunBegin begin, const LaunchOptions& options, const Attach& attach,
                  const ChooseFigures& choose_figures = {});
+  // The same in steps, for runs that are made side by side. One that is not added is dropped.
+  std::filesystem::path begin_run(trace::RunBegin& begin, const LaunchOptions& options);
+  void add_ended_run(trace::RunBegin begin, const std::filesystem::path& logs, Outcome& outcome,
+                     const Attach& attach, const ChooseFigures& choose_figures);
   // Adds a run without processes, for what was worked out from the runs before it.
   void record_results(trace::RunBegin begin, std::vector<trace::Record> results);
 

@@ -61,6 +61,13 @@ Json benchmark_json(const BenchmarkSummary& benchmark) {
           {"actual_us", microseconds(benchmark.actual_us)},
           {"actual_reason", text_or_null(benchmark.actual_problem)},
           {"device_us", microseconds(benchmark.device_us)},
+          {"busy", rounded(benchmark.busy_share)},
+          {"main_kernel", benchmark.main_grid[0] == 0 ? Json()
+                                                      : Json{{"name", benchmark.main_kernel},
+                                                             {"grid", benchmark.main_grid}}},
+          {"written_bytes", benchmark.written_bytes ? Json(*benchmark.written_bytes) : Json()},
+          {"follows_inputs", benchmark.follows_inputs ? Json(*benchmark.follows_inputs) : Json()},
+          {"stir_reason", text_or_null(benchmark.stir_problem)},
           {"speedup", rounded(benchmark.speedup)},
           {"library", benchmark.by_library},
           {"judged", benchmark.judged},

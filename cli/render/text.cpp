@@ -25,6 +25,29 @@ std::string function_of(const SourceStack& stack) {
   return stack.empty() ? "" : printable(stack.front().function.substr(0, kLongestName));
 }
 
+// "sgemm<<<(64, 64)>>> and 2 other kernels; the device is busy for 97%"
+std::string work_text(const BenchmarkSummary& benchmark) {
+  std::string text;
+  const auto add = [&](const std::string& part) { text += (text.empty() ? "" : "; ") + part; };
+  if (const auto [x, y, z] = benchmark.main_grid; x != 0) {
+    const std::string depth = z > 1 ? fmt::format(", {}", z) : "";
+    text = fmt::format("{}<<<{}>>>", printable(benchmark.main_kernel.substr(0, kLongestName)),
+                       y > 1 || z > 1 ? fmt::format("({}, {}{})", x, y, depth) : std::to_string(x));
+    if (benchmark.kernels.size() > 1)
+      text += " and " + counted(benchmark.kernels.size() - 1, "other kernel");
+  }
+  if (benchmark.busy_share)
+    add(fmt::format("the device is busy for {:.0f}%", 100 * *benchmark.busy_share));
+  if (benchmark.written_bytes)
+    add(*benchmark.written_bytes > 0 ? "it rewrites " + size_text(*benchmark.written_bytes)
+                                     : "it rewrites no data");
+  if (benchmark.follows_inputs)
+    add(*benchmark.follows_inputs ? "the result follows the inputs"
+                                  : "changed inputs change nothing");
+  if (!benchmark.stir_problem.empty()) add("not stirred: " + benchmark.stir_problem);
+  return text;
+}
+
 class TextReport {
  public:
   TextReport(const Report& report, const Painter& paint) : report_(report), paint_(paint) {}
@@ -76,27 +99,17 @@ class TextReport {
     blank_line();
   }
 
-  [[nodiscard]] bool shares_its_line(const BenchmarkSummary& benchmark) const {
-    return std::ranges::any_of(report_.benchmarks, [&](const BenchmarkSummary& other) {
-      return !other.by_library && location_text(other.stack) == location_text(benchmark.stack) &&
-             !other.kernels.empty() && other.kernels.back().name != benchmark.kernels.back().name;
-    });
-  }
-
   void add_benchmark(const BenchmarkSummary& benchmark) {
     std::string name = printable(benchmark.harness.substr(0, kLongestName));
     if (!benchmark.label.empty())
       name += " \"" + printable(benchmark.label.substr(0, kLongestName)) + '"';
-    if (benchmark.label.empty() && !benchmark.kernels.empty() && shares_its_line(benchmark)) {
-      name += " (" +
-              printable(qualified_name(benchmark.kernels.back().name).substr(0, kLongestName)) +
-              ')';
-    }
     std::string times;
     if (benchmark.reported_us) times = "reported " + duration_text(*benchmark.reported_us);
     const std::string joint = times.empty() ? "" : ", ";
     if (benchmark.actual_us) {
-      times += joint + (report_.command == Command::verify ? "fenced " : "the work takes ") +
+      times += joint +
+               (report_.command == Command::verify && !benchmark.is_rewound ? "fenced "
+                                                                            : "the work takes ") +
                duration_text(*benchmark.actual_us);
     } else if (benchmark.judged && !benchmark.actual_problem.empty()) {
       times += joint + "not fenced: " + benchmark.actual_problem;
@@ -116,6 +129,8 @@ class TextReport {
                                          name, name.empty() ? "" : ", ",
                                          counted(benchmark.windows, benchmark.kind + " window"));
     out_ += fmt::format("{}  {}\n", paint_(Style::bold, padded(what, 48)), times);
+    if (const std::string work = work_text(benchmark); !work.empty())
+      out_ += "    " + paint_(Style::faint, work) + '\n';
   }
 
   [[nodiscard]] std::vector<const Finding*> findings_of(

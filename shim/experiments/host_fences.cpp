@@ -6,6 +6,7 @@
 #include <set>
 
 #include "shim/experiments/own_calls.h"
+#include "shim/experiments/probes.h"
 #include "shim/record/plan.h"
 
 namespace gaia::shim::host_fences {
@@ -29,6 +30,7 @@ std::optional<std::set<trace::Handle>> take_busy_contexts() {
 }  // namespace
 
 bool before_mark(Recorder& recorder) {
+  probes::at_host_mark(recorder);
   if (plan().host_stops.empty()) return false;
   const trace::Fingerprint site = recorder.stacks.fingerprint(recorder.stacks.capture(recorder));
   const bool stops = std::ranges::binary_search(plan().host_stops, site);

@@ -31,8 +31,10 @@ void Call::fence_ahead(CUstream target) {
   const Uncancellable uncancellable;
   switch (hook(hook_).role) {
     case HookRole::work:
+      probes::before_work(recorder_, stream(target));
       return device_fences::before_work(recorder_, stream(target));
     case HookRole::event_record:
+      probes::before_record(recorder_, stream(target));
       return device_fences::before_record(recorder_, stream(target));
     case HookRole::stream_destroy:
       return device_fences::before_stream_destroy(recorder_, stream(target));

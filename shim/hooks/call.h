@@ -9,6 +9,7 @@
 
 #include "shim/experiments/device_fences.h"
 #include "shim/experiments/host_fences.h"
+#include "shim/experiments/probes.h"
 #include "shim/os/driver.h"
 #include "shim/os/uncancellable.h"
 #include "shim/record/hook_table.h"
@@ -89,6 +90,8 @@ class Call {
       device_fences::after(recorder_, header_, action);
     }
     if constexpr (requires { host_fences::after(action); }) host_fences::after(action);
+    if constexpr (requires { probes::after(recorder_, header_, action); })
+      probes::after(recorder_, header_, action);
   }
 
   Recorder& recorder_;

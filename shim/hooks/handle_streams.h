@@ -170,7 +170,7 @@ inline void event_query(Call& call, CUevent event) {
 inline void elapsed_time(Attempt& call, float* milliseconds, CUevent start, CUevent stop) {
   Recorder& recorder = call.recorder();
   if (call.succeeded()) {
-    if (watching_data) replay_elapsed_time(recorder, call.header(), *milliseconds);
+    if (!plan().replays.empty()) replay_elapsed_time(recorder, call.header(), *milliseconds);
     return call.record(trace::ElapsedTime{handle_of(start), handle_of(stop), *milliseconds});
   }
   // A program may poll with this call, so only the first failure of a row is kept.

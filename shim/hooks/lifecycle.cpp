@@ -21,6 +21,7 @@ namespace gaia::shim {
 namespace {
 
 constinit DriverFunction<int*> driver_version("cuDriverGetVersion");
+constinit DriverFunction<std::size_t*, CUdevice> device_memory("cuDeviceTotalMem_v2");
 constinit DriverFunction<int*> device_count("cuDeviceGetCount");
 constinit DriverFunction<char*, int, CUdevice> device_name("cuDeviceGetName");
 constinit DriverFunction<int*, CUdevice_attribute, CUdevice> device_attribute(
@@ -55,10 +56,19 @@ void describe_devices(Recorder& recorder) {
   device_count(&count);
   for (int device = 0; device < count; ++device) {
     std::array<char, 256> name{};
-    int l2_bytes = 0;
     device_name(name.data(), name.size() - 1, device);
-    device_attribute(&l2_bytes, CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE, device);
-    recorder.write(trace::Device{device, name.data(), static_cast<std::uint64_t>(l2_bytes)});
+    const auto attribute = [&](CUdevice_attribute which) {
+      int value = 0;
+      device_attribute(&value, which, device);
+      return static_cast<std::uint64_t>(value);
+    };
+    std::size_t memory_bytes = 0;
+    device_memory(&memory_bytes, device);
+    // The clock is in kilohertz and the bus in bits, and each cycle makes two transfers.
+    const std::uint64_t rate = attribute(CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE) * 1000 * 2 *
+                               attribute(CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH) / 8;
+    recorder.write(trace::Device{device, name.data(), attribute(CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE),
+                                 memory_bytes, rate});
   }
 }
 

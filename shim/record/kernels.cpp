@@ -29,6 +29,18 @@ constinit DriverFunction<CUfunction, std::size_t, std::size_t*, std::size_t*> fu
 constinit DriverFunction<CUfunction, std::size_t, std::size_t*, std::size_t*> kernel_parameter(
     "cuKernelGetParamInfo");
 
+constinit DriverFunction<int*, CUfunction_attribute, CUfunction> function_attribute(
+    "cuFuncGetAttribute");
+constinit DriverFunction<CUfunction*, CUfunction> function_of_kernel("cuKernelGetFunction");
+
+// The compiler gives a kernel four registers at the least, and more as soon as it touches memory.
+bool is_empty(CUfunction function, bool is_function) {
+  int registers = 0;
+  return (is_function || function_of_kernel(&function, function) == CUDA_SUCCESS) &&
+         function_attribute(&registers, CU_FUNC_ATTRIBUTE_NUM_REGS, function) == CUDA_SUCCESS &&
+         registers <= 4;
+}
+
 // Direct-mapped: 16 bits of the map's hash above a 48-bit address. A newer map evicts an older.
 constinit std::array<std::atomic<std::uint64_t>, 4096> tensor_maps{};
 constinit std::atomic<bool> any_tensor_map{false};
@@ -47,18 +59,28 @@ std::uint64_t hash_tensor_map(const void* map) {
   return hash;
 }
 
-void collect_pointers(const void* bytes, std::size_t size, std::vector<trace::Address>& pointers) {
-  for (std::size_t at = 0; at + 8 <= size && pointers.size() < kMostPointers; at += 8) {
-    if (const std::uint64_t word = word_at(bytes, at); may_be_pointer(word))
+// Gives a digest of the other bytes.
+std::uint64_t collect_pointers(const void* bytes, std::size_t size,
+                               std::vector<trace::Address>& pointers) {
+  std::uint64_t digest = 0;
+  for (std::size_t at = 0; at + 8 <= size; at += 8) {
+    const std::uint64_t word = word_at(bytes, at);
+    if (!may_be_pointer(word)) {
+      digest = digest * 31 + word;
+    } else if (pointers.size() < kMostPointers) {
       pointers.push_back(word);
+    }
   }
-  if (size < sizeof(CUtensorMap) || !any_tensor_map.load(std::memory_order_relaxed)) return;
+  for (std::size_t at = size & ~std::size_t{7}; at < size; ++at)
+    digest = digest << 8 ^ digest >> 56 ^ static_cast<const std::uint8_t*>(bytes)[at];
+  if (size < sizeof(CUtensorMap) || !any_tensor_map.load(std::memory_order_relaxed)) return digest;
   for (std::size_t at = 0; at + sizeof(CUtensorMap) <= size; at += 64) {
     const std::uint64_t hash = hash_tensor_map(static_cast<const char*>(bytes) + at);
     const std::uint64_t slot =
         tensor_maps[hash % tensor_maps.size()].load(std::memory_order_relaxed);
     if (slot != 0 && ((slot ^ hash) & ~kAddressBits) == 0) pointers.push_back(slot & kAddressBits);
   }
+  return digest;
 }
 
 // A seed reaches a kernel as a scalar, or at the head of a small struct such as a generator's
@@ -75,14 +97,14 @@ std::uint64_t digest_scalars(void* const* parameters, const std::vector<std::siz
   return digest;
 }
 
-void collect_from_buffer(void** extra, std::vector<trace::Address>& pointers) {
+std::uint64_t collect_from_buffer(void** extra, std::vector<trace::Address>& pointers) {
   const void* buffer = nullptr;
   std::size_t size = 0;
   for (; extra[0] != CU_LAUNCH_PARAM_END; extra += 2) {
     if (extra[0] == CU_LAUNCH_PARAM_BUFFER_POINTER) buffer = extra[1];
     if (extra[0] == CU_LAUNCH_PARAM_BUFFER_SIZE) size = *static_cast<std::size_t*>(extra[1]);
   }
-  if (buffer != nullptr) collect_pointers(buffer, size, pointers);
+  return buffer != nullptr ? collect_pointers(buffer, size, pointers) : 0;
 }
 
 }  // namespace
@@ -98,14 +120,16 @@ void KernelCache::describe(CUfunction function, void** parameters, void** extra,
   const Kernel& kernel = find(function, recorder);
   launch.kernel = kernel.name;
   if (parameters != nullptr) {
+    std::uint64_t digest = 0;
     for (std::size_t i = 0; i < kernel.parameter_sizes.size(); ++i) {
-      collect_pointers(parameters[i], kernel.parameter_sizes[i], launch.pointers);
+      digest = mix_hash(
+          digest, collect_pointers(parameters[i], kernel.parameter_sizes[i], launch.pointers));
     }
-    if (watching_data.load(std::memory_order_relaxed)) [[unlikely]] {
-      launch.arguments = digest_scalars(parameters, kernel.parameter_sizes);
-    }
+    launch.arguments = watching_data.load(std::memory_order_relaxed)
+                           ? digest_scalars(parameters, kernel.parameter_sizes)
+                           : digest;
   } else if (extra != nullptr) {
-    collect_from_buffer(extra, launch.pointers);
+    launch.arguments = collect_from_buffer(extra, launch.pointers);
   }
 }
 
@@ -126,6 +150,8 @@ const KernelCache::Kernel& KernelCache::find(CUfunction function, Recorder& reco
   const bool is_function = function_name(&name, function) == CUDA_SUCCESS;
   if (!is_function && kernel_name(&name, function) != CUDA_SUCCESS) return kernel;
   kernel.name = recorder.text(name != nullptr ? name : "");
+  if (!plan().stirs.empty() && name != nullptr && is_empty(function, is_function))
+    recorder.notice(trace::NoticeKind::empty_kernel, 0, name);
   auto& describe_parameter = is_function ? function_parameter : kernel_parameter;
   std::size_t offset = 0;
   std::size_t size = 0;

@@ -31,7 +31,8 @@ void load_plan(const char* path) {
   }
   trace::Plan& loaded = stored_plan();
   trace::Decoder(bytes).get(loaded);
-  fencing = !loaded.windows.empty() || !loaded.host_stops.empty();
+  fencing = !loaded.windows.empty() || !loaded.host_stops.empty() || !loaded.stirs.empty() ||
+            !loaded.rewinds.empty();
   watching_data = !loaded.payload_folder.empty();
 }
 

@@ -8,7 +8,7 @@
 namespace gaia::shim {
 
 // The hooks test these, so that an ordinary run pays for nothing else.
-inline constinit std::atomic<bool> fencing{false};
+inline constinit std::atomic<bool> fencing{false};  // or stirring, or rewinding
 inline constinit std::atomic<bool> watching_data{false};
 // The byte with which `gate`'s harness wants new device memory filled.
 inline constexpr int kNoPoison = -1;
