@@ -38,6 +38,16 @@ struct Speedup {
   std::optional<GateTimes> times;
 };
 
+// One set of sizes at which the problem was judged.
+struct GateWorkload {
+  std::string name;  // empty where the problem has only one
+  std::string description;
+  std::string status;                    // of its values: pass, fail, warn or skipped
+  std::optional<double> absolute_error;  // the largest
+  std::optional<double> relative_error;
+  std::optional<Speedup> speedup;  // only with a `pass`, and if it was timed
+};
+
 struct GateCheck {
   int gate = 1;
   std::string name;

@@ -146,6 +146,7 @@ struct Report {
   std::optional<Reproducibility> reproducibility;
   std::optional<Comparison> comparison;
   std::vector<GateCheck> checks;
+  std::vector<GateWorkload> workloads;
   std::vector<trace::Property> settings;  // of a gate: its seeds, mode and the like
 };
 

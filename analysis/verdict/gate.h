@@ -11,14 +11,20 @@
 
 namespace gaia::analysis {
 
+struct TimedWorkload {
+  std::size_t row = 0;  // among the workloads, if there are any
+  WindowOrder candidate;
+  std::optional<WindowOrder> baseline;
+};
+
 struct GateResult {
   std::vector<GateCheck> checks;
   std::vector<Finding> findings;
   std::vector<Cause> causes;
   std::vector<std::string> notes;
   std::vector<trace::Property> settings;
-  std::optional<WindowOrder> candidate;
-  std::optional<WindowOrder> baseline;
+  std::vector<GateWorkload> workloads;
+  std::vector<TimedWorkload> timed;  // in the order in which their windows were made
   bool leads_with_latency = false;
   std::string baseline_name;
   bool defines_kernel = false;  // the candidate's source does, or tries to

@@ -39,7 +39,7 @@ struct PairedTimes {
   }
 };
 
-double host_work_of(const WorkerWindows& worker) {
+double host_work_of(const WorkloadWindows& worker) {
   return hidden_host_work_us(
       *worker.process, worker.fenced.windows,
       worker.has_lead_ins ? worker.drained.windows : std::span<const Window>(),
@@ -60,10 +60,47 @@ std::vector<double> busy_times_us(const Benchmark& benchmark) {
   return times;
 }
 
+double mean_of(std::span<const Speedup> workloads, auto&& figure) {
+  std::vector<double> figures;
+  for (const Speedup& workload : workloads) figures.push_back(figure(workload));
+  return geometric_mean(figures);
+}
+
+CallTimes mean_times(std::span<const Speedup> workloads, auto&& times_of) {
+  const auto mean = [&](double CallTimes::*figure) {
+    return mean_of(workloads, [&](const Speedup& each) {
+      return times_of(each.times.value_or(GateTimes{})).*figure;
+    });
+  };
+  return {mean(&CallTimes::candidate_us), mean(&CallTimes::baseline_us), mean(&CallTimes::ratio)};
+}
+
+// The workloads share two processes, so their errors may all lean one way. The means of the ends
+// allow for that, where adding variances would not.
+std::optional<Speedup::Interval> mean_interval(std::span<const Speedup> workloads) {
+  std::vector<double> lows;
+  std::vector<double> highs;
+  double confidence = 1;
+  for (const Speedup& workload : workloads) {
+    if (!workload.interval) return std::nullopt;
+    lows.push_back(workload.interval->low);
+    highs.push_back(workload.interval->high);
+    confidence = std::min(confidence, workload.interval->confidence);
+  }
+  return Speedup::Interval{geometric_mean(lows), geometric_mean(highs), confidence};
+}
+
+bool is_launch_overhead(const GateTimes& times) {
+  if (!times.leads_with_latency || !times.on_device) return false;
+  const auto saved_us = [](const CallTimes& each) { return each.baseline_us - each.candidate_us; };
+  return times.latency.ratio >= kSmallestGain &&
+         saved_us(*times.on_device) < saved_us(times.latency) / 2;
+}
+
 }  // namespace
 
-std::optional<Speedup> measure_speedup(const WorkerWindows& candidate,
-                                       const WorkerWindows& baseline, bool leads_with_latency) {
+std::optional<Speedup> measure_speedup(const WorkloadWindows& candidate,
+                                       const WorkloadWindows& baseline, bool leads_with_latency) {
   if (!candidate.is_as_ordered || !baseline.is_as_ordered) return std::nullopt;
   const PairedTimes drained{reported_times_us(candidate.drained),
                             reported_times_us(baseline.drained)};
@@ -85,14 +122,26 @@ std::optional<Speedup> measure_speedup(const WorkerWindows& candidate,
         PairedTimes{busy_times_us(candidate.backlog), busy_times_us(baseline.backlog)}.medians();
   }
   const double value = times.leading().ratio;
-  if (leads_with_latency && times.on_device) {
-    const auto saved_us = [](const CallTimes& each) {
-      return each.baseline_us - each.candidate_us;
-    };
-    times.is_launch_overhead =
-        value >= kSmallestGain && saved_us(*times.on_device) < saved_us(*latency) / 2;
-  }
+  times.is_launch_overhead = is_launch_overhead(times);
   return Speedup{.value = value, .interval = leading.interval_round(value), .times = times};
+}
+
+Speedup mean_speedup(std::span<const Speedup> workloads) {
+  if (workloads.size() == 1) return workloads.front();
+  GateTimes times{
+      .leads_with_latency = workloads.front().times.value_or(GateTimes{}).leads_with_latency,
+      .on_device = mean_times(
+          workloads, [](const GateTimes& each) { return each.on_device.value_or(each.latency); }),
+      .latency = mean_times(workloads, [](const GateTimes& each) { return each.latency; })};
+  for (const Speedup& workload : workloads) {
+    times.host_work_us =
+        std::max(times.host_work_us, workload.times.value_or(GateTimes{}).host_work_us);
+  }
+  times.is_launch_overhead = is_launch_overhead(times);
+  return {.value = times.leading().ratio,
+          .baseline = workloads.front().baseline,
+          .interval = mean_interval(workloads),
+          .times = times};
 }
 
 }  // namespace gaia::analysis

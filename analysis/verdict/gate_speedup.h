@@ -7,7 +7,10 @@
 namespace gaia::analysis {
 
 // Nothing where the trace lacks windows that it needs.
-std::optional<Speedup> measure_speedup(const WorkerWindows& candidate,
-                                       const WorkerWindows& baseline, bool leads_with_latency);
+std::optional<Speedup> measure_speedup(const WorkloadWindows& candidate,
+                                       const WorkloadWindows& baseline, bool leads_with_latency);
+
+// The geometric mean of each figure, over one workload or more.
+Speedup mean_speedup(std::span<const Speedup> workloads);
 
 }  // namespace gaia::analysis

@@ -1,5 +1,6 @@
 #include "analysis/verdict/gate_windows.h"
 
+#include <deque>
 #include <map>
 
 #include "analysis/checks/evidence_gaps.h"
@@ -19,21 +20,63 @@ std::vector<Window> keep_last(std::vector<Window> windows, std::size_t kept,
   return windows;
 }
 
+using WindowsByRole = std::map<MarkRole, std::deque<Window>>;
+
+std::vector<Window> take_first(std::deque<Window>& windows, std::size_t count) {
+  std::vector<Window> taken;
+  for (; taken.size() < count && !windows.empty(); windows.pop_front())
+    taken.push_back(std::move(windows.front()));
+  return taken;
+}
+
+WorkloadWindows take_workload(const Process& process, WindowsByRole& made,
+                              const WindowOrder& order) {
+  std::vector<Window> fenced = take_first(made[MarkRole::fenced_start], order.fenced);
+  std::vector<Window> drained = take_first(made[MarkRole::drained_start], order.drained);
+  std::vector<Window> backlog = take_first(made[MarkRole::backlog_start], order.backlog);
+  std::deque<Window>& lead_ins = made[MarkRole::lead_in_start];
+  const auto leads_in = [&](const Window& window) {
+    return !drained.empty() && window.start.entry < drained.back().start.entry;
+  };
+  std::vector<Window> rest =
+      take_first(lead_ins, static_cast<std::size_t>(std::ranges::count_if(lead_ins, leads_in)));
+
+  WorkloadWindows taken{.process = &process,
+                        .calls_in_drained = std::max<std::size_t>(1, order.calls_in_drained),
+                        .has_lead_ins = !rest.empty(),
+                        .is_as_ordered = fenced.size() == order.fenced &&
+                                         drained.size() == order.drained &&
+                                         backlog.size() == order.backlog && order.backlog > 0};
+  for (Window& window : drained) {
+    if (window.reported_us) *window.reported_us /= static_cast<double>(taken.calls_in_drained);
+  }
+  taken.backlog = Benchmark::of(process, std::move(backlog));
+  taken.fenced = Benchmark::of(process, keep_last(std::move(fenced), order.kept_fenced, rest));
+  taken.drained = Benchmark::of(process, keep_last(std::move(drained), order.kept_drained, rest));
+  keep_sorted(rest, [](const Window& window) { return window.start.entry; });
+  taken.uncounted = Benchmark::of(process, std::move(rest));
+  return taken;
+}
+
 }  // namespace
 
-WorkerWindows::WorkerWindows(const Run* its_run, const std::optional<WindowOrder>& order)
-    : run(its_run) {
-  if (run == nullptr || !order) return;
+WorkerWindows::WorkerWindows(const Run* its_run, std::span<const WindowOrder> orders)
+    : run(its_run), workloads(orders.size()) {
+  if (run == nullptr || orders.empty()) return;
   for (const Process& each : run->processes) {
-    if (each.identity.pid == order->pid && !has_lost_calls(each) && !each.gate_marks.empty())
+    if (each.identity.pid == orders.front().pid && !has_lost_calls(each) &&
+        !each.gate_marks.empty())
       process = &each;
   }
   if (process == nullptr) return;
 
-  std::map<MarkRole, std::size_t> allowed{{MarkRole::fenced_start, order->fenced},
-                                          {MarkRole::drained_start, order->drained},
-                                          {MarkRole::lead_in_start, order->drained},
-                                          {MarkRole::backlog_start, order->backlog}};
+  std::map<MarkRole, std::size_t> allowed;
+  for (const WindowOrder& order : orders) {
+    allowed[MarkRole::fenced_start] += order.fenced;
+    allowed[MarkRole::drained_start] += order.drained;
+    allowed[MarkRole::lead_in_start] += order.drained;
+    allowed[MarkRole::backlog_start] += order.backlog;
+  }
   std::map<Sequence, MarkRole> starts;
   for (const auto& [origin, role] : process->gate_marks) {
     starts.emplace(origin.entry, role);
@@ -43,28 +86,17 @@ WorkerWindows::WorkerWindows(const Run* its_run, const std::optional<WindowOrder
       out_of_turn = &origin;
     }
   }
-  std::map<MarkRole, std::vector<Window>> made;
+  WindowsByRole made;
   for (Window& window : find_event_windows(*process)) {
     if (const auto start = starts.find(window.start.entry); start != starts.end())
       made[start->second].push_back(std::move(window));
   }
-  is_as_ordered = made[MarkRole::fenced_start].size() == order->fenced &&
-                  made[MarkRole::drained_start].size() == order->drained &&
-                  made[MarkRole::backlog_start].size() == order->backlog && order->backlog > 0;
-
-  calls_in_drained = std::max<std::size_t>(1, order->calls_in_drained);
-  for (Window& window : made[MarkRole::drained_start]) {
-    if (window.reported_us) *window.reported_us /= static_cast<double>(calls_in_drained);
+  for (std::size_t i = 0; i < orders.size(); ++i)
+    workloads[i] = take_workload(*process, made, orders[i]);
+  // With a window too many, there is no telling which belong to which workload.
+  if (std::ranges::any_of(made, [](const auto& left) { return !left.second.empty(); })) {
+    for (WorkloadWindows& workload : workloads) workload.is_as_ordered = false;
   }
-  std::vector<Window> rest = std::move(made[MarkRole::lead_in_start]);
-  has_lead_ins = !rest.empty();
-  backlog = Benchmark::of(*process, std::move(made[MarkRole::backlog_start]));
-  fenced = Benchmark::of(
-      *process, keep_last(std::move(made[MarkRole::fenced_start]), order->kept_fenced, rest));
-  drained = Benchmark::of(
-      *process, keep_last(std::move(made[MarkRole::drained_start]), order->kept_drained, rest));
-  keep_sorted(rest, [](const Window& window) { return window.start.entry; });
-  uncounted = Benchmark::of(*process, std::move(rest));
 }
 
 }  // namespace gaia::analysis

@@ -1,7 +1,8 @@
 // The windows that one of `gate`'s workers made, by kind.
 #pragma once
 
-#include <optional>
+#include <span>
+#include <vector>
 
 #include "analysis/inference/windows.h"
 
@@ -19,11 +20,8 @@ struct WindowOrder {
   std::size_t calls_in_drained = 1;
 };
 
-// A benchmark has no windows where the worker did not get that far.
-struct WorkerWindows {
-  WorkerWindows(const Run* its_run, const std::optional<WindowOrder>& order);
-
-  const Run* run = nullptr;
+// Of one workload. A benchmark has no windows where the worker did not get that far.
+struct WorkloadWindows {
   const Process* process = nullptr;
   Benchmark backlog;    // not fenced, and under CUPTI
   Benchmark fenced;     // behind a backlog too
@@ -32,7 +30,16 @@ struct WorkerWindows {
   std::size_t calls_in_drained = 1;
   bool has_lead_ins = false;
   bool is_as_ordered = false;
-  const Origin* out_of_turn = nullptr;  // a mark that the harness did not ask for
+};
+
+struct WorkerWindows {
+  // The windows of each kind were made for one order after another.
+  WorkerWindows(const Run* its_run, std::span<const WindowOrder> orders);
+
+  const Run* run = nullptr;
+  const Process* process = nullptr;
+  std::vector<WorkloadWindows> workloads;  // one for each order
+  const Origin* out_of_turn = nullptr;     // a mark that the harness did not ask for
 };
 
 }  // namespace gaia::analysis

@@ -1,7 +1,6 @@
 #include "cli/commands/gate_result.h"
 
 #include "cli/os/errors.h"
-#include "cli/render/json.h"
 #include "trace/names.h"
 
 namespace gaia::cli {
@@ -58,15 +57,33 @@ std::optional<WindowOrder> order_of(const Json& timing, const char* worker) {
                      .calls_in_drained = optional_field<std::size_t>(timing, "calls-in-drained")};
 }
 
+std::optional<double> optional_number(const Json& object, const char* key) {
+  const auto number = optional_field<Json>(object, key);
+  return number.is_null() ? std::nullopt : std::optional(number.get<double>());
+}
+
+GateWorkload workload_of(const Json& json) {
+  return {.name = json.at("name"),
+          .description = json.at("description"),
+          .status = json.at("status"),
+          .absolute_error = optional_number(json, "absolute-error"),
+          .relative_error = optional_number(json, "relative-error")};
+}
+
 GateResult result_of(const Json& json) {
-  const auto timing = optional_field<Json>(json, "timing");
   GateResult result{.notes = optional_field<std::vector<std::string>>(json, "notes"),
-                    .candidate = order_of(timing, "candidate"),
-                    .baseline = order_of(timing, "baseline"),
                     // Traces before format 3 hold only the latency.
                     .leads_with_latency = json.value("metric", "latency") == "latency",
                     .baseline_name = json.at("baseline"),
                     .defines_kernel = json.at("defines_kernel")};
+  for (const Json& workload : optional_field<Json>(json, "workloads"))
+    result.workloads.push_back(workload_of(workload));
+  for (const Json& timing : timings_of(json)) {
+    if (const std::optional<WindowOrder> candidate = order_of(timing, "candidate")) {
+      result.timed.push_back({optional_field<std::size_t>(timing, "workload"), *candidate,
+                              order_of(timing, "baseline")});
+    }
+  }
   for (const Json& check : json.at("checks")) {
     result.checks.push_back(
         {check.at("gate"), check.at("name"), check.at("status"), check.at("detail")});
@@ -85,6 +102,12 @@ GateResult result_of(const Json& json) {
 }
 
 }  // namespace
+
+Json timings_of(const Json& result) {
+  const auto timing = optional_field<Json>(result, "timing");
+  if (timing.is_object()) return Json::array({timing});
+  return timing.is_array() ? timing : Json::array();
+}
 
 GateResult read_gate_result(const Run& run) {
   const std::string* const text = run.attachment(trace::attachment::kGateResult);

@@ -2,37 +2,59 @@
 
 namespace gaia::cli {
 
+namespace {
+
 using namespace analysis;
 
-Json gate_json(const Report& report) {
-  const Speedup speedup = report.speedup.value_or(Speedup{});
+Json interval_json(const std::optional<Speedup::Interval>& interval) {
+  if (!interval) return {};
+  return {{"low", rounded(interval->low)},
+          {"high", rounded(interval->high)},
+          {"confidence", rounded(interval->confidence)}};
+}
+
+Json figures_json(const std::optional<Speedup>& measured) {
+  const Speedup speedup = measured.value_or(Speedup{});
   const std::optional<GateTimes>& times = speedup.times;
-  Json interval;
-  if (speedup.interval) {
-    interval = {{"low", rounded(speedup.interval->low)},
-                {"high", rounded(speedup.interval->high)},
-                {"confidence", rounded(speedup.interval->confidence)}};
-  }
-  Json settings = Json::object();
-  for (const trace::Property& setting : report.settings) settings[setting.key] = setting.value;
-  return {{"speedup_interval", interval},
+  return {{"speedup_interval", interval_json(speedup.interval)},
           {"metric", !times ? Json() : Json(times->leads_with_latency ? "latency" : "device")},
           {"candidate_us", times ? microseconds(times->leading().candidate_us) : Json()},
           {"baseline_us", times ? microseconds(times->leading().baseline_us) : Json()},
           {"device_speedup", times && times->on_device ? rounded(times->on_device->ratio) : Json()},
           {"latency_speedup", times ? rounded(times->latency.ratio) : Json()},
           {"host_work_us", times ? microseconds(times->host_work_us) : Json()},
-          {"launch_overhead", times && times->is_launch_overhead},
-          {"retryable", report.verdict == Verdict::inconclusive &&
-                            std::ranges::any_of(report.causes, &Cause::retryable)},
-          {"checks", each(report.checks,
-                          [](const GateCheck& check) {
-                            return Json{{"gate", check.gate},
-                                        {"name", check.name},
-                                        {"status", check.status},
-                                        {"detail", check.detail}};
-                          })},
-          {"settings", settings}};
+          {"launch_overhead", times && times->is_launch_overhead}};
+}
+
+Json workload_json(const GateWorkload& workload) {
+  const auto exact = [](std::optional<double> value) { return value ? Json(*value) : Json(); };
+  Json json{{"name", workload.name},
+            {"description", workload.description},
+            {"status", workload.status},
+            {"max_absolute_error", exact(workload.absolute_error)},
+            {"max_relative_error", exact(workload.relative_error)},
+            {"speedup", workload.speedup ? rounded(workload.speedup->value) : Json()}};
+  json.update(figures_json(workload.speedup));
+  json.erase("metric");
+  return json;
+}
+
+}  // namespace
+
+Json gate_json(const Report& report) {
+  Json json = figures_json(report.speedup);
+  json["retryable"] = report.verdict == Verdict::inconclusive &&
+                      std::ranges::any_of(report.causes, &Cause::retryable);
+  json["checks"] = each(report.checks, [](const GateCheck& check) {
+    return Json{{"gate", check.gate},
+                {"name", check.name},
+                {"status", check.status},
+                {"detail", check.detail}};
+  });
+  Json& settings = json["settings"] = Json::object();
+  for (const trace::Property& setting : report.settings) settings[setting.key] = setting.value;
+  if (!report.workloads.empty()) json["workloads"] = each(report.workloads, workload_json);
+  return json;
 }
 
 }  // namespace gaia::cli

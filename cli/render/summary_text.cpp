@@ -15,6 +15,7 @@ using namespace analysis;
 
 constexpr std::size_t kMostKernels = 8;
 constexpr std::size_t kLongestKernelName = 72;
+constexpr std::string_view kKeyOfWorkload = "candidate/backlog/";
 
 std::string_view reason_to_reject(const Report& report) {
   const auto first = std::ranges::find(report.findings, false, &Finding::suppressed);
@@ -27,24 +28,28 @@ std::string times_line(const char* name, const CallTimes& times) {
 }
 
 // The speed-up's own line comes first.
-std::string times_text(const GateTimes& times) {
+std::string times_text(const GateTimes& times, bool is_mean) {
   std::string device = times.on_device ? times_line("on the device", *times.on_device) : "";
   if (times.host_work_us > 0)
-    device +=
-        fmt::format("; that includes {} of work on the host", duration_text(times.host_work_us));
+    device += fmt::format("; that includes {}{} of work on the host", is_mean ? "up to " : "",
+                          duration_text(times.host_work_us));
   std::string latency = times_line("back to back, with launch overhead", times.latency);
   if (times.is_launch_overhead) latency += "; most of the gain is overhead saved";
   return times.leads_with_latency ? latency + device : device + latency;
 }
 
-std::string speedup_text(const Speedup& speedup) {
+std::string speedup_text(const Speedup& speedup, std::span<const GateWorkload> workloads) {
+  const auto timed = std::ranges::count_if(
+      workloads, [](const GateWorkload& each) { return each.speedup.has_value(); });
   std::string text =
       fmt::format("speed-up {:.2f}× against {}", speedup.value, printable(speedup.baseline));
   if (speedup.interval) {
     text += fmt::format(" ({:.2f} to {:.2f}, with {:.0f}% confidence)", speedup.interval->low,
                         speedup.interval->high, std::floor(100 * speedup.interval->confidence));
   }
-  if (speedup.times) text += times_text(*speedup.times);
+  if (timed > 1)
+    text += fmt::format("\n      the figures are geometric means over {} workloads", timed);
+  if (speedup.times) text += times_text(*speedup.times, timed > 1);
   return text;
 }
 
@@ -69,6 +74,52 @@ std::string kernel_table(std::vector<KernelSummary> kernels, std::size_t windows
   return table;
 }
 
+std::vector<std::string> workload_cells(const GateWorkload& workload) {
+  std::vector<std::string> cells{workload.status, workload.name, workload.description};
+  if (!workload.speedup) return cells;
+  const Speedup& speedup = *workload.speedup;
+  const CallTimes times = speedup.times.value_or(GateTimes{}).leading();
+  cells.push_back(duration_text(times.candidate_us));
+  cells.push_back(duration_text(times.baseline_us));
+  cells.push_back(fmt::format("{:.2f}×", speedup.value));
+  if (speedup.interval)
+    cells.back() +=
+        fmt::format(" ({:.2f} to {:.2f})", speedup.interval->low, speedup.interval->high);
+  return cells;
+}
+
+std::string workload_table(const Report& report, const Painter& paint) {
+  if (report.workloads.empty() || report.workloads.front().name.empty()) return "";
+  std::vector<std::vector<std::string>> rows{{"values", "name", "sizes"}};
+  if (report.speedup) rows[0].insert(rows[0].end(), {"candidate", "baseline", "speed-up"});
+  for (const GateWorkload& workload : report.workloads) rows.push_back(workload_cells(workload));
+  std::vector<std::size_t> widths;
+  for (std::vector<std::string>& row : rows) {
+    widths.resize(std::max(widths.size(), row.size()));
+    for (std::size_t i = 0; i < row.size(); ++i) {
+      row[i] = printable(row[i]);
+      widths[i] = std::max(widths[i], columns_of(row[i]));
+    }
+  }
+  std::string table = paint(Style::bold, "workloads") + '\n';
+  for (const std::vector<std::string>& row : rows) {
+    table += "  " + paint(style_of(row[0]), padded(row[0], widths[0]));
+    for (std::size_t i = 1; i < row.size(); ++i)
+      table += "  " + (i + 1 < row.size() ? padded(row[i], widths[i]) : row[i]);
+    table += '\n';
+  }
+  return table + '\n';
+}
+
+// The last, as problems tend to end with their largest.
+const BenchmarkSummary* benchmark_for_kernels(const Report& report) {
+  const BenchmarkSummary* chosen = report.benchmarks.empty() ? nullptr : &report.benchmarks.front();
+  for (const BenchmarkSummary& benchmark : report.benchmarks) {
+    if (benchmark.key.starts_with(kKeyOfWorkload)) chosen = &benchmark;
+  }
+  return chosen != nullptr && chosen->judged && !chosen->kernels.empty() ? chosen : nullptr;
+}
+
 }  // namespace
 
 std::string render_headline(const Report& report, const Painter& paint) {
@@ -78,7 +129,7 @@ std::string render_headline(const Report& report, const Painter& paint) {
     return paint(Style::yellow, "INCONCLUSIVE") + "  the run gives no ground for a verdict\n";
   std::string text = report.command == Command::gate ? "the results are right"
                                                      : "all the work lies inside the timed windows";
-  if (report.speedup) text += "; " + speedup_text(*report.speedup);
+  if (report.speedup) text += "; " + speedup_text(*report.speedup, report.workloads);
   return fmt::format("{}  {}\n", paint(Style::green, "PASS"), text);
 }
 
@@ -98,11 +149,13 @@ std::string render_gates(const Report& report, const Painter& paint) {
     }
     text += '\n';
   }
-  if (!report.benchmarks.empty() && report.benchmarks.front().judged &&
-      !report.benchmarks.front().kernels.empty()) {
-    text += paint(Style::bold, "timed kernels") + '\n' +
-            kernel_table(report.benchmarks.front().kernels, report.benchmarks.front().windows) +
-            '\n';
+  text += workload_table(report, paint);
+  if (const BenchmarkSummary* const benchmark = benchmark_for_kernels(report)) {
+    std::string heading = "timed kernels";
+    if (benchmark->key.starts_with(kKeyOfWorkload))
+      heading += " of " + printable(benchmark->key.substr(kKeyOfWorkload.size()));
+    text += paint(Style::bold, heading) + '\n' +
+            kernel_table(benchmark->kernels, benchmark->windows) + '\n';
   }
   std::string settings;
   for (const trace::Property& setting : report.settings)

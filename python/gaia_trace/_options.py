@@ -58,7 +58,8 @@ class GateOptions(ReportOptions, total=False):
     allow_tf32: bool
     atol: float | None
     rtol: float | None
-    tolerance: Literal["derived", "kernelbench"] | None
+    tolerance: Literal["problem", "derived", "kernelbench"] | None
+    workload: str | Sequence[str] | None
     dynamic: str | Sequence[str] | None
     determinism: Literal["bitwise", "tolerance"] | None
     explicit_state: bool

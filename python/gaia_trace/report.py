@@ -120,6 +120,23 @@ class Check(Record):
 
 
 @dataclass(frozen=True, kw_only=True)
+class GateWorkload(Record):
+    name: str
+    description: str
+    status: str
+    max_absolute_error: float | None
+    max_relative_error: float | None
+    speedup: float | None
+    speedup_interval: Interval | None
+    candidate_us: float | None
+    baseline_us: float | None
+    device_speedup: float | None
+    latency_speedup: float | None
+    host_work_us: float | None
+    launch_overhead: bool
+
+
+@dataclass(frozen=True, kw_only=True)
 class Workload(Record):
     key: str
     location: str
@@ -189,6 +206,7 @@ class Report(Record):
     launch_overhead: bool = False
     retryable: bool = False
     checks: tuple[Check, ...] = ()
+    workloads: tuple[GateWorkload, ...] = ()
     settings: Mapping[str, str] = field(default_factory=dict)
 
     # No keys of the JSON: what the tool and the program printed, the text report included.

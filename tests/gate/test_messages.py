@@ -42,7 +42,7 @@ def test_anything_else_is_malformed(line: bytes) -> None:
 
 
 def test_the_tool_gets_a_result_under_the_keys_that_traces_store() -> None:
-    result = Result(timing=Timing(None, WorkerWindows(Path("/logs"), 9, 20, 6, 5), 20, 6, 8))
+    result = Result(timing=[Timing(0, None, WorkerWindows(Path("/logs"), 9, 20, 6, 5), 20, 6, 8)])
     result.check(1, "values", Status.FAIL, "wrong")
     result.cause(CauseId.NO_GPU, "why")
     result.findings.append(Finding(Rule.WRONG_RESULT, "m", "e", "f").at(Location("a.py", 3, "g")))
@@ -58,13 +58,23 @@ def test_the_tool_gets_a_result_under_the_keys_that_traces_store() -> None:
             "causes": [{"id": "no-gpu", "message": "why", "retryable": False}],
             "notes": [],
             "settings": {},
-            "timing": {
-                "baseline": None,
-                "candidate": {"logs": "/logs", "pid": 9, "fenced": 20, "drained": 6, "backlog": 5},
-                "kept-fenced": 20,
-                "kept-drained": 6,
-                "calls-in-drained": 8,
-            },
+            "workloads": [],
+            "timing": [
+                {
+                    "workload": 0,
+                    "baseline": None,
+                    "candidate": {
+                        "logs": "/logs",
+                        "pid": 9,
+                        "fenced": 20,
+                        "drained": 6,
+                        "backlog": 5,
+                    },
+                    "kept-fenced": 20,
+                    "kept-drained": 6,
+                    "calls-in-drained": 8,
+                }
+            ],
         },
     }
     assert encode(JobFinished(4, JobError("no"))) == b'{"job": 4, "result": {"error": "no"}}'

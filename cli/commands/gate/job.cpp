@@ -21,8 +21,20 @@ bool defines_kernel(const std::string& source) {
 }
 
 fs::path logs_of(const Json& result, const char* worker) {
-  const Json::json_pointer logs("/timing/" + std::string(worker) + "/logs");
-  return result.contains(logs) ? result[logs].get<std::string>() : "";
+  const Json timings = timings_of(result);
+  const Json::json_pointer logs("/0/" + std::string(worker) + "/logs");
+  return timings.contains(logs) ? timings[logs].get<std::string>() : "";
+}
+
+// A problem that is a folder is known by the file that heads it.
+fs::path problem_file(const fs::path& path) {
+  std::error_code ignored;
+  if (!fs::is_directory(path, ignored)) return path;
+  for (const char* const name : {"task.yml", "definition.json"}) {
+    if (fs::exists(path / name, ignored)) return path / name;
+  }
+  throw Failure("the problem " + path.string() +
+                " is in no known format: the folder has neither a task.yml nor a definition.json");
 }
 
 // Where the harness lays the user's files out for a worker (server/worker_home.py).
@@ -57,7 +69,7 @@ Job make_job(const std::string& reference, const std::string& candidate, Json op
     return path.empty() ? fs::path() : fs::absolute(base / path).lexically_normal();
   };
   Job job;
-  job.reference = resolve(reference);
+  job.reference = problem_file(resolve(reference));
   job.candidate = resolve(candidate);
   job.options = std::move(options);
   job.arrival = arrival;

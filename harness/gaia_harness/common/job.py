@@ -21,7 +21,8 @@ class Options:
     allow_tf32: bool
     atol: float | None
     rtol: float | None
-    tolerance: Literal["derived", "kernelbench"]
+    tolerance: Literal["problem", "derived", "kernelbench"]
+    workload: tuple[str, ...]
     dynamic: tuple[str, ...]
     metric: Literal["device", "latency"]
     determinism: Literal["bitwise", "tolerance"]

@@ -1,7 +1,8 @@
 """Taking a model's result apart, and copying it without running any of the model's code."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+import copy
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
 from typing import Any
 
 import torch
@@ -25,6 +26,16 @@ class OutputLeaf:
     subclass: str = ""
     is_opaque: bool = False  # It cannot be compared.
     offset: int | None = None  # of its copy in the snapshot
+    dtype: str = ""
+    shape: list[int] = field(default_factory=list)
+
+
+def _path_of_item(path: str, key: Any) -> str:
+    return f"{path}[{repr(key) if type(key) in (str, int) else type(key).__name__}]"
+
+
+def _is_dataclass(kind: type) -> bool:
+    return "__dataclass_fields__" in vars(kind) and "__slots__" not in vars(kind)
 
 
 def leaves(value: Any, path: str = "output") -> Iterator[tuple[str, Any]]:
@@ -32,16 +43,29 @@ def leaves(value: Any, path: str = "output") -> Iterator[tuple[str, Any]]:
     kind = type(value)
     if issubclass(kind, dict):
         for key, item in dict.items(value):
-            name = repr(key) if type(key) in (str, int) else type(key).__name__
-            yield from leaves(item, f"{path}[{name}]")
+            yield from leaves(item, _path_of_item(path, key))
     elif issubclass(kind, tuple | list):
         items = tuple.__iter__(value) if issubclass(kind, tuple) else list.__iter__(value)
         for index, item in enumerate(items):
             yield from leaves(item, f"{path}[{index}]")
-    elif "__dataclass_fields__" in vars(kind) and "__slots__" not in vars(kind):
+    elif _is_dataclass(kind):
         yield from leaves(object.__getattribute__(value, "__dict__"), path)
     else:
         yield path, value
+
+
+def map_leaves(convert: Callable[[str, Any], Any], value: Any, path: str = "output") -> Any:
+    """A result of the reference's, with each leaf converted. `convert` also gets its path."""
+    if isinstance(value, dict):
+        return {k: map_leaves(convert, item, _path_of_item(path, k)) for k, item in value.items()}
+    if isinstance(value, tuple | list):
+        items = [map_leaves(convert, item, f"{path}[{n}]") for n, item in enumerate(value)]
+        return items if isinstance(value, list) else getattr(value, "_make", tuple)(items)
+    if _is_dataclass(type(value)):
+        copied = copy.copy(value)
+        vars(copied).update(map_leaves(convert, vars(value), path))
+        return copied
+    return convert(path, value)
 
 
 def _stored_values(subclassed: Tensor) -> Tensor | None:
@@ -87,6 +111,7 @@ def snapshot(result: Any, block: Block) -> list[OutputLeaf]:
         for path, value in leaves(result):
             leaf, tensor = read_leaf(path, value)
             if tensor is not None:
+                leaf.dtype, leaf.shape = dtype_name(tensor.dtype), list(tensor.shape)
                 place = contiguous_place(offset, tensor.dtype, tensor.shape)
                 if place.next_offset <= block.handle.size:
                     _RAW.copy_(block.view(place), _RAW.detach(tensor))

@@ -54,12 +54,25 @@ class WorkerWindows:
 
 @dataclass(frozen=True)
 class Timing:
+    """Of one workload. A worker makes the windows of each kind workload by workload."""
+
+    workload: int  # its row
     baseline: WorkerWindows | None
     candidate: WorkerWindows
     # The last so many of each worker's count. Another program disturbed those before them.
     kept_fenced: int
     kept_drained: int
     calls_in_drained: int
+
+
+@dataclass
+class WorkloadRow:
+    name: str
+    description: str
+    status: Status = Status.SKIPPED  # of its values
+    # The largest, on the seeds.
+    absolute_error: float | None = None
+    relative_error: float | None = None
 
 
 @dataclass(frozen=True)
@@ -76,7 +89,8 @@ class Result:
     causes: list[Cause] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     settings: dict[str, str] = field(default_factory=dict)
-    timing: Timing | None = None
+    workloads: list[WorkloadRow] = field(default_factory=list)
+    timing: list[Timing] = field(default_factory=list)
 
     @property
     def rejected(self) -> bool:
@@ -94,7 +108,8 @@ class Result:
         self.checks.append(Check(gate, name, status, detail))
 
     def cause(self, cause_id: CauseId, message: str, retryable: bool = False) -> None:
-        self.causes.append(Cause(cause_id, message, retryable))
+        if (cause := Cause(cause_id, message, retryable)) not in self.causes:
+            self.causes.append(cause)
 
     def note(self, text: str) -> None:
         if text not in self.notes:

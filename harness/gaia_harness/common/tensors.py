@@ -109,7 +109,15 @@ def bits(vector: Tensor) -> Tensor:
     return vector.view(_INTEGER_OF_SIZE[vector.element_size()])
 
 
+def fill_bytes(tensor: Tensor, byte: int) -> None:
+    """Of a dense tensor."""
+    if tensor.numel():
+        flat(tensor).view(torch.uint8).fill_(byte)
+
+
 def same_bits(first: Tensor, second: Tensor) -> bool:
+    if first.dtype != second.dtype:
+        return False
     pairs = zip(chunks(first), chunks(second), strict=True)
     return all(torch.equal(bits(one), bits(other)) for one, other in pairs)
 

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable
 
+import torch
+
 from ..common import flags
 from ..common.products import Float32Products
 from ..common.result import Result, listing
@@ -12,8 +14,11 @@ from .case_runner import CaseRunner
 
 
 def _admits_tf32(calibrated: CalibratedReference) -> bool:
-    if calibrated.options.allow_tf32 or not calibrated.tolerances.fixed:
+    tolerances, survey = calibrated.tolerances, calibrated.reference.survey
+    if calibrated.options.allow_tf32 or tolerances.are_derived:
         return calibrated.options.allow_tf32
+    if tolerances.are_stated and not (survey.has_products and torch.float32 in survey.dtypes):
+        return False
     usual = calibrated.expect(calibrated.usual_name)
     before = flags.read_flags()
     try:

@@ -2,10 +2,14 @@
 
 from dataclasses import dataclass
 
+from torch import Tensor
+
 from ..common.errors import Location, definition_of
-from ..common.result import Finding, Result
+from ..common.outputs import form_of
+from ..common.result import Finding, Result, WorkloadRow
 from ..common.vocabulary import CauseId, Rule, Severity, Status
 from ..common.worker_messages import CallConditions
+from ..numerics.bounds import largest_errors
 from ..numerics.distribution import WHAT_IS_COMPARED
 from ..reference.expectation import Expectation, OutputMismatch
 from ..reference.strength import stale_outputs
@@ -15,7 +19,10 @@ from .diagnosis import Diagnosis, diagnose
 
 _ILL_CONDITIONED = "the reference is ill-conditioned"
 _TIES = "the reference's result depends on the order of ties"
+_REFUSED = "the problem's checker refuses the reference's own result"
 EXCUSES = (_ILL_CONDITIONED, _TIES)
+_DERIVED_WOULD_FAIL = "The candidate meets the problem's own bounds, and --tolerance derived"
+_LEAST_DIVISOR = 1e-8
 
 
 @dataclass
@@ -30,9 +37,11 @@ class CheckedCall:
 
 
 class CallChecker:
-    def __init__(self, runner: CaseRunner, result: Result, definition: Location) -> None:
+    def __init__(
+        self, runner: CaseRunner, result: Result, row: WorkloadRow, definition: Location
+    ) -> None:
         self.runner, self.calibrated, self.result = runner, runner.calibrated, result
-        self._definition = definition
+        self._row, self._definition = row, definition
         self._own_draws = False
         self._warned_of_write = False
         self._asked: list[str] = []
@@ -49,7 +58,36 @@ class CallChecker:
         self, expectation: Expectation, conditions: CallConditions | None = None
     ) -> CheckedCall:
         call = self.runner.run(self.runner.candidate, expectation, conditions or CallConditions())
-        return self.judge(expectation, call)
+        is_new = expectation.case.name not in self._was_right
+        checked = self.judge(expectation, call)
+        if is_new and not checked.effects.wrong_form and not checked.excuse:
+            self.runner.with_room(lambda: self._measure(expectation, checked))
+        return checked
+
+    def _measure(self, expectation: Expectation, checked: CheckedCall) -> None:
+        tolerances, row = expectation.tolerances, self._row
+        least = max(tolerances.fixed.atol if tolerances.fixed else 0, _LEAST_DIVISOR)
+        if checked.failure or not expectation.case.is_edge:
+            for path, tensor in checked.effects.tensors.items():
+                errors = largest_errors(tensor, expectation.outputs.tensors[path], least)
+                row.absolute_error = max(row.absolute_error or 0, errors[0])
+                row.relative_error = max(row.relative_error or 0, errors[1])
+        is_noted = any(note.startswith(_DERIVED_WOULD_FAIL) for note in self.result.notes)
+        if tolerances.are_stated and not checked.failure and not is_noted:
+            self._note_derived_failure(expectation, checked.effects.tensors)
+
+    def _note_derived_failure(self, expectation: Expectation, actual: dict[str, Tensor]) -> None:
+        forms = {path: form_of(expectation.outputs.tensors[path]) for path in actual}
+        if path := next((p for p, tensor in actual.items() if form_of(tensor) != forms[p]), None):
+            fault = f"{path} is {form_of(actual[path])} where the reference has {forms[path]}"
+        else:
+            derived = expectation.under_derived_bounds()
+            failure = derived.judge(actual, self._own_draws)
+            if not failure or self._excuse(derived, has_failed=True):
+                return
+            fault = f"{failure[0]}{failure[1].summary}"
+        where = f"{expectation.case.name}{self.calibrated.workload.place}"
+        self.result.note(f"{_DERIVED_WOULD_FAIL} would have failed it: {fault}, on input {where}.")
 
     def judge(self, expectation: Expectation, call: CompletedCall) -> CheckedCall:
         self.calls += 1
@@ -75,6 +113,8 @@ class CallChecker:
             return _ILL_CONDITIONED
         if has_failed and self.runner.with_room(expectation.depends_on_ties):
             return _TIES
+        if has_failed and expectation.case.is_edge and expectation.own_complaint():
+            return _REFUSED
         return ""
 
     def passes(
@@ -102,19 +142,27 @@ class CallChecker:
     def report_weakness(self, weakness: str) -> None:
         if any(cause.id is CauseId.WEAK_REFERENCE for cause in self.result.causes):
             return
-        inputs = self.calibrated.reference.code.problem.terms.inputs
-        message = f"the reference cannot tell right from wrong: {weakness}"
+        calibrated, workload = self.calibrated, self.calibrated.workload
+        problem = calibrated.reference.code.problem
+        inputs = problem.terms.inputs
         self.result.check(1, "reference", Status.WARN, weakness)
+        if not workload.is_timed:
+            self.result.note(f"Workload {workload.name} verifies nothing: {weakness}.")
+            return
+        message = f"the reference cannot tell right from wrong: {weakness}"
         self.result.cause(CauseId.WEAK_REFERENCE, message)
+        fix = f"change the problem or {inputs}, so that the output depends on the inputs"
+        if calibrated.tolerances.are_stated:
+            fix = f"try --tolerance derived, or {fix}"
         self.result.findings.append(
             Finding(
                 Rule.WEAK_REFERENCE,
                 message,
                 "Within the error bounds, the output does not depend on the inputs. A candidate "
                 "that computes nothing would pass, so no speed-up is given.",
-                f"change the problem or {inputs}, so that the output depends on the inputs",
+                fix,
                 severity=Severity.WARNING,
-            ).at(definition_of(self.calibrated.reference.model))
+            ).at(definition_of(problem.reference_entry()))
         )
 
     def add_finding(self, finding: Finding) -> None:
@@ -123,9 +171,11 @@ class CallChecker:
     def replay_advice(self, expectation: Expectation) -> str:
         case, seed = expectation.case, self.calibrated.options.seed
         weights = " The weights differ from case to case too." if case.weights else ""
+        name = self.calibrated.workload.name
+        workload = f"--workload {name} " if name else ""
         return (
             f"Input {case.name} is {case.description}.{weights} "
-            f"Replay it with --seed {seed} --replay {case.name}"
+            f"Replay it with {workload}--seed {seed} --replay {case.name}"
         )
 
     def report(

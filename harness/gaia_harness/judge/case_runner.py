@@ -1,27 +1,28 @@
 """Carries cases to a worker through shared memory, and reads back what it made of them."""
 
 import contextlib
-from collections import defaultdict
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TypeVar
 
+import torch
 from torch import Tensor
 from torch.utils._pytree import tree_leaves
 
 from ..common.device import is_out_of_memory
-from ..common.outputs import form_of
-from ..common.shared_memory import Block, BlockPool
+from ..common.outputs import OutputLeaf, form_of
+from ..common.shared_memory import Block
 from ..common.tensors import (
     Place,
     TensorSlot,
     byte_count,
     contiguous_place,
+    dtype_name,
     element_name,
-    extent,
+    fill_bytes,
     first_difference,
     flat,
-    lay_out,
     same_bits,
 )
 from ..common.vocabulary import Role, Stage
@@ -35,6 +36,7 @@ from ..common.worker_messages import (
     DescribeWeights,
     Inspection,
     LoadWeights,
+    Overrun,
     ReleaseMemory,
 )
 from ..numerics.bounds import Mismatch, show
@@ -43,6 +45,7 @@ from ..reference.cases import Case
 from ..reference.expectation import Expectation, OutputMismatch
 from ..reference.model import ReferenceModel, input_path
 from .remote_worker import FailureKind, RemoteWorker, WorkerFailure
+from .shared_blocks import SharedBlocks, bytes_written_after, bytes_written_before
 from .turns import Turns
 from .weight_matching import match_weights
 
@@ -50,6 +53,7 @@ T = TypeVar("T")
 
 _SNAPSHOT_SLACK = 1 << 16
 _PROCESSES = 3
+_DTYPES = {dtype_name(t): t for t in vars(torch).values() if isinstance(t, torch.dtype)}
 
 
 @dataclass
@@ -83,25 +87,21 @@ class CompletedCall:
 
 class CaseRunner:
     def __init__(
-        self, calibrated: CalibratedReference, workers: dict[Role, RemoteWorker], turns: Turns
+        self,
+        calibrated: CalibratedReference,
+        workers: dict[Role, RemoteWorker],
+        blocks: SharedBlocks,
+        turns: Turns,
     ) -> None:
-        self._turns = turns
+        self._blocks, self._turns = blocks, turns
         self.calibrated, self.device = calibrated, calibrated.reference.device
         self.candidate, self.baseline = workers[Role.CANDIDATE], workers[Role.BASELINE]
-        self._weights = BlockPool(self.device)
-        # By the call's position in a burst.
-        self._inputs: dict[int, BlockPool] = defaultdict(lambda: BlockPool(self.device))
-        self._snapshots: dict[int, BlockPool] = defaultdict(lambda: BlockPool(self.device))
         self._weight_names: dict[str, str] = {}
         self._called: set[Role] = set()
         reference = calibrated.reference
         working = _PROCESSES * (2 * reference.peak_bytes + reference.weight_bytes)
         needed = working + 4 * calibrated.input_bytes + 4 * calibrated.output_bytes
         self.memory_is_short = self.device.is_gpu and not self.device.has_room_for(needed)
-
-    def close(self) -> None:
-        for pool in (*self._inputs.values(), *self._snapshots.values(), self._weights):
-            pool.close()
 
     def give_weights(self) -> None:
         """Whatever a newly constructed candidate needs, to have the reference's weights."""
@@ -118,7 +118,7 @@ class CaseRunner:
 
     def load_state(self, reference: ReferenceModel) -> None:
         state = {name: t.contiguous() for name, t in reference.model.state_dict().items()}
-        block, places = self._write(self._weights, list(state.values()))
+        block, places = self._blocks.write(self._blocks.weights, list(state.values()))
         request = LoadWeights(block.handle, dict(zip(state, places, strict=True)))
         self.candidate.ask(Stage.WEIGHTS, request)
 
@@ -179,15 +179,9 @@ class CaseRunner:
     def expect(self, name: str) -> Expectation:
         return self.with_room(lambda: self.calibrated.expect(name))
 
-    def _write(self, pool: BlockPool, tensors: list[Tensor]) -> tuple[Block, list[Place]]:
-        places = lay_out(tensors)
-        block = pool.at_least(extent(places))
-        for place, tensor in zip(places, tensors, strict=True):
-            block.view(place).copy_(tensor)
-        self.device.synchronize()
-        return block, places
-
-    def deliver(self, expectation: Expectation, position: int = 0) -> Delivery:
+    def deliver(
+        self, expectation: Expectation, position: int = 0, poison: int | None = None
+    ) -> Delivery:
         """Writes the inputs, wipes the last snapshot, and leaves the device idle."""
         case, graph = expectation.case, self.calibrated.graph
         state = {**(graph.constants if graph else {}), **case.weights}
@@ -195,9 +189,16 @@ class CaseRunner:
         tensors = [*case.tensors, *state.values()]
         expected = list(expectation.outputs.tensors.values())
         size = byte_count(expected) + 1024 * len(expected) + _SNAPSHOT_SLACK
-        snapshot = self.with_room(lambda: self._snapshots[position].at_least(size))
-        snapshot.bytes.fill_(0xFF)
-        inputs, places = self.with_room(lambda: self._write(self._inputs[position], tensors))
+        if self.calibrated.tolerances.checker:
+            size += byte_count(expected)  # It may accept a wider type.
+        blocks = self._blocks
+        snapshot = self.with_room(lambda: blocks.snapshots[position].at_least(size))
+        snapshot.bytes[:size].fill_(0xFF)
+        inputs, places = self.with_room(lambda: blocks.write(blocks.inputs[position], tensors))
+        if poison is not None and case.buffers:
+            for index in case.buffers:
+                fill_bytes(inputs.view(places[index]), poison)
+            self.device.synchronize()
         if self.memory_is_short:
             self.device.release_cache()
         return Delivery(names, tensors, places, inputs, snapshot)
@@ -244,13 +245,18 @@ class CaseRunner:
         self, worker: RemoteWorker, expectation: Expectation, conditions: CallConditions
     ) -> CompletedCall:
         """One untimed call, made again with more room if it finds none."""
+
+        def attempt() -> CompletedCall:
+            delivery = self.deliver(expectation, poison=conditions.poison)
+            return self.call(worker, expectation.case, delivery, conditions)
+
         try:
-            return self.call(worker, expectation.case, self.deliver(expectation), conditions)
+            return attempt()
         except WorkerFailure as failure:
             if not failure.out_of_memory or self.calibrated.reference.is_stateful:
                 raise
             self._take_turns()
-            return self.call(worker, expectation.case, self.deliver(expectation), conditions)
+            return attempt()
 
     def read(self, expectation: Expectation, call: CompletedCall) -> CallEffects:
         effects = CallEffects(inspection=call.reply.inspection)
@@ -281,16 +287,29 @@ class CaseRunner:
             effects.subclass = effects.subclass or leaf.subclass
             expected = outputs.tensors.get(path)
             form = forms[path] if path in forms else form_of(outputs.tensors[path])
-            if leaf.form != form:
+            if leaf.form != form and not self._is_for_checker(leaf, expected):
                 summary = f" is {leaf.form} where the reference has {form}"
                 detail = "An output must have the reference's dtype, shape and device."
                 effects.wrong_form = path, Mismatch(summary, detail)
                 return
             if expected is not None and leaf.offset is not None:
-                place = contiguous_place(leaf.offset, expected.dtype, expected.shape)
+                place = contiguous_place(leaf.offset, _DTYPES[leaf.dtype], leaf.shape)
+                if leaf.form == form and (place.dtype, place.shape) != (
+                    expected.dtype,
+                    expected.shape,
+                ):
+                    raise ValueError("a snapshot belies its description")
                 effects.tensors[path] = call.delivery.snapshot.view(place)
         if len(effects.tensors) != sum(path in outputs.tensors for path in paths):
             raise ValueError("a snapshot is missing")
+
+    def _is_for_checker(self, leaf: OutputLeaf, expected: Tensor | None) -> bool:
+        """A problem's checker decides on dtype and shape, where the elements are as many."""
+        if not self.calibrated.tolerances.checker or expected is None or leaf.offset is None:
+            return False
+        is_on_device = leaf.form.endswith(f" on {self.device.kind}")
+        is_as_complex = _DTYPES[leaf.dtype].is_complex == expected.is_complex()
+        return is_on_device and is_as_complex and math.prod(leaf.shape) == expected.numel()
 
     def _read_inputs(
         self, effects: CallEffects, expectation: Expectation, call: CompletedCall
@@ -301,6 +320,10 @@ class CaseRunner:
             is_written = name in expected.tensors
             if index in call.reply.reshaped:
                 effects.mutation = f"the shape or strides of {name} changed"
+            elif index in expectation.case.buffers:
+                self._read_buffer(effects, delivery, index, is_written)
+            elif index in self.calibrated.unread.spares:
+                continue
             elif same_bits(now, given):
                 if is_written and not expected.forms.keys() & expected.tensors.keys():
                     effects.tensors.setdefault(name, now.contiguous())
@@ -315,3 +338,13 @@ class CaseRunner:
                     f"{name}{element_name(given, position)} changed from {before} to {after}, "
                     f"one of {count:,} changed elements"
                 )
+
+    @staticmethod
+    def _read_buffer(effects: CallEffects, delivery: Delivery, index: int, is_result: bool) -> None:
+        block, places, name = delivery.inputs, delivery.places, delivery.names[index]
+        if is_result:
+            effects.tensors[name] = block.view(places[index]).contiguous()
+        if effects.inspection:
+            before = bytes_written_before(block, places[index - 1]) if index else 0
+            if (after := bytes_written_after(block, places[index])) or before:
+                effects.inspection.overruns.append(Overrun(f"the buffer in {name}", before, after))

@@ -178,7 +178,7 @@ def _stale(
 def _errs_as_tf32(expectation: Expectation, effects: CallEffects) -> bool:
     """Whether --allow-tf32 would pass the outputs, and their errors have TF32's own pattern."""
     reference, tolerances = expectation.reference, expectation.tolerances
-    if tolerances.tf32 == TF32_EVERYWHERE or tolerances.fixed or reference.is_random:
+    if tolerances.tf32 == TF32_EVERYWHERE or not tolerances.are_derived or reference.is_random:
         return False
     if not reference.survey.has_products:
         return False

@@ -46,6 +46,7 @@ def _shortened(text: str) -> str:
 
 def _what_happened(failure: WorkerFailure, ending: Ending) -> str:
     when = _STAGES[failure.stage] + (f", on input {failure.case}" if failure.case else "")
+    when += f", in {failure.workload}" if failure.workload else ""
     if failure.kind is FailureKind.HUNG:
         return f"did not finish within {failure.seconds:g} s {when}"
     if failure.kind is FailureKind.DIED:

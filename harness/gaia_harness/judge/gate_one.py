@@ -8,6 +8,7 @@ from ..common.worker_messages import FIRST_POISON, CallConditions
 from ..reference.code import ReferenceFailure
 from ..reference.edges import EDGES
 from ..reference.expectation import Expectation, OutputMismatch
+from ..reference.model import input_path
 from ..reference.strength import tells_apart
 from ..reference.trained import TRAINED_CASE
 from .call_checker import EXCUSES, CallChecker, CheckedCall
@@ -62,6 +63,9 @@ class GateOne:
             self._checker.report_weakness(self._weakness)
         if not self._result.has_finding(Rule.INPUT_MUTATION):
             detail = f"after each of {self._checker.calls} calls"
+            unread = self._calibrated.unread
+            if writable := [input_path(index) for index in (*unread.buffers, *unread.spares)]:
+                detail += f"; the reference never reads {listing(writable)}, which may be written"
             self._result.check(1, "inputs unchanged", Status.PASS, detail)
 
     def check_timed_path(self) -> None:
@@ -161,8 +165,11 @@ class GateOne:
         self._result.check(1, "values", Status.PASS, detail)
 
     def _stated_bound(self) -> str:
-        if fixed := self._calibrated.tolerances.fixed:
-            return f"within {fixed.atol:g} + {fixed.rtol:g} × |expected|"
+        tolerances = self._calibrated.tolerances
+        if tolerances.checker:
+            return f"by the problem's {tolerances.checker.name}"
+        if tolerances.fixed:
+            return f"within {tolerances.fixed}" + tolerances.are_stated * ", as the problem states"
         width = max(self._calibrated.widths.values())
         return f"within {width:.2g} × (|expected| + its rms)" if width else "exactly"
 

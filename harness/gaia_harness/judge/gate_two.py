@@ -1,14 +1,15 @@
 """Gate two: which windows are made, and in what order."""
 
+import contextlib
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from ..common.job import Job
 from ..common.result import Timing, WorkerWindows
 from ..common.vocabulary import Role, Stage, Status, Window
 from ..common.worker_messages import CollectActivity, Done, PinToCores, PrepareTiming, Reading
-from .baseline import describe_baseline, needs_tf32
+from .baseline import needs_tf32
 from .call_checker import CallChecker
 from .remote_worker import RemoteWorker
 from .steadiness import Disturbance, are_enough, find_neighbour, find_throttling
@@ -31,6 +32,8 @@ IsOver = Callable[[list[Reading], float], bool]
 
 
 class GateTwo:
+    """Of one workload. A few windows follow a wrong value too, as their order may explain it."""
+
     def __init__(
         self, checker: CallChecker, job: Job, turns: Turns, progress: Callable[[str], None]
     ) -> None:
@@ -39,47 +42,64 @@ class GateTwo:
         self._calls = TimedCalls(checker)
         self._kept: dict[Window, int] = {Window.FENCED: 0, Window.DRAINED: 0}
         self._shape = BurstShape(0, 1)
+        self._was_right = self.uses_tf32 = False
 
-    def run(self) -> None:
-        """After a wrong value a few windows are still made, as their order may explain it."""
-        runner, result = self._runner, self._result
-        was_right = not result.rejected
+    @contextlib.contextmanager
+    def timed(self) -> Iterator[None]:
+        """Makes the windows that give the times, and keeps the GPU alone until the block ends."""
+        self._was_right = not self._result.rejected
         self._progress("warming up")
-        self._prepare()
+        self.uses_tf32 = self._was_right and (
+            self._job.options.allow_tf32
+            or needs_tf32(self._runner, self._calls.count_float32_multiplications)
+        )
+        self._warm_up(_WARM_UPS if self._was_right else 1)
         self._progress("waiting to have the GPU alone")
         with self._turns.alone() as core:
             self._progress("timing")
             self._pin([core])
             self._time()
-            self._watch_order()
+            yield
             self._pin(sorted(os.sched_getaffinity(0)))
-        result.timing = Timing(
-            None if result.rejected else self._windows_of(runner.baseline),
-            self._windows_of(runner.candidate),
+
+    def collect_activity(self) -> None:
+        """For good, so no workload is timed after this."""
+        for worker in self._workers:
+            worker.request(CollectActivity())
+        for worker in self._workers:
+            worker.reply(Stage.TIMING, Done)
+
+    def watch_order(self, after_others: bool) -> None:
+        """`after_others`: another workload has had the workers since this one was timed."""
+        was_right = not self._result.rejected
+        if after_others:
+            self._warm_up(1)
+        for _ in range(_BACKLOG_WINDOWS):
+            self._calls.behind_backlog(self._workers, Window.BACKLOG)
+        if self._was_right and (was_right or self._calls.was_wrong):
+            self._report_values()
+
+    def timing(self, row: int) -> Timing:
+        return Timing(
+            row,
+            None if self._result.rejected else self._windows_of(self._runner.baseline),
+            self._windows_of(self._runner.candidate),
             self._kept[Window.FENCED],
             self._kept[Window.DRAINED],
             self._shape.timed,
         )
-        if was_right:
-            self._report_values()
 
     @property
     def _workers(self) -> list[RemoteWorker]:
         runner = self._runner
         return [runner.candidate] if self._result.rejected else [runner.candidate, runner.baseline]
 
-    def _prepare(self) -> None:
-        runner = self._runner
-        uses_tf32 = not self._result.rejected and (
-            self._job.options.allow_tf32
-            or needs_tf32(runner, self._calls.count_float32_multiplications)
-        )
+    def _warm_up(self, calls: int) -> None:
         for worker in self._workers:
-            worker.ask(Stage.TIMING, PrepareTiming(uses_tf32 and worker is runner.baseline))
-        for _ in range(1 if self._result.rejected else _WARM_UPS):
+            is_baseline = worker is self._runner.baseline
+            worker.ask(Stage.TIMING, PrepareTiming(self.uses_tf32 and is_baseline))
+        for _ in range(calls):
             self._calls.warm_up(self._workers)
-        if not self._result.rejected:
-            describe_baseline(runner, self._result, uses_tf32)
 
     def _pin(self, cores: list[int]) -> None:
         for worker in self._workers:
@@ -137,14 +157,6 @@ class GateTwo:
             if neighbour := find_neighbour(ours + theirs):
                 return neighbour
         return find_throttling(ours, theirs)
-
-    def _watch_order(self) -> None:
-        for worker in self._workers:
-            worker.request(CollectActivity())
-        for worker in self._workers:
-            worker.reply(Stage.TIMING, Done)
-        for _ in range(_BACKLOG_WINDOWS):
-            self._calls.behind_backlog(self._workers, Window.BACKLOG)
 
     def _windows_of(self, worker: RemoteWorker) -> WorkerWindows:
         kinds = (Window.FENCED, Window.DRAINED, Window.BACKLOG)

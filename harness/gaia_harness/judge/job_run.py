@@ -1,5 +1,6 @@
 """One job, from the candidate's turn at the GPU to its result."""
 
+import contextlib
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -7,21 +8,26 @@ import torch
 
 from ..common.device import Device
 from ..common.judge_messages import Assignment
-from ..common.result import Finding, Result, listing
+from ..common.result import Finding, Result, WorkloadRow, listing
 from ..common.vocabulary import CauseId, Role, Rule, Stage, Status
 from ..common.weights import fingerprints
 from ..common.worker_messages import FIRST_POISON, Construct, Constructed, DescribeGlobals, Loaded
+from ..problems.formats import open_problem
+from ..problems.problem import MissingTool, Problem
+from ..problems.workloads import Workload, choose_workloads
 from ..reference.cache import ReferenceCache
 from ..reference.calibration import CalibratedReference
 from ..reference.graph import export_graph, write_graph
+from .baseline import describe_baseline
 from .call_checker import CallChecker
 from .case_runner import CaseRunner
-from .gate_one import SEEDS, GateOne
-from .gate_two import GateTwo
+from .gate_one import SEEDS
 from .remote_worker import FailureKind, RemoteWorker, WorkerFailure
+from .shared_blocks import SharedBlocks
 from .timed_calls import TIMED_SEEDS
 from .turns import Turns
 from .weight_matching import neglected_buffers
+from .workload_run import WorkloadRun, join_checks, join_findings
 
 
 class JobRun:
@@ -35,16 +41,25 @@ class JobRun:
     ) -> None:
         self._job, self._assignment, self._workers = assignment.job, assignment, workers
         self._references, self._turns, self._progress = references, turns, progress
+        self._blocks = SharedBlocks(references.device)
         self.result = Result()
-        self.runner: CaseRunner | None = None
+        self.runs: list[WorkloadRun] = []
+
+    def close(self) -> None:
+        self._blocks.close()
+        self.runs.clear()
 
     def run(self) -> None:
         self._progress("preparing the reference")
         self._record_settings()
-        code = self._references.open(self._job)
+        problem = open_problem(self._job.reference)
+        workloads = self._choose_workloads(problem)
+        if not self._admits_candidate(problem):
+            return
+        code = self._references.open(self._job, problem)
         failure = self._start_workers(Construct(code.constructor_arguments, code.flags))
         # The workers construct their models meanwhile.
-        self._references.reference()
+        self._references.reference(workloads[0])
         loaded: dict[Role, Loaded] = {}
         try:
             if failure:
@@ -53,10 +68,31 @@ class JobRun:
         finally:
             # A broken reference is the graver news, even if the candidate has failed.
             is_flat = Role.CANDIDATE in loaded and loaded[Role.CANDIDATE].is_flat
-            calibrated = self._references.calibrated(is_flat)
-            self._emit_graph(calibrated)
+            self._emit_graph(self._references.calibrated(workloads[0], is_flat))
         if self._workers:
-            self._examine(calibrated, loaded)
+            self._examine(workloads, loaded)
+
+    def _choose_workloads(self, problem: Problem) -> list[Workload]:
+        every = problem.workloads()
+        chosen = choose_workloads(every, self._job.options.workload)
+        self.result.workloads = [WorkloadRow(each.name, each.description) for each in chosen]
+        if len(chosen) < len(every):
+            self.result.note(
+                f"--workload picks {len(chosen)} of the problem's {len(every)} workloads. The "
+                "verdict says nothing of the others."
+            )
+        return chosen
+
+    def _admits_candidate(self, problem: Problem) -> bool:
+        job = self._job
+        try:
+            if job.candidate:
+                content = job.copy_of(str(job.candidate)).read_bytes()
+                problem.admit(job.candidate, content, job.options)
+        except MissingTool as lack:
+            self.result.cause(CauseId.MISSING_TOOL, f"the candidate needs {lack}")
+            return False
+        return True
 
     def _start_workers(self, request: Construct) -> WorkerFailure | None:
         if self._assignment.build_timed_out:
@@ -83,37 +119,81 @@ class JobRun:
             case = calibrated.cases.make(calibrated.usual_name)
             write_graph(calibrated.graph or export_graph(calibrated.reference, case), path)
 
-    def _examine(self, calibrated: CalibratedReference, loaded: dict[Role, Loaded]) -> None:
+    def _examine(self, workloads: list[Workload], loaded: dict[Role, Loaded]) -> None:
         result = self.result
-        self.runner = runner = CaseRunner(calibrated, self._workers, self._turns)
-        runner.give_weights()
-        result.check(1, "runs", Status.PASS, "the candidate builds and runs")
-        checker = CallChecker(runner, result, loaded[Role.CANDIDATE].definition)
-        if calibrated.strength.stale_distances:
-            detail = "rounding moves its result as far as new inputs do, so the candidate's must "
-            result.check(
-                1, "reference", Status.PASS, detail + "also be twice as near as a stale one"
-            )
-        elif not calibrated.strength.weakness:
-            result.check(1, "reference", Status.PASS, "neither zeros nor a stale output would pass")
-        gate_one = GateOne(checker, self._assignment.faulting_edges, self._progress)
         try:
-            gate_one.run()
+            self._check_values(workloads, loaded[Role.CANDIDATE])
+            first = self.runs[0]
             # The baseline's word, as the candidate could forge its own.
             if not loaded[Role.BASELINE].has_stopwatch:
-                self._report_no_stopwatch(runner.device)
+                self._report_no_stopwatch(first.runner.device)
             elif not result.causes:
-                GateTwo(checker, self._job, self._turns, self._progress).run()
-                gate_one.check_timed_path()
-            self._report_globals(checker)
-            self._report_buffers(runner)
-            gate_one.check_new_instance()
+                self._time()
+            self._report_globals(first.checker)
+            self._report_buffers(first.runner)
+            for run in self.runs:
+                with run.active():
+                    run.gate_one.check_new_instance()
         finally:
+            join_checks(self.runs, result)
+            if len(self.runs) > 1:
+                result.findings = join_findings(result.findings)
             # A loop reads the first finding, and a wrong value matters more than variation.
             result.findings.sort(key=lambda finding: finding.rule is Rule.NONDETERMINISTIC)
-            if result.rejected and result.timing:
-                result.timing = replace(result.timing, baseline=None)
-            self._describe(calibrated, runner)
+            if result.rejected:
+                result.timing = [replace(timing, baseline=None) for timing in result.timing]
+            for run in self.runs:
+                self._describe(run.runner.calibrated, run.runner)
+
+    def _check_values(self, workloads: list[Workload], candidate: Loaded) -> None:
+        for number, workload in enumerate(workloads):
+            calibrated = self._references.calibrated(workload, candidate.is_flat)
+            runner = CaseRunner(calibrated, self._workers, self._blocks, self._turns)
+            run = WorkloadRun(
+                number,
+                runner,
+                self.result,
+                candidate.definition,
+                self._assignment,
+                self._turns,
+                self._progress,
+            )
+            self.runs.append(run)
+            runner.give_weights()
+            self.result.check(1, "runs", Status.PASS, "the candidate builds and runs")
+            run.check_values()
+            if run.checker.has_seen_enough:
+                return
+
+    def _time(self) -> None:
+        """Every workload is timed before CUPTI starts, which then watches their order."""
+        result = self.result
+        runs = [run for run in self.runs if run.workload.is_timed]
+        if result.rejected:
+            runs = [run for run in self.runs if run.row.status is Status.FAIL][-1:]
+        timed: list[WorkloadRun] = []
+        for run in runs:
+            timed.append(run)
+            self._references.device.release_cache()
+            with contextlib.ExitStack() as alone:
+                with run.active():
+                    alone.enter_context(run.gate_two.timed())
+                if run is runs[-1] or result.rejected or result.causes:
+                    self._watch_order(timed)
+                    break
+        result.timing = [run.gate_two.timing(run.number) for run in timed]
+        if not result.rejected:
+            describe_baseline(timed[0].runner, result, any(r.gate_two.uses_tf32 for r in timed))
+        for run in self.runs:
+            with run.active():
+                run.gate_one.check_timed_path()
+
+    @staticmethod
+    def _watch_order(timed: list[WorkloadRun]) -> None:
+        timed[0].gate_two.collect_activity()
+        for run in timed:
+            with run.active():
+                run.gate_two.watch_order(after_others=len(timed) > 1)
 
     def _report_no_stopwatch(self, device: Device) -> None:
         if device.is_gpu:
@@ -170,7 +250,7 @@ class JobRun:
         libraries = (("convolutions", tolerances.tf32.cudnn), ("matmuls", tolerances.tf32.matmul))
         result.settings["tf32"] = " and ".join(n for n, used in libraries if used) or "not admitted"
         result.settings["state"] = "explicit" if calibrated.variation else "constant"
-        if tolerances.float64_problem and not tolerances.fixed:
+        if tolerances.float64_problem and tolerances.are_derived:
             result.note(
                 f"A float64 run of the reference {tolerances.float64_problem}, so its own error is "
                 "taken from runs with perturbed rounding alone."

@@ -82,7 +82,7 @@ class Judge:
         if isinstance(trouble, UsageError):
             return Judged(JobError(str(trouble)), is_spent)
         if isinstance(trouble, WorkerFailure):
-            result.timing = None
+            result.timing = []
             trouble.was_compiling |= assignment.was_compiling
             ending = endings[trouble.role]
             report_worker_failure(result, assignment, trouble, ending, self._device, share)
@@ -108,21 +108,17 @@ class Judge:
     def _lost_device(result: Result, trouble: Exception | None) -> Result | JobError:
         if isinstance(trouble, UsageError):
             return JobError(str(trouble))
-        result.timing = None
+        result.timing = []
         result.cause(CauseId.GPU_UNAVAILABLE, "the GPU faulted under the reference's process", True)
         return result
 
     @staticmethod
     def _fair_share(job_run: JobRun) -> int:
-        if job_run.runner is None:
-            return _LEAST_SHARE
-        calibrated = job_run.runner.calibrated
         needs = (
-            calibrated.reference.peak_bytes
-            + calibrated.reference.weight_bytes
-            + calibrated.input_bytes
+            each.reference.peak_bytes + each.reference.weight_bytes + each.input_bytes
+            for each in (run.runner.calibrated for run in job_run.runs)
         )
-        return max(2 * needs, _LEAST_SHARE)
+        return max(2 * max(needs, default=0), _LEAST_SHARE)
 
     def _progress(self, activity: str) -> None:
         self._server.send(Progress(activity))
@@ -136,9 +132,7 @@ class Judge:
         return self._server.receive(WorkersEnded).endings
 
     def _tidy(self, job_run: JobRun, keep: bool) -> None:
-        if job_run.runner:
-            job_run.runner.close()
-            job_run.runner = None
+        job_run.close()
         self._references.close(keep)
         gc.collect()
         self._device.release_cache()

@@ -107,7 +107,7 @@ class NewInstance:
 
     def _report_precision(self, inspection: Inspection) -> None:
         tolerances, survey = self._calibrated.tolerances, self._calibrated.reference.survey
-        is_hidden = tolerances.tf32 != Tf32() and not tolerances.fixed
+        is_hidden = tolerances.tf32 != Tf32() and tolerances.are_derived
         if not is_hidden or not inspection.sixteen_bit_work or survey.dtypes & set(SIXTEEN_BIT):
             return
         if not self._result.has_finding(Rule.LOW_PRECISION):
@@ -215,6 +215,7 @@ class OtherWeights:
         if calibrated.options.weights == "state-dict":
             runner.load_state(reference)
         case = calibrated.cases.make(TRAINED_CASE)
+        reference.written_inputs = calibrated.reference.written_inputs
         reference.study(case)
         tolerances = replace(calibrated.tolerances, noises={})
         expectation = Expectation(reference, tolerances, case)

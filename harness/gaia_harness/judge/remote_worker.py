@@ -42,6 +42,7 @@ class WorkerFailure(Exception):
         self.role, self.stage, self.kind = role, stage, kind
         self.raised, self.seconds = raised, seconds
         self.case = ""
+        self.workload = ""  # as it is described in messages
         self.was_compiling = False  # when its time ran out
 
     @property

@@ -49,7 +49,8 @@ class RepeatCheck:
         """Returns the first wrong value that the poison does not explain."""
         repeats = self._rounds(anew=False)
         if _reads_poison(repeats):
-            self._report_poison(repeats, "free memory")
+            has_buffers = self._expectation.case.buffers
+            self._report_poison(repeats, "free memory" + " or an output buffer" * bool(has_buffers))
             return None
         self._result.check(
             1, "poisoned memory", Status.PASS, "the output ignores what free memory held"
@@ -88,6 +89,7 @@ class RepeatCheck:
     def _report_poison(self, repeats: list[Repeat], memory: str) -> None:
         shown = max(repeats, key=lambda r: (r.failure is not None, r.poison))
         example = ""
+        gets = "is given or allocates," if self._expectation.case.buffers else "allocates"
         if shown.failure:
             path, mismatch = shown.failure
             example = f"With it full of 0x{shown.poison:02X}, {path}{mismatch.summary}. "
@@ -97,7 +99,7 @@ class RepeatCheck:
         self._checker.add_finding(
             Finding(
                 Rule.UNINITIALIZED_READ,
-                "the output depends on memory that the candidate allocates and does not write",
+                f"the output depends on memory that the candidate {gets} and does not write",
                 f"In {len(repeats)} calls on the same input, the output changed whenever the "
                 f"contents of {memory} did. {example}"
                 + self._checker.replay_advice(self._expectation),

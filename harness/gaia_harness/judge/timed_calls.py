@@ -35,6 +35,7 @@ class TimedCalls:
         self._window_seconds = 0.0  # the baseline's latest
         self.windows: Counter[tuple[Role, Window]] = Counter()
         self.checked = 0
+        self.was_wrong = False
 
     def warm_up(self, workers: list[RemoteWorker]) -> None:
         name = self._next_name()
@@ -124,4 +125,5 @@ class TimedCalls:
             return False
         circumstance = circumstance.format(checker.calls)
         checker.passes(expectation, checker.judge(expectation, call), circumstance)
+        self.was_wrong = checker.result.rejected
         return True

@@ -122,25 +122,57 @@ def show(element: Tensor) -> str:
 
 @dataclass(frozen=True)
 class FixedBound:
-    """|actual - expected| <= atol + rtol * |expected|, as the user asks."""
+    """|actual - expected| <= atol + rtol * |expected|, as the user or the problem asks."""
 
     atol: float
     rtol: float
+    takes_larger: bool = False  # of the two terms, in place of their sum
+    matched_ratio: float = 1.0
+    error_cap: float | None = None
 
     @classmethod
     def chosen(
         cls, tolerance: str, precision: str, atol: float | None, rtol: float | None
     ) -> "FixedBound | None":
-        if tolerance == "derived" and atol is None and rtol is None:
+        if tolerance != "kernelbench" and atol is None and rtol is None:
             return None
         default = _KERNELBENCH[precision] if tolerance == "kernelbench" else 0.0
         return cls(default if atol is None else atol, default if rtol is None else rtol)
 
+    def __str__(self) -> str:
+        text = f"{self.atol:g} {'or' if self.takes_larger else '+'} {self.rtol:g} × |expected|"
+        if self.matched_ratio < 1:
+            text += f" in {100 * self.matched_ratio:g}% of the elements"
+        return text if self.error_cap is None else f"{text}, and {self.error_cap:g} in all"
+
     def check(self, actual: Tensor, expected: Tensor, growth: float = 1.0) -> Mismatch | None:
-        outliers = _Outliers()
+        """`growth` scales the absolute limits."""
+        outliers, beyond_cap = _Outliers(), _Outliers()
+        # No matched ratio excuses a NaN or an infinity.
+        cap = torch.finfo(torch.float32).max if self.error_cap is None else self.error_cap * growth
         for span, error, magnitude in _errors(actual, expected):
-            outliers.add(span, error, magnitude.mul_(self.rtol).add_(self.atol * growth))
-        return outliers.mismatch(actual, expected)
+            relative, atol = magnitude.mul_(self.rtol), self.atol * growth
+            allowed = relative.clamp_(min=atol) if self.takes_larger else relative.add_(atol)
+            outliers.add(span, error, allowed)
+            if self.matched_ratio < 1 or self.error_cap is not None:
+                beyond_cap.add(span, error, error.new_full((1,), cap).expand_as(error))
+        mismatch = outliers.mismatch(actual, expected)
+        if mismatch and 1 - mismatch.share < self.matched_ratio:
+            return mismatch
+        if (capped := beyond_cap.mismatch(actual, expected)) and self.error_cap is None:
+            return Mismatch(capped.summary, "No share of the elements may be so.", capped.share)
+        return capped
+
+
+def largest_errors(actual: Tensor, expected: Tensor, least: float) -> tuple[float, float]:
+    """The absolute and the relative one, of those that are finite. No divisor is below `least`."""
+    absolute = relative = 0.0
+    for _, error, magnitude in _errors(actual, expected):
+        absolute = max(absolute, float(error.nan_to_num_(0, 0).max()))
+        relative = max(
+            relative, float(error.div_(magnitude.clamp_(min=least)).nan_to_num_(0, 0).max())
+        )
+    return absolute, relative
 
 
 class Bound:

@@ -4,6 +4,7 @@ from typing import Any
 
 import torch
 
+from ..common.flags import uses_tf32
 from ..common.operator_mode import OperatorMode, name_of, tensors_in
 from ..common.products import MATRIX_PRODUCTS
 
@@ -56,6 +57,8 @@ class OperatorSurvey(OperatorMode):
         self.names: set[str] = set()
         self.atomic: set[str] = set()
         self.dtypes: set[torch.dtype] = set()
+        # Read as each product runs, since a reference may set the flags for one call.
+        self.cudnn_may_use_tf32 = self.matmul_may_use_tf32 = False
 
     @property
     def has_matrix_products(self) -> bool:
@@ -69,6 +72,8 @@ class OperatorSurvey(OperatorMode):
         result = operator(*args, **kwargs)
         name = name_of(operator)
         self.names.add(name)
+        self.cudnn_may_use_tf32 |= name in CUDNN_PRODUCTS and uses_tf32("cudnn")
+        self.matmul_may_use_tf32 |= name in MATRIX_PRODUCTS and uses_tf32("cuda.matmul")
         self.dtypes.update(tensor.dtype for tensor in tensors_in(result))
         self.longest_sum = max(self.longest_sum, _terms_summed(name, args, result))
         if _accumulates(name, args) and args[0].is_cuda:

@@ -12,15 +12,25 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch.utils._pytree import tree_leaves, tree_map_only
+from torch.utils._pytree import tree_map_only
 
 from ..common.device import Device, seed_everything
 from ..common.errors import UsageError
 from ..common.job import Options
-from .loading import CANDIDATE_MODULE, CAST_TO, REFERENCE_MODULE, import_file, to_device
-from .problem import Entry, MissingEntry, Problem, Terms, Workload
+from .file_kinds import is_python, unknown_candidate
+from .loading import (
+    CANDIDATE_MODULE,
+    CAST_TO,
+    REFERENCE_MODULE,
+    find_entry,
+    import_file,
+    tensors_of,
+    to_device,
+)
+from .problem import Entry, Problem, Sizes, Terms
 from .shared_names import borrowed_names
 from .source_view import shown_path
+from .workloads import Workload
 
 _REQUIRED = ("Model", "get_inputs", "get_init_inputs")
 
@@ -35,6 +45,10 @@ class KernelBenchProblem(Problem):
         missing_entry_fix="define a class ModelNew, or name the class or function with --entry",
     )
 
+    def admit(self, candidate: Path, content: bytes, options: Options) -> None:
+        if not is_python(candidate, content):
+            raise unknown_candidate(candidate, "a KernelBench problem", "a Python file")
+
     def import_candidate(self, path: Path, options: Options) -> Entry:
         # KernelBench runs a candidate in the namespace that its reference has filled.
         given = {}
@@ -42,17 +56,9 @@ class KernelBenchProblem(Problem):
             self.import_reference(options)
             given = {name: value for name, value in vars(self._module).items() if name in names}
         module = import_file(path, CANDIDATE_MODULE, options.seed, given)
-        for name in [options.entry] if options.entry else ["ModelNew", "forward"]:
-            if callable(entry := getattr(module, name, None)):
-                return entry
-        defined = [
-            name
-            for name, value in vars(module).items()
-            if getattr(value, "__module__", None) == module.__name__ and callable(value)
-        ]
-        missing = options.entry or "ModelNew, and no function forward"
-        others = f"; it defines {', '.join(defined[:8])}" if defined else ""
-        raise MissingEntry(f"{path.name} defines no {missing}{others}")
+        return find_entry(
+            module, [options.entry] if options.entry else ["ModelNew", "forward"], path
+        )
 
     def construct(
         self, entry: Entry, arguments: Sequence[Any], device: Device, options: Options
@@ -78,12 +84,12 @@ class KernelBenchProblem(Problem):
     def reference_entry(self) -> Entry:
         return self._module.Model
 
-    def constructor_arguments(self, workload: Workload) -> list[Any]:
-        with self._sizes_set(workload):
+    def constructor_arguments(self, sizes: Sizes) -> list[Any]:
+        with self._sizes_set(sizes):
             return list(self._module.get_init_inputs())
 
-    def inputs(self, workload: Workload) -> list[Any]:
-        with self._sizes_set(workload):
+    def inputs(self, workload: Workload, seed: int, sizes: Sizes) -> list[Any]:
+        with self._sizes_set(sizes):
             arguments = self._module.get_inputs()
         if not isinstance(arguments, list | tuple):
             raise UsageError(
@@ -110,15 +116,14 @@ class KernelBenchProblem(Problem):
         return value if type(value) is int else None
 
     def held_tensors(self) -> list[Tensor]:
-        own = [value for name, value in vars(self._module).items() if name != "__builtins__"]
-        return [leaf for leaf in tree_leaves(own) if torch.is_tensor(leaf)]
+        return tensors_of(self._module)
 
     @contextlib.contextmanager
-    def _sizes_set(self, workload: Workload) -> Iterator[None]:
+    def _sizes_set(self, sizes: Sizes) -> Iterator[None]:
         """A size is a module-level integer."""
         names = vars(self._module)
-        before = {name: names[name] for name in workload}
-        names.update(workload)
+        before = {name: names[name] for name in sizes}
+        names.update(sizes)
         try:
             yield
         finally:

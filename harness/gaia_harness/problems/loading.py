@@ -12,6 +12,8 @@ from torch import Tensor
 
 from ..common.device import Device, seed_everything
 from ..common.job import Options
+from ..common.operator_mode import tensors_in
+from .problem import Entry, MissingEntry
 from .source_view import shown_path
 
 REFERENCE_MODULE = "gaia_reference"
@@ -36,6 +38,24 @@ def import_file(
     seed_everything(seed)
     loader.exec_module(module)
     return module
+
+
+def find_entry(module: Any, names: list[str], path: Path) -> Entry:
+    """The first of `names` that the candidate defines."""
+    for name in names:
+        if callable(entry := getattr(module, name, None)):
+            return entry
+    defined = [
+        name
+        for name, value in vars(module).items()
+        if getattr(value, "__module__", "") == getattr(module, "__name__", None) and callable(value)
+    ]
+    others = f"; it defines {', '.join(defined[:8])}" if defined else ""
+    raise MissingEntry(f"{path.name} defines no {', and no function '.join(names)}{others}")
+
+
+def tensors_of(module: ModuleType) -> list[Tensor]:
+    return tensors_in([value for name, value in vars(module).items() if name != "__builtins__"])
 
 
 def to_device(tensor: Tensor, device: Device, options: Options) -> Tensor:

@@ -1,5 +1,6 @@
 """All that the harness knows of a problem, whatever format it is written in."""
 
+import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -10,17 +11,23 @@ from torch import Tensor
 
 from ..common.device import Device
 from ..common.job import Options
+from .stated_bounds import StatedBounds
+from .workloads import Workload
 
-# The named sizes that differ from the problem's own.
-Workload = Mapping[str, int]
-OWN_WORKLOAD: Workload = {}
+# The named sizes that `--dynamic` has changed.
+Sizes = Mapping[str, int]
+OWN_SIZES: Sizes = {}
 
-# A class, which `Problem.construct` makes a model of, or a flat function.
+# A class or a function, which `Problem.construct` makes a model of, or a flat function.
 Entry = Callable[..., Any]
 
 
 class MissingEntry(Exception):
     """The candidate's file does not define what the format asks for."""
+
+
+class MissingTool(Exception):
+    """The machine lacks what the candidate's language needs. Says what, and the remedy."""
 
 
 @dataclass(frozen=True)
@@ -29,10 +36,10 @@ class Terms:
 
     reference: str
     reference_call: str
-    constructor_arguments: str
     inputs: str
-    edge_inputs: str
     missing_entry_fix: str
+    constructor_arguments: str = "the constructor's arguments"
+    edge_inputs: str = "the edge inputs"
 
 
 class Problem(ABC):
@@ -44,13 +51,26 @@ class Problem(ABC):
     """
 
     terms: Terms
+    # How many of a call's last arguments are output buffers. None where the format does not say.
+    declared_buffers: int | None = None
 
     def __init__(self, path: Path) -> None:
         self.path = path
 
+    def workloads(self) -> list[Workload]:
+        return [Workload()]
+
+    @abstractmethod
+    def admit(self, candidate: Path, content: bytes, options: Options) -> None:
+        """Raises UsageError or MissingTool where this candidate cannot be judged. Runs nothing."""
+
     @abstractmethod
     def import_candidate(self, path: Path, options: Options) -> Entry:
         """Builds the candidate. Raises MissingEntry if it has none."""
+
+    def is_flat(self, entry: Entry) -> bool:
+        """Whether it takes the weights as arguments, and is not constructed."""
+        return not inspect.isclass(entry)
 
     @abstractmethod
     def construct(
@@ -66,23 +86,26 @@ class Problem(ABC):
     def reference_entry(self) -> Entry: ...
 
     @abstractmethod
-    def constructor_arguments(self, workload: Workload) -> list[Any]: ...
-
-    @abstractmethod
-    def inputs(self, workload: Workload) -> list[Any]:
+    def inputs(self, workload: Workload, seed: int, sizes: Sizes) -> list[Any]:
         """The arguments of one call, newly drawn."""
-
-    @abstractmethod
-    def edge_inputs(self) -> list[list[Any]]:
-        """The arguments of each call that the problem itself wants tried."""
-
-    @abstractmethod
-    def input_names(self) -> list[str]: ...
-
-    @abstractmethod
-    def size(self, name: str) -> int | None:
-        """The problem's own value of a size that a workload may change, if it has that size."""
 
     @abstractmethod
     def held_tensors(self) -> list[Tensor]:
         """Tensors that the problem keeps, and may hand out as inputs more than once."""
+
+    def stated_bounds(self, workload: Workload) -> StatedBounds | None:
+        return None
+
+    def constructor_arguments(self, sizes: Sizes) -> list[Any]:
+        return []
+
+    def edge_inputs(self) -> list[list[Any]]:
+        """The arguments of each call that the problem itself wants tried."""
+        return []
+
+    def input_names(self) -> list[str]:
+        return []
+
+    def size(self, name: str) -> int | None:
+        """The problem's own value of a size that `--dynamic` may change, if it has that size."""
+        return None

@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 
 from ..common.device import Device
 from ..common.job import Job
-from ..problems.formats import open_problem
+from ..problems.problem import Problem
+from ..problems.workloads import Workload
 from .calibration import CalibratedReference
 from .code import ReferenceCode
 from .model import ReferenceModel
@@ -21,14 +22,15 @@ _Key = tuple[Hashable, ...]
 @dataclass
 class _CachedReference:
     code: ReferenceCode
-    reference: ReferenceModel | None = None
-    # By whether the candidate is flat.
-    calibrations: dict[bool, CalibratedReference] = field(default_factory=dict)
+    # By the name of the workload, as what is learnt of a model depends on its inputs.
+    references: dict[str, ReferenceModel] = field(default_factory=dict)
+    # By that, and by whether the candidate is flat.
+    calibrations: dict[tuple[str, bool], CalibratedReference] = field(default_factory=dict)
 
 
 def _key(job: Job) -> _Key:
     """The reference's files, and the options that its study depends on."""
-    unrelated = ("entry", "emit_graph", "baseline", "timeout", "build_timeout")
+    unrelated = ("entry", "emit_graph", "baseline", "workload", "timeout", "build_timeout")
     options = (value for name, value in vars(job.options).items() if name not in unrelated)
     return job.reference, job.reference_sources.digest, *options
 
@@ -43,7 +45,7 @@ class ReferenceCache:
         # Whether a reference has left something in this process that could reach the next.
         self.is_tainted = False
 
-    def open(self, job: Job) -> ReferenceCode:
+    def open(self, job: Job, problem: Problem) -> ReferenceCode:
         self._key = _key(job)
         cached = self._entries.pop(self._key, None)
         self._make_room()
@@ -51,26 +53,28 @@ class ReferenceCache:
             self._open = cached
             cached.code.resume(job.options)
         else:
-            code = ReferenceCode(open_problem(job.reference), self.device, job.options)
+            code = ReferenceCode(problem, self.device, job.options)
             self._open = cached = _CachedReference(code)
             cached.code.load(self._state.modules)
         return cached.code
 
-    def reference(self) -> ReferenceModel:
+    def reference(self, workload: Workload) -> ReferenceModel:
         cached = self._open
         assert cached is not None
-        cached.reference = cached.reference or ReferenceModel(cached.code)
-        return cached.reference
+        if workload.name not in cached.references:
+            cached.references[workload.name] = ReferenceModel(cached.code)
+        return cached.references[workload.name]
 
-    def calibrated(self, is_flat: bool) -> CalibratedReference:
-        cached, reference = self._open, self.reference()
+    def calibrated(self, workload: Workload, is_flat: bool) -> CalibratedReference:
+        cached, reference, key = self._open, self.reference(workload), (workload.name, is_flat)
         assert cached is not None
         for calibrated in cached.calibrations.values():
-            calibrated.restore_weights()
-        if is_flat not in cached.calibrations:
-            cached.calibrations[is_flat] = CalibratedReference(reference, is_flat)
-        cached.calibrations[is_flat].begin()
-        return cached.calibrations[is_flat]
+            if calibrated.reference is reference:
+                calibrated.restore_weights()
+        if key not in cached.calibrations:
+            cached.calibrations[key] = CalibratedReference(reference, workload, is_flat)
+        cached.calibrations[key].begin()
+        return cached.calibrations[key]
 
     def close(self, keep: bool) -> None:
         cached, self._open = self._open, None
@@ -84,7 +88,8 @@ class ReferenceCache:
 
     def _make_room(self) -> None:
         def idle_bytes() -> int:
-            return sum(e.reference.weight_bytes for e in self._entries.values() if e.reference)
+            entries = self._entries.values()
+            return sum(model.weight_bytes for e in entries for model in e.references.values())
 
         while len(self._entries) >= _MOST_REFERENCES or idle_bytes() > _MOST_IDLE_BYTES:
             del self._entries[next(iter(self._entries))]

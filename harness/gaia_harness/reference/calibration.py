@@ -1,7 +1,7 @@
 """A reference made ready to judge with: studied, its noise measured, and its strength known."""
 
 import statistics
-from dataclasses import replace
+from dataclasses import asdict, replace
 
 from torch import Tensor
 
@@ -10,10 +10,14 @@ from ..common.tensors import byte_count, count_not_finite, is_real_valued, large
 from ..numerics.bounds import FixedBound, Noise
 from ..numerics.operators import SCATTERS
 from ..numerics.rounding import TF32_EVERYWHERE, Tf32
-from .cases import CaseFactory
+from ..problems.stated_bounds import StatedChecker, StatedTolerance
+from ..problems.workloads import Workload
+from .buffers import UnreadInputs, find_unread_inputs
+from .cases import Case, CaseFactory
 from .expectation import Expectation, Tolerances
 from .graph import FlatGraph, export_graph
-from .model import ReferenceModel
+from .model import Outputs, ReferenceModel
+from .own_checker import OwnChecker
 from .strength import find_strength
 from .weight_variation import WeightVariation
 
@@ -22,17 +26,18 @@ _WILD = 1e12
 
 
 class CalibratedReference:
-    def __init__(self, reference: ReferenceModel, is_flat: bool) -> None:
-        self.reference = reference
+    def __init__(self, reference: ReferenceModel, workload: Workload, is_flat: bool) -> None:
+        self.reference, self.workload = reference, workload
         self.options = options = reference.code.options
         explicit = is_flat or options.explicit_state
         self.variation = WeightVariation(reference.model) if explicit else None
-        self.cases = CaseFactory(reference.code, self.variation)
+        self.cases = CaseFactory(reference.code, workload, self.variation)
         self.usual_name = f"seed-{options.seed}"
         self.graph: FlatGraph | None = None
         if is_flat:
             self.graph = export_graph(reference, self.cases.make(self.usual_name))
         self.begin()
+        self.unread = self._find_unread_inputs()
         reference.study(self.cases.make(self.usual_name))
         self.cases.longest_sum = reference.survey.longest_sum
         if reference.tf32 != Tf32() and reference.survey.has_matrix_products:
@@ -42,9 +47,39 @@ class CalibratedReference:
             TF32_EVERYWHERE if options.allow_tf32 else reference.tf32,
             FixedBound.chosen(options.tolerance, options.precision, options.atol, options.rtol),
         )
+        if options.tolerance == "problem" and not self.tolerances.fixed:
+            self._take_stated_bounds()
         self.widths: dict[str, float] = {}
         self._calibrate()
         self.strength = find_strength(self.expect, options.seed)
+
+    def _find_unread_inputs(self) -> UnreadInputs:
+        reference, cases = self.reference, self.cases
+        declared = reference.code.problem.declared_buffers
+        reference.find_written_inputs(cases.make(self.usual_name))
+        if declared is None:
+            unread = find_unread_inputs(reference, cases.make(self.usual_name), cases.origins_of)
+        else:
+            count = len(cases.make(self.usual_name).tensors)
+            unread = UnreadInputs(list(range(count - declared, count)))
+        cases.buffers = unread.buffers
+        if unread.buffers:
+            # What a buffer held by chance may have been the very result.
+            reference.find_written_inputs(cases.make(self.usual_name))
+        return unread
+
+    def _take_stated_bounds(self) -> None:
+        code = self.reference.code
+        stated = code.problem.stated_bounds(self.workload)
+        self.tolerances.are_stated = stated is not None
+        if isinstance(stated, StatedTolerance):
+            self.tolerances.fixed = FixedBound(**asdict(stated))
+        elif isinstance(stated, StatedChecker):
+            self.tolerances.checker = OwnChecker(stated, code, self._usual_outputs)
+
+    def _usual_outputs(self) -> tuple[Case, Outputs]:
+        usual = self.expect(self.usual_name)
+        return usual.case, usual.outputs
 
     def expect(self, name: str) -> Expectation:
         return Expectation(self.reference, self.tolerances, self.cases.make(name))
@@ -77,6 +112,12 @@ class CalibratedReference:
         tensors = usual.outputs.tensors
         if not tensors:
             raise UsageError("the reference returns no values, and writes no input")
+        if complaint := usual.own_complaint():
+            raise UsageError(
+                f"the problem is broken: its checker refuses the reference's own result, on input "
+                f"{self.usual_name}{self.workload.place}: {complaint}. --tolerance derived does "
+                "without the checker"
+            )
         self.cases.validate_dimensions(usual.case)
         self.edge_names = self.cases.edge_names(
             usual.case,

@@ -15,9 +15,10 @@ from torch.utils._pytree import tree_map_only
 from ..common.device import is_out_of_memory, seed_everything
 from ..common.errors import UsageError
 from ..common.operator_mode import tensors_in
-from ..common.tensors import TensorSlot, element_name, is_dense
+from ..common.tensors import TensorSlot, element_name, fill_bytes, is_dense
 from ..problems.loading import to_device
-from ..problems.problem import OWN_WORKLOAD, Workload
+from ..problems.problem import OWN_SIZES, Sizes
+from ..problems.workloads import Workload
 from . import edges
 from .code import ReferenceCode
 from .domains import Domain, Origin, OriginTracker
@@ -28,6 +29,9 @@ from .trained import TRAINED_CASE
 from .weight_variation import WeightVariation
 
 T = TypeVar("T")
+
+# What an output buffer holds before a call. As a float it is NaN.
+BUFFER_POISON = 0xFF
 
 _GOLDEN = 0.6180339887
 _MOST_CHANGED_INPUTS = 3
@@ -49,6 +53,7 @@ class Case:
     is_edge: bool = False
     has_equal_terms: bool = False
     is_extreme: bool = False  # Its values are far beyond the usual size.
+    buffers: list[int] = field(default_factory=list)  # the tensors that only receive results
 
     @property
     def call_seed(self) -> int:
@@ -56,8 +61,11 @@ class Case:
 
 
 class CaseFactory:
-    def __init__(self, code: ReferenceCode, variation: WeightVariation | None) -> None:
-        self._code, self._variation = code, variation
+    def __init__(
+        self, code: ReferenceCode, workload: Workload, variation: WeightVariation | None
+    ) -> None:
+        self._code, self._workload, self._variation = code, workload, variation
+        self.buffers: list[int] = []
         self._problem, self._terms = code.problem, code.problem.terms
         self._seed = code.options.seed
         self._generates_on_device = code.device.is_gpu
@@ -98,7 +106,7 @@ class CaseFactory:
 
     def edge_names(self, usual: Case, with_spikes: bool, with_equal_indices: bool) -> list[str]:
         tensors, domains = usual.tensors, self._domains(usual)
-        variable = edges.variable_inputs(tensors)
+        variable = edges.variable_inputs(tensors, usual.buffers)
         widest = min((domains[index] for index in variable), default=None)
         names = [n for n, e in edges.EDGES.items() if widest is not None and widest <= e.domain]
         changed = [index for index in variable if domains[index] < Domain.NORMALISED]
@@ -116,12 +124,12 @@ class CaseFactory:
     def _origins(self) -> list[Origin]:
         def trace() -> list[Origin]:
             with OriginTracker() as tracker:
-                arguments = self._problem.inputs(OWN_WORKLOAD)
+                arguments = self._problem.inputs(self._workload, self._seed, OWN_SIZES)
             return tracker.origins(tensors_in(arguments))
 
         return self._generate(self._terms.inputs, trace, self._seed)
 
-    def _origins_of(self, case: Case) -> list[Origin]:
+    def origins_of(self, case: Case) -> list[Origin]:
         fits = len(self._origins) == len(case.tensors)
         return self._origins if fits else [Origin()] * len(case.tensors)
 
@@ -135,22 +143,23 @@ class CaseFactory:
 
         return [
             max(origin.domain, Domain.BOUNDED) if is_block_scale(tensor) else origin.domain
-            for tensor, origin in zip(case.tensors, self._origins_of(case), strict=True)
+            for tensor, origin in zip(case.tensors, self.origins_of(case), strict=True)
         ]
 
     def _spiked_inputs(self, case: Case) -> list[int]:
         domains = self._domains(case)
         return [
             index
-            for index in edges.variable_inputs(case.tensors)
+            for index in edges.variable_inputs(case.tensors, case.buffers)
             if domains[index] < Domain.BOUNDED and case.tensors[index].numel() >= _FEWEST_FOR_SPIKES
         ]
 
     def _integer_ranges(self, case: Case) -> dict[int, IntegerRange]:
         tensors, ranges = case.tensors, {}
-        for index, origin in enumerate(self._origins_of(case)):
-            if found := integer_range(
-                tensors[index], origin, tensors[:index] + tensors[index + 1 :]
+        for index, origin in enumerate(self.origins_of(case)):
+            others = tensors[:index] + tensors[index + 1 :]
+            if index not in case.buffers and (
+                found := integer_range(tensors[index], origin, others)
             ):
                 ranges[index] = found
         return ranges
@@ -170,8 +179,9 @@ class CaseFactory:
             seed_everything(seed)
             return generate()
 
-    def _arguments(self, seed: int, workload: Workload = OWN_WORKLOAD) -> list[Any]:
-        return self._generate(self._terms.inputs, lambda: self._problem.inputs(workload), seed)
+    def _arguments(self, seed: int, sizes: Sizes = OWN_SIZES) -> list[Any]:
+        draw = functools.partial(self._problem.inputs, self._workload, seed, sizes)
+        return self._generate(self._terms.inputs, draw, seed)
 
     def _case(self, name: str, description: str, seed: int, arguments: list[Any]) -> Case:
         tensors: list[Tensor] = []
@@ -187,6 +197,10 @@ class CaseFactory:
             return TensorSlot(len(tensors) - 1)
 
         case = Case(name, description, seed, tensors, tree_map_only(Tensor, take, arguments))
+        # A given edge may have other arguments than the usual call.
+        case.buffers = [index for index in self.buffers if index < len(tensors)]
+        for index in case.buffers:
+            fill_bytes(tensors[index], BUFFER_POISON)
         if self._variation:
             case.weights = self._variation.draw(self._code.device.generator(seed + _WEIGHT_SEEDS))
         return case
@@ -203,7 +217,7 @@ class CaseFactory:
     def _rescaled(self, seed: int) -> Case:
         factor = 0.5 + seed * _GOLDEN % 1  # Successive seeds lie far apart.
         case = self._seeded(seed)
-        variable, domains = edges.variable_inputs(case.tensors), self._domains(case)
+        variable, domains = edges.variable_inputs(case.tensors, case.buffers), self._domains(case)
         scalable = [index for index in variable if domains[index] < Domain.BOUNDED]
         if not scalable:
             factor /= 1.5  # Probabilities must not pass 1.
@@ -216,7 +230,7 @@ class CaseFactory:
     def _edge(self, name: str) -> Case:
         edge = edges.EDGES[name]
         case = self._derived(name, f"made {edge.description}", self._seed)
-        edges.apply_edge(edge, case.tensors, self.signs_allowed, self._domains(case))
+        edges.apply_edge(edge, case.tensors, self.signs_allowed, self._domains(case), case.buffers)
         case.is_edge, case.has_equal_terms = True, edge.has_equal_terms
         case.is_extreme = edge.takes_signs
         return case
@@ -228,7 +242,7 @@ class CaseFactory:
 
     def _one_changed(self, index: int) -> Case:
         case = self._edge_of_input("one-changed", index)
-        if index in edges.variable_inputs(case.tensors):
+        if index in edges.variable_inputs(case.tensors, case.buffers):
             domain = self._domains(case)[index]
             with editable(case.tensors[index]) as values:
                 element = element_name(values, edges.change_one_element(values, self._seed, domain))
@@ -273,7 +287,7 @@ class CaseFactory:
         return self._case(f"given-{index}", description, self._seed, given[index])
 
     def _sized(self, sizes: dict[Dimension, int]) -> Case:
-        draws = (self._arguments(seed, _workload(sizes)) for seed in itertools.count(self._seed))
+        draws = (self._arguments(seed, _named(sizes)) for seed in itertools.count(self._seed))
         arguments = next(draws)
         for dimension, size in sizes.items():
             for name, axis in dimension.axes:
@@ -309,7 +323,7 @@ class CaseFactory:
             if current is None:
                 raise UsageError(f"--dynamic {label}: the reference has no integer of that name")
             other = {dimension: dimension.low if dimension.low != current else dimension.high}
-            arguments = self._code.constructor_arguments_for(_workload(other))
+            arguments = self._code.constructor_arguments_for(_named(other))
             if repr(arguments) != repr(self._code.constructor_arguments):
                 raise UsageError(f"--dynamic {label}: the model is constructed with that size")
             same = [tensor.shape for tensor in self._sized(other).tensors] == shapes
@@ -324,7 +338,7 @@ def _unchanged(case: Case, index: int) -> UsageError:
     return UsageError(f"--replay {case.name}: input {index} is not one that this edge changes")
 
 
-def _workload(sizes: dict[Dimension, int]) -> Workload:
+def _named(sizes: dict[Dimension, int]) -> Sizes:
     return {dimension.label: size for dimension, size in sizes.items() if not dimension.axes}
 
 

@@ -12,7 +12,7 @@ from ..common import flags
 from ..common.device import Device, is_out_of_memory, seed_everything
 from ..common.errors import UsageError, locate, summarise
 from ..common.job import Options
-from ..problems.problem import OWN_WORKLOAD, Problem, Workload
+from ..problems.problem import OWN_SIZES, Problem, Sizes
 from ..problems.source_view import Stamp, active_view, files_of, stamp_of
 
 
@@ -44,13 +44,13 @@ class ReferenceCode:
         self._hide(beside - first_modules)
         with self.running("importing it", self.options.build_timeout):
             self.problem.import_reference(self.options)
-        self.constructor_arguments = self.constructor_arguments_for(OWN_WORKLOAD)
+        self.constructor_arguments = self.constructor_arguments_for(OWN_SIZES)
         self.flags = flags.changed_flags(self._default_flags)
 
-    def constructor_arguments_for(self, workload: Workload) -> list[Any]:
+    def constructor_arguments_for(self, sizes: Sizes) -> list[Any]:
         with self.running(self.problem.terms.constructor_arguments):
             seed_everything(self.options.seed)
-            return self.problem.constructor_arguments(workload)
+            return self.problem.constructor_arguments(sizes)
 
     def is_current(self) -> bool:
         return all(stamp_of(path) == stamp for path, stamp in self._read_in_place.items())

@@ -48,6 +48,7 @@ class _History:
     has_free_part: bool = False
     draw: _Draw | None = None
     ends: tuple[int, int] | None = None
+    is_unwritten: bool = False
 
 
 @dataclass(frozen=True)
@@ -57,6 +58,7 @@ class Origin:
     domain: Domain = Domain.FREE
     is_independent: bool = False  # Any element may change, whatever the others hold.
     ends: tuple[int, int] | None = None  # of the integers that could be drawn
+    is_unwritten: bool = False  # as torch.empty leaves it
 
 
 def _own_domain(name: str, args: list[Any]) -> Domain:
@@ -107,9 +109,10 @@ class OriginTracker(OperatorMode):
                     past.draw.is_coupled = True
         if not operator.is_view:
             domain, has_free_part = self._domain(name, args, operands, pasts)
+            is_unwritten = "empty" in name or (name in _COPYING and pasts[0].is_unwritten)
             for tensor in filter(is_plain, results):
                 self._histories[tensor.untyped_storage()] = _History(
-                    domain, has_free_part, draw, ends
+                    domain, has_free_part, draw, ends, is_unwritten
                 )
         return result
 
@@ -136,9 +139,8 @@ class OriginTracker(OperatorMode):
             is_freed = past.domain and past.has_free_part and _has_both_signs(tensor)
             is_alone = sum(other.draw is past.draw for other in pasts) == 1
             is_independent = past.draw is not None and not past.draw.is_coupled and is_alone
-            origins.append(
-                Origin(Domain.FREE if is_freed else past.domain, is_independent, past.ends)
-            )
+            domain = Domain.FREE if is_freed else past.domain
+            origins.append(Origin(domain, is_independent, past.ends, past.is_unwritten))
         return origins
 
 

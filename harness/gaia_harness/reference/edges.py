@@ -26,10 +26,10 @@ def holds_labels(tensor: Tensor) -> bool:
     return all(torch.equal(chunk, chunk.round()) for chunk in chunks(tensor))
 
 
-def variable_inputs(tensors: list[Tensor]) -> list[int]:
+def variable_inputs(tensors: list[Tensor], buffers: Sequence[int] = ()) -> list[int]:
     """The inputs that edges change: no labels, unless there is nothing else."""
     real = [i for i, t in enumerate(tensors) if is_real_valued(t) and t.numel()]
-    real = [index for index in real if not holds_exponents(tensors[index])]
+    real = [index for index in real if index not in buffers and not holds_exponents(tensors[index])]
     if len(real) == 1:
         return real
     return [index for index in real if not holds_labels(tensors[index])] or real
@@ -122,10 +122,14 @@ RANGE_EDGES = ("huge", "tiny")
 
 
 def apply_edge(
-    edge: Edge, tensors: list[Tensor], signs_allowed: bool, domains: Sequence[Domain] = ()
+    edge: Edge,
+    tensors: list[Tensor],
+    signs_allowed: bool,
+    domains: Sequence[Domain] = (),
+    buffers: Sequence[int] = (),
 ) -> None:
     """An input stays as it is where the edge would take it out of its domain."""
-    for index in variable_inputs(tensors):
+    for index in variable_inputs(tensors, buffers):
         domain = domains[index] if domains else Domain.FREE
         if domain > edge.domain:
             continue

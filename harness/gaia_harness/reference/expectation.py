@@ -5,7 +5,7 @@ by step, and only while a candidate is outside the bound so far.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import torch
 from torch import Tensor
@@ -16,6 +16,7 @@ from ..common.tensors import (
     element_name,
     flat,
     is_real_valued,
+    largest_magnitude,
     root_mean_square,
     same_bits,
 )
@@ -36,6 +37,7 @@ from ..numerics.ties import OtherTies
 from .cases import Case
 from .code import ReferenceFailure
 from .model import Outputs, ReferenceModel
+from .own_checker import OwnChecker
 
 _FLOAT64 = -1
 _NOISE_STEPS = ((0, 1), (_FLOAT64,), (2, 3, 4, 5), tuple(range(6, 16)))
@@ -46,6 +48,8 @@ _MOST_AMPLIFICATION = 30
 _TIE_ORDERS = 3
 _GROSS_SHARE, _GROSS_SIZE = 0.25, 1000
 
+_WHOLE_RESULT = "the result"
+
 OutputMismatch = tuple[str, Mismatch]
 
 
@@ -55,10 +59,20 @@ class Tolerances:
 
     tf32: Tf32
     fixed: FixedBound | None
+    checker: OwnChecker | None = None
+    are_stated: bool = False  # by the problem
     # Of each output, on the usual inputs.
     scales: dict[str, float] = field(default_factory=dict)
     noises: dict[str, Noise] = field(default_factory=dict)
     float64_problem: str = ""
+
+    @property
+    def are_derived(self) -> bool:
+        return not self.fixed and not self.checker
+
+
+def _is_same(actual: Tensor, expected: Tensor) -> bool:
+    return actual.shape == expected.shape and same_bits(actual, expected)
 
 
 class Expectation:
@@ -108,6 +122,8 @@ class Expectation:
 
     def _can_widen(self, failure: OutputMismatch) -> bool:
         path, mismatch = failure
+        if path == _WHOLE_RESULT:
+            return False
         expected = self.outputs.tensors[path]
         if self.tolerances.fixed and not self.case.is_edge and is_real_valued(expected):
             return False
@@ -118,26 +134,63 @@ class Expectation:
         self, actual: dict[str, Tensor], noises: dict[str, Noise]
     ) -> OutputMismatch | None:
         """With the noise given, or else measured so far."""
-        for path, tensor in actual.items():
-            if not same_bits(tensor, self.outputs.tensors[path]) and (
-                mismatch := self._check(path, tensor, noises.get(path))
-            ):
-                return path, mismatch
+        expected = self.outputs.tensors
+        differing = {p: t for p, t in actual.items() if not _is_same(t, expected[p])}
+        checker, remark = self.tolerances.checker, ""
+        if checker and (
+            returned := {p: t for p, t in differing.items() if p in self.outputs.forms}
+        ):
+            complaint = checker.complaint(self.case, self.outputs, returned)
+            if not complaint:
+                differing = {p: t for p, t in differing.items() if p not in returned}
+            elif not self.case.is_edge:
+                return _WHOLE_RESULT, Mismatch(f" fails {checker.name}", f"It says: {complaint}.")
+            else:
+                remark = f" {checker.name} says: {complaint}."
+        for path, tensor in differing.items():
+            if mismatch := self._check(path, tensor, noises.get(path)):
+                return path, replace(mismatch, detail=mismatch.detail + remark)
         return None
+
+    def under_derived_bounds(self) -> "Expectation":
+        derived = replace(self.tolerances, fixed=None, checker=None, are_stated=False)
+        return Expectation(self.reference, derived, self.case, self.outputs)
+
+    def own_complaint(self) -> str:
+        """What the problem's checker has against the reference's own result."""
+        checker = self.tolerances.checker
+        return checker.complaint(self.case, self.outputs, {}) if checker else ""
 
     def _check(self, path: str, actual: Tensor, noise: Noise | None) -> Mismatch | None:
         fixed, expected = self.tolerances.fixed, self.outputs.tensors[path]
         if not is_real_valued(expected):
             if selection := self._selection(path):
                 return self._check_indices(actual, expected, selection)
+            if fixed and self.tolerances.are_stated:
+                return fixed.check(actual, expected)
         elif fixed and not self.case.is_edge:
-            return fixed.check(actual, expected)
+            return fixed.check(actual, expected) or self._check_not_blank(actual, expected)
         elif fixed:
             # An absolute tolerance is meant for outputs of the usual size.
             growth = max(self.bound(path).scale / (self.tolerances.scales.get(path) or 1), 1)
             if not fixed.check(actual, expected, growth):
                 return None
-        return self.bound(path).check(actual, noise)
+        mismatch = self.bound(path).check(actual, noise)
+        if mismatch and is_real_valued(expected) and (checker := self.tolerances.checker):
+            reach = checker.reach
+            if not FixedBound(reach * self.bound(path).scale, reach).check(actual, expected):
+                return None
+        return mismatch
+
+    def _check_not_blank(self, actual: Tensor, expected: Tensor) -> Mismatch | None:
+        """A problem's absolute tolerance may exceed all of a small output."""
+        if (
+            self.tolerances.are_stated
+            and largest_magnitude(expected)
+            and not largest_magnitude(actual)
+        ):
+            return Mismatch(" is all zeros, and the reference's is not")
+        return None
 
     def _selection(self, path: str) -> Selection | None:
         if self._selections is None:

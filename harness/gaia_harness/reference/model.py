@@ -11,11 +11,10 @@ from torch import Tensor
 
 from ..common.device import seed_everything
 from ..common.errors import UsageError
-from ..common.flags import uses_tf32
-from ..common.outputs import leaves, read_leaf
+from ..common.outputs import leaves, map_leaves, read_leaf
 from ..common.tensors import byte_count, digest, fill_slots, is_real_valued, same_bits
 from ..common.weights import NewValues, WeightSource, fingerprints, initial_level, named_weights
-from ..numerics.operators import CUDNN_PRODUCTS, MATRIX_PRODUCTS, SELECTIONS, OperatorSurvey
+from ..numerics.operators import SELECTIONS, OperatorSurvey
 from ..numerics.rounding import InFloat64, Tf32, to_float64
 from ..numerics.selections import Selection, SelectionTracker
 from ..problems.weight_sources import WeightSources
@@ -34,6 +33,8 @@ class Outputs:
     # Contiguous values: of those leaves, of inputs that it wrote, and of buffers asked for.
     tensors: dict[str, Tensor] = field(default_factory=dict)
     returns_inputs: bool = False
+    # The result, with nothing in place of its tensors.
+    structure: Any = None
 
     def equals(self, other: "Outputs") -> bool:
         pairs = zip(self.tensors.values(), other.tensors.values(), strict=True)
@@ -46,6 +47,10 @@ def input_path(index: int) -> str:
 
 def buffer_path(name: str) -> str:
     return f"the new {name}"
+
+
+def _covers(view: Tensor, whole: Tensor) -> bool:
+    return torch._C._is_alias_of(view, whole) and byte_count([view]) >= byte_count([whole])
 
 
 class ReferenceModel:
@@ -83,15 +88,18 @@ class ReferenceModel:
     def reset(self) -> None:
         self._initial.restore(copy_state)
 
-    def study(self, case: Case) -> None:
-        """Learns from a few runs which inputs it writes, and what else its result depends on."""
-        self.input_elements = sum(tensor.numel() for tensor in case.tensors)
+    def find_written_inputs(self, case: Case) -> None:
+        """Spoils the case."""
         before = [digest(tensor) for tensor in case.tensors]
         # Under no mode, as a first call may import Dynamo, which a mode must know of.
-        with self.forward(case):
+        with self.forward(case, in_place=True):
             pass
         self.written_inputs = [i for i, t in enumerate(case.tensors) if digest(t) != before[i]]
         self.reset()
+
+    def study(self, case: Case) -> None:
+        """Learns from a few runs what its result depends on, besides its inputs."""
+        self.input_elements = sum(tensor.numel() for tensor in case.tensors)
         with self.forward(case, mode=self.survey):
             pass
         self.reset()
@@ -114,11 +122,8 @@ class ReferenceModel:
     @property
     def tf32(self) -> Tf32:
         """Where the reference itself uses TF32."""
-        names, on_gpu = self.survey.names, self.device.is_gpu
-        return Tf32(
-            cudnn=on_gpu and bool(names & CUDNN_PRODUCTS) and uses_tf32("cudnn"),
-            matmul=on_gpu and bool(names & MATRIX_PRODUCTS.keys()) and uses_tf32("cuda.matmul"),
-        )
+        survey, on_gpu = self.survey, self.device.is_gpu
+        return Tf32(on_gpu and survey.cudnn_may_use_tf32, on_gpu and survey.matmul_may_use_tf32)
 
     @property
     def selecting_operators(self) -> list[str]:
@@ -139,15 +144,19 @@ class ReferenceModel:
         state: Convert | None = None,
         draw: int = 0,
         advance: bool = False,
+        in_place: bool = False,
     ) -> Iterator[tuple[Any, list[Tensor]]]:
-        """Yields the model's result and its inputs. Only `advance` moves a stateful model on."""
+        """Yields the model's result and its inputs. Only `advance` moves a stateful model on.
+
+        Only `in_place` lets it write the tensors of the case.
+        """
         what = self.code.problem.terms.reference_call
         with self.code.running(what), torch.no_grad(), contextlib.ExitStack() as stack:
             self.load_weights(case.weights)
             if state or (self.is_stateful and not advance):
                 stack.enter_context(borrowed(self.model, state or copy_state))
             inputs = [prepare(tensor) if prepare else tensor for tensor in case.tensors]
-            for index in self.written_inputs:
+            for index in () if in_place else self.written_inputs:
                 inputs[index] = inputs[index].clone()
             seed_everything(case.call_seed + draw * _DRAW_STRIDE)
             with mode or contextlib.nullcontext():
@@ -169,6 +178,11 @@ class ReferenceModel:
                     outputs.tensors[path] = self._kept(tensor)
                     aliases = (torch._C._is_alias_of(tensor, t) for t in written.values())
                     outputs.returns_inputs |= any(aliases)
+                    # A buffer that is returned is that output, and no second one.
+                    for index in case.buffers:
+                        if _covers(tensor, inputs[index]):
+                            written.pop(input_path(index), None)
+            outputs.structure = map_leaves(lambda _, v: None if torch.is_tensor(v) else v, result)
             live = named_weights(self.model) if self.reported_buffers else {}
             updated = {buffer_path(name): live[name] for name in self.reported_buffers}
             for path, tensor in (written | updated).items():

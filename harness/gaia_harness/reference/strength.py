@@ -78,7 +78,7 @@ def _assess(expect: Expect, family: str, seed: int) -> Strength:
         for path, tensor in stale.items()
         if (distance := expectation.bound(path).distance(tensor)) > expectation.bound(path).relative
     }
-    if distances and not expectation.tolerances.fixed:
+    if distances and expectation.tolerances.are_derived:
         return Strength(family, stale_distances=distances)
     return Strength(weakness="its result for one input would pass as its result for another")
 

@@ -1,39 +1,49 @@
 """The model that a worker holds: importing its file, and constructing it as the judge asks."""
 
 import contextlib
+import functools
 import gc
-import inspect
 from typing import Any
 
 import torch
+import torch.utils.deterministic
 
 from ..common.device import Device
 from ..common.job import Job
 from ..common.vocabulary import Role
 from ..common.worker_messages import FIRST_POISON, Construct, Constructed
 from ..problems.formats import open_problem
+from ..problems.problem import Problem
 from ..problems.weight_sources import WeightSources
 from .allocator import poisoned, poisoned_by_shim
 from .inspection import Inspector
+
+_MOST_COMPILATIONS = 4096
 
 
 class HeldModel:
     def __init__(self, job: Job, role: Role, device: Device) -> None:
         self._options, self._device = job.options, device
-        self._problem = open_problem(job.reference)
-        self._is_candidate = role is Role.CANDIDATE
-        self.file = job.candidate if self._is_candidate and job.candidate else job.reference
+        self._reference = job.reference
+        self.is_candidate = role is Role.CANDIDATE
+        self.file = job.candidate if self.is_candidate and job.candidate else job.reference
         self.inspector = Inspector(device)
         self.entry: Any = None
         self.model: Any = None
         self.callable: Any = None
 
+    @functools.cached_property
+    def _problem(self) -> Problem:
+        return open_problem(self._reference)
+
     @property
     def is_flat(self) -> bool:
-        return not inspect.isclass(self.entry)
+        return self._problem.is_flat(self.entry)
 
     def import_file(self) -> None:
-        if self._is_candidate:
+        # Under deterministic algorithms this aid to debugging would be timed, and hide the poison.
+        torch.utils.deterministic.fill_uninitialized_memory = False
+        if self.is_candidate:
             with poisoned_by_shim(FIRST_POISON):
                 self.entry = self._problem.import_candidate(self.file, self._options)
         else:
@@ -60,6 +70,9 @@ class HeldModel:
                 self.entry, request.arguments, self._device, self._options
             )
         self.model = self.callable = model
-        if not self._is_candidate and self._options.baseline == "inductor" and self._device.is_gpu:
+        if not self.is_candidate and self._options.baseline == "inductor" and self._device.is_gpu:
             self.callable = torch.compile(model, dynamic=False)
+            # Each workload is compiled for itself. Beyond these limits it would run as eager code.
+            limits = torch._dynamo.config
+            limits.recompile_limit = limits.accumulated_recompile_limit = _MOST_COMPILATIONS
         return Constructed(sources.found(model))

@@ -3,7 +3,7 @@
 import os
 import re
 import weakref
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -81,11 +81,11 @@ class Inspector(OperatorMode):
         tensor.set_(inner, tensor.storage_offset(), tensor.shape, tensor.stride())
         self._guarded[inner] = whole
 
-    def findings(self, result: Any) -> Inspection:
-        """Takes what a call returned, once the device is idle."""
+    def findings(self, result: Any, inputs: Sequence[Tensor] = ()) -> Inspection:
+        """Takes what a call returned, once the device is idle. The judge guards the inputs."""
         unguarded, overruns = [], []
         for path, value in leaves(result):
-            if not is_plain(value):
+            if not is_plain(value) or any(torch._C._is_alias_of(value, t) for t in inputs):
                 continue
             if (whole := self._guarded.get(value.untyped_storage())) is None:
                 unguarded.append(path)

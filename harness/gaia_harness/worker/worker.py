@@ -133,6 +133,7 @@ class Worker:
         self._loan = CacheLoan(device)
         self._shared_inputs = SharedInputs(device)
         self._stream: Any = None
+        self._flags_without_tf32: flags.Flags | None = None  # from when timing begins
 
     def serve(self) -> None:
         reply = self._attempt(self._load)
@@ -243,11 +244,16 @@ class Worker:
         return self._stopwatch
 
     def _prepare_timing(self, request: PrepareTiming) -> None:
+        """Comes once for each workload, or more often."""
+        self._release_memory()
+        if self._flags_without_tf32 is None:
+            self._flags_without_tf32 = flags.read_flags()
+            self._required_stopwatch().prepare()
+            gc.disable()
         if request.use_tf32:
             flags.allow_tf32()
-        self._release_memory()
-        self._required_stopwatch().prepare()
-        gc.disable()
+        elif not self._held.is_candidate:
+            flags.set_flags(self._flags_without_tf32)
 
     def _call(self, request: Call) -> Called:
         conditions, call = request.conditions, self._open(request)
@@ -342,7 +348,7 @@ class Worker:
         self._device.synchronize()
         self._capture(call, output)
         if conditions.inspected:
-            call.inspection = inspector.findings(output)
+            call.inspection = inspector.findings(output, call.tensors)
         self._device.synchronize()
         return host_seconds
 

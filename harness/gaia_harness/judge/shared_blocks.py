@@ -1,0 +1,52 @@
+"""The shared memory of one job. All its workloads use the same."""
+
+from collections import defaultdict
+
+from torch import Tensor
+
+from ..common.device import Device
+from ..common.shared_memory import Block, BlockPool, Handle
+from ..common.tensors import Place, extent, lay_out
+
+_GAP_BYTE = 0xFF
+
+
+class SharedBlocks:
+    def __init__(self, device: Device) -> None:
+        self._device = device
+        self.weights = BlockPool(device)
+        # By the call's position in a burst.
+        self.inputs: dict[int, BlockPool] = defaultdict(lambda: BlockPool(device))
+        self.snapshots: dict[int, BlockPool] = defaultdict(lambda: BlockPool(device))
+        self._layouts: dict[Handle, list[Place]] = {}
+
+    def close(self) -> None:
+        for pool in (*self.inputs.values(), *self.snapshots.values(), self.weights):
+            pool.close()
+
+    def write(self, pool: BlockPool, tensors: list[Tensor]) -> tuple[Block, list[Place]]:
+        places = lay_out(tensors)
+        block = pool.at_least(extent(places))
+        if self._layouts.setdefault(block.handle, places) != places:
+            self._layouts[block.handle] = places
+            block.bytes[: extent(places)].fill_(_GAP_BYTE)
+        for place, tensor in zip(places, tensors, strict=True):
+            block.view(place).copy_(tensor)
+        self._device.synchronize()
+        return block, places
+
+
+def _gap_after(block: Block, place: Place) -> Tensor:
+    return block.bytes[place.offset + place.size : place.next_offset] != _GAP_BYTE
+
+
+def bytes_written_after(block: Block, place: Place) -> int:
+    """How far into the gap behind a tensor something has written."""
+    written = _gap_after(block, place).nonzero()
+    return int(written[-1]) + 1 if len(written) else 0
+
+
+def bytes_written_before(block: Block, earlier: Place) -> int:
+    """The same, backwards from the tensor that follows `earlier`."""
+    written = _gap_after(block, earlier).flip(0).nonzero()
+    return int(written[-1]) + 1 if len(written) else 0
