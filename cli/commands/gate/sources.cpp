@@ -60,6 +60,8 @@ class SourceSearch {
     sources_.files.insert(model);
     add_folder(model.parent_path(), false);
     add_names(model);
+    // A definition does not name its workloads.
+    if (model.filename() == "definition.json") names_.emplace_back("workload.jsonl");
     std::error_code ignored;
     add_folder(fs::current_path(ignored), false);
     const char* const python_path = std::getenv("PYTHONPATH");

@@ -50,12 +50,18 @@ def _captured_output(error: BaseException) -> str:
     return "\n".join(os.fsdecode(stream) for stream in streams if stream)
 
 
+def embedded_sources(container: Path) -> Path:
+    """The folder by which the sources within a JSON file are named. It exists only in views."""
+    return container.with_name(f"{container.name}.sources")
+
+
 def locate(error: BaseException, source: Path) -> Location:
     """The innermost line in `source`, or in a file beside it, that an exception came through."""
     if isinstance(error, SyntaxError) and error.filename:
         return Location(error.filename, error.lineno or 0)
     for frame in reversed(traceback.extract_tb(error.__traceback__)):
-        if Path(frame.filename).parent == source.parent:
+        file = Path(frame.filename)
+        if file.parent == source.parent or file.is_relative_to(embedded_sources(source)):
             return Location(frame.filename, frame.lineno or 0, frame.name)
     return Location()
 

@@ -19,7 +19,6 @@ from .diagnosis import Diagnosis, diagnose
 
 _ILL_CONDITIONED = "the reference is ill-conditioned"
 _TIES = "the reference's result depends on the order of ties"
-_REFUSED = "the problem's checker refuses the reference's own result"
 EXCUSES = (_ILL_CONDITIONED, _TIES)
 _DERIVED_WOULD_FAIL = "The candidate meets the problem's own bounds, and --tolerance derived"
 _LEAST_DIVISOR = 1e-8
@@ -113,8 +112,6 @@ class CallChecker:
             return _ILL_CONDITIONED
         if has_failed and self.runner.with_room(expectation.depends_on_ties):
             return _TIES
-        if has_failed and expectation.case.is_edge and expectation.own_complaint():
-            return _REFUSED
         return ""
 
     def passes(

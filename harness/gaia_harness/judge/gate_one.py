@@ -193,6 +193,8 @@ class GateOne:
             return "the reference gives NaN or infinity"
         if name.startswith(_INTEGER_EDGES) and expectation.outputs.forms != self._calibrated.forms:
             return "the shape of the reference's result changes"
+        if is_derived and self._runner.with_room(expectation.own_complaint):
+            return "the problem's checker refuses the reference's own result"
         return expectation
 
     def _try_unusual(self, name: str, severity: Severity, after_timing: bool) -> tuple[Status, str]:

@@ -98,7 +98,7 @@ class KernelBenchProblem(Problem):
             )
         return list(arguments)
 
-    def edge_inputs(self) -> list[list[Any]]:
+    def edge_inputs(self, workload: Workload) -> list[list[Any]]:
         given: Any = getattr(self._module, "get_edge_inputs", list)()
         if not isinstance(given, list | tuple) or not all(
             isinstance(arguments, list | tuple) for arguments in given

@@ -11,6 +11,7 @@ import torch
 from torch import Tensor
 
 from ..common.device import Device, seed_everything
+from ..common.errors import embedded_sources
 from ..common.job import Options
 from ..common.operator_mode import tensors_in
 from .problem import Entry, MissingEntry
@@ -23,21 +24,44 @@ CAST_TO = {"fp32": None, "fp16": torch.float16, "bf16": torch.bfloat16}
 
 
 def import_file(
-    path: Path, name: str, seed: int, given: dict[str, Any] | None = None
+    path: Path,
+    name: str,
+    seed: int,
+    given: dict[str, Any] | None = None,
+    ahead: str = "",
+    as_package: bool = False,
 ) -> ModuleType:
-    """`given` are names that the file finds defined."""
+    """`given` are names that the file finds defined, and `ahead` is where its imports look first.
+
+    A package may import the files beside it by relative names.
+    """
     shown = shown_path(path)
     loader = importlib.machinery.SourceFileLoader(name, str(shown))
-    spec = importlib.util.spec_from_file_location(name, shown, loader=loader)
+    beside = [str(shown.parent)] if as_package else None
+    spec = importlib.util.spec_from_file_location(
+        name, shown, loader=loader, submodule_search_locations=beside
+    )
     assert spec is not None
     module = sys.modules[name] = importlib.util.module_from_spec(spec)
     vars(module).update(given or {})
-    # The second serves what the view lacks.
-    sys.path[:0] = [str(shown.parent), str(path.parent)]
+    # The last serves what the view lacks.
+    sys.path[:0] = filter(None, [ahead, str(shown.parent), str(path.parent)])
     importlib.invalidate_caches()
     seed_everything(seed)
     loader.exec_module(module)
     return module
+
+
+def write_embedded(container: Path, texts: dict[Path, str]) -> Path:
+    """Puts a JSON file's sources into the view. Gives the folder that they seem to be in."""
+    folder = embedded_sources(container)
+    for name, text in texts.items():
+        file = shown_path(folder / name)
+        file.parent.mkdir(parents=True, exist_ok=True)
+        # Writing it again would have it built again.
+        if not file.exists() or file.read_bytes() != text.encode():
+            file.write_bytes(text.encode())
+    return folder
 
 
 def find_entry(module: Any, names: list[str], path: Path) -> Entry:
@@ -47,7 +71,7 @@ def find_entry(module: Any, names: list[str], path: Path) -> Entry:
             return entry
     defined = [
         name
-        for name, value in vars(module).items()
+        for name, value in getattr(module, "__dict__", {}).items()
         if getattr(value, "__module__", "") == getattr(module, "__name__", None) and callable(value)
     ]
     others = f"; it defines {', '.join(defined[:8])}" if defined else ""

@@ -99,7 +99,7 @@ class Problem(ABC):
     def constructor_arguments(self, sizes: Sizes) -> list[Any]:
         return []
 
-    def edge_inputs(self) -> list[list[Any]]:
+    def edge_inputs(self, workload: Workload) -> list[list[Any]]:
         """The arguments of each call that the problem itself wants tried."""
         return []
 

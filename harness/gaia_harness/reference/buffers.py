@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from ..common.operator_mode import OperatorMode, name_of, takes_only_shape, tensors_in
-from ..common.tensors import bits, count_not_finite, fill_bytes, flat, is_plain
+from ..common.tensors import bits, chunks, count_not_finite, fill_bytes, flat, is_plain
 from .cases import BUFFER_POISON, Case
 from .code import ReferenceFailure
 from .domains import Origin
@@ -23,6 +23,8 @@ class UnreadInputs:
     buffers: list[int] = field(default_factory=list)
     # They hold data that a candidate may use, such as another input in a second layout.
     spares: list[int] = field(default_factory=list)
+    # Inputs that hold the same values as another, of which one is a spare.
+    twins: list[int] = field(default_factory=list)
 
 
 class _FirstUses(OperatorMode):
@@ -56,6 +58,11 @@ class _FirstUses(OperatorMode):
 def _holds_one_value(tensor: Tensor) -> bool:
     values = bits(flat(tensor))
     return bool((values == values[0]).all())
+
+
+def _unordered_print(tensor: Tensor) -> tuple[torch.dtype, int]:
+    """The same for any order of the elements, and any padding with zeros."""
+    return tensor.dtype, sum(int(bits(chunk).sum(dtype=torch.int64)) for chunk in chunks(tensor))
 
 
 def _is_alike(first: Outputs, second: Outputs) -> bool:
@@ -123,5 +130,9 @@ def find_unread_inputs(
                 or (fits_a_result and _holds_one_value(tensor))
             )
             (unread.buffers if is_buffer else unread.spares).append(index)
+    if unread.spares:
+        prints = [_unordered_print(tensor) for tensor in case.tensors]
+        shared = {prints[index] for index in unread.spares if prints.count(prints[index]) > 1}
+        unread.twins.extend(index for index, each in enumerate(prints) if each in shared)
     reference.reset()
     return unread

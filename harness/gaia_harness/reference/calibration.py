@@ -124,6 +124,7 @@ class CalibratedReference:
             # A spike would be all that the statistics of a random result see.
             with_spikes=not self.reference.is_random,
             with_equal_indices=not self.reference.survey.names & SCATTERS,
+            twins=self.unread.twins,
         )
         self.forms = usual.outputs.forms
         self.input_bytes = byte_count(usual.case.tensors)

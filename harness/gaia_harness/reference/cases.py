@@ -104,7 +104,10 @@ class CaseFactory:
     def size_names(self) -> list[str]:
         return list(dict.fromkeys(map(_size_name, size_combinations(self.dimensions))))
 
-    def edge_names(self, usual: Case, with_spikes: bool, with_equal_indices: bool) -> list[str]:
+    def edge_names(
+        self, usual: Case, with_spikes: bool, with_equal_indices: bool, twins: list[int]
+    ) -> list[str]:
+        """No edge changes one of the `twins` alone, as they would then disagree."""
         tensors, domains = usual.tensors, self._domains(usual)
         variable = edges.variable_inputs(tensors, usual.buffers)
         widest = min((domains[index] for index in variable), default=None)
@@ -118,6 +121,7 @@ class CaseFactory:
         for index, integers in list(self._integer_ranges(usual).items())[:_MOST_CHANGED_INPUTS]:
             ends = integers.ends if with_equal_indices or integers.kind == "repeated" else ()
             names += [f"{family}-{index}" for family in (*ends, "one-changed")]
+        names = [name for name in names if name.rpartition("-")[2] not in map(str, twins)]
         return names + [f"given-{index}" for index in range(len(self._given_lists()))]
 
     @functools.cached_property
@@ -277,7 +281,8 @@ class CaseFactory:
         return case
 
     def _given_lists(self) -> list[list[Any]]:
-        return self._generate(self._terms.edge_inputs, self._problem.edge_inputs, self._seed)
+        draw = functools.partial(self._problem.edge_inputs, self._workload)
+        return self._generate(self._terms.edge_inputs, draw, self._seed)
 
     def _given(self, index: int) -> Case:
         given = self._given_lists()
