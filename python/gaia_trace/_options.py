@@ -62,6 +62,7 @@ class GateOptions(ReportOptions, total=False):
     workload: str | Sequence[str] | None
     dynamic: str | Sequence[str] | None
     determinism: Literal["bitwise", "tolerance"] | None
+    backward: bool
     explicit_state: bool
     emit_graph: PathArgument | None
     require_custom_kernel: bool

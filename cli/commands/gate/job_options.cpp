@@ -38,6 +38,8 @@ constexpr auto kOptions = std::to_array<JobOption>({
      "A size that varies: one of the reference's, or INPUT.DIM. May be repeated"},
     {"determinism", Kind::choice, "bitwise|tolerance", R"("bitwise")",
      "tolerance: variation within the bounds only warns"},
+    {"backward", Kind::flag, "", "false",
+     "Check the gradients too, and time the forward and backward passes together"},
     {"explicit-state", Kind::flag, "", "false", "Change the weights between calls too"},
     {"emit-graph", Kind::path, "FILE", R"("")", "Write the reference's functionalised graph"},
     {trace::option::kRequireCustomKernel, Kind::flag, "", "false",

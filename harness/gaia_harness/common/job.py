@@ -26,6 +26,7 @@ class Options:
     dynamic: tuple[str, ...]
     metric: Literal["device", "latency"]
     determinism: Literal["bitwise", "tolerance"]
+    backward: bool
     explicit_state: bool
     emit_graph: str
     replay: str

@@ -30,6 +30,12 @@ class OutputLeaf:
     shape: list[int] = field(default_factory=list)
 
 
+@dataclass(frozen=True)
+class WithGradients:
+    result: Any
+    gradients: dict[str, Tensor]  # by their paths
+
+
 def _path_of_item(path: str, key: Any) -> str:
     return f"{path}[{repr(key) if type(key) in (str, int) else type(key).__name__}]"
 
@@ -41,7 +47,10 @@ def _is_dataclass(kind: type) -> bool:
 def leaves(value: Any, path: str = "output") -> Iterator[tuple[str, Any]]:
     """Every leaf with its path. Containers are read through their base types' own methods."""
     kind = type(value)
-    if issubclass(kind, dict):
+    if kind is WithGradients:
+        yield from leaves(value.result)
+        yield from value.gradients.items()
+    elif issubclass(kind, dict):
         for key, item in dict.items(value):
             yield from leaves(item, _path_of_item(path, key))
     elif issubclass(kind, tuple | list):
@@ -56,6 +65,8 @@ def leaves(value: Any, path: str = "output") -> Iterator[tuple[str, Any]]:
 
 def map_leaves(convert: Callable[[str, Any], Any], value: Any, path: str = "output") -> Any:
     """A result of the reference's, with each leaf converted. `convert` also gets its path."""
+    if isinstance(value, WithGradients):
+        return map_leaves(convert, value.result)
     if isinstance(value, dict):
         return {k: map_leaves(convert, item, _path_of_item(path, k)) for k, item in value.items()}
     if isinstance(value, tuple | list):

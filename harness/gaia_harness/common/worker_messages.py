@@ -9,6 +9,7 @@ import pickle
 from dataclasses import dataclass, field
 from typing import Any, Generic
 
+from .backward import BackwardPass
 from .codec import M, Message
 from .errors import Location
 from .flags import Flags
@@ -230,6 +231,7 @@ class Call(Request[Called]):
     memory_is_short: bool
     # The slot to copy into each of the model's named tensors.
     weights: dict[str, int] = field(default_factory=dict)
+    backward: BackwardPass | None = None
 
 
 @dataclass(frozen=True)

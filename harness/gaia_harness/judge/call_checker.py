@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from torch import Tensor
 
+from ..common.backward import is_gradient
 from ..common.errors import Location, definition_of
 from ..common.outputs import form_of
 from ..common.result import Finding, Result, WorkloadRow
@@ -15,7 +16,7 @@ from ..reference.expectation import Expectation, OutputMismatch
 from ..reference.strength import stale_outputs
 from ..reference.trained import TRAINED_CASE
 from .case_runner import CallEffects, CaseRunner, CompletedCall
-from .diagnosis import Diagnosis, diagnose
+from .diagnosis import Diagnosis, diagnose, of_gradient
 
 _ILL_CONDITIONED = "the reference is ill-conditioned"
 _TIES = "the reference's result depends on the order of ties"
@@ -188,6 +189,8 @@ class CallChecker:
         name = expectation.case.name
         earlier = [asked for asked in self._asked if asked != name]
         found = diagnosis or diagnose(self.runner, expectation, checked.effects, earlier, severity)
+        if is_gradient(path) and not found.explanation and not checked.effects.wrong_form:
+            found = of_gradient(checked.effects.tensors.get(path))
         if expectation.case.name in self._was_right and not circumstance and name != TRAINED_CASE:
             circumstance = "Other calls on the same input were right."
         prose = (mismatch.detail, circumstance, found.explanation, self.replay_advice(expectation))

@@ -3,15 +3,18 @@
 import contextlib
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
 import torch
 from torch import Tensor
 from torch.utils._pytree import tree_leaves
 
+from ..common.backward import BackwardPass
 from ..common.device import is_out_of_memory
+from ..common.errors import UsageError
 from ..common.outputs import OutputLeaf, form_of
+from ..common.result import listing
 from ..common.shared_memory import Block
 from ..common.tensors import (
     Place,
@@ -47,7 +50,7 @@ from ..reference.model import ReferenceModel, input_path
 from .remote_worker import FailureKind, RemoteWorker, WorkerFailure
 from .shared_blocks import SharedBlocks, bytes_written_after, bytes_written_before
 from .turns import Turns
-from .weight_matching import match_weights
+from .weight_matching import match_weights, repacked_parameters
 
 T = TypeVar("T")
 
@@ -111,10 +114,17 @@ class CaseRunner:
         if calibrated.options.weights == "state-dict":
             calibrated.restore_weights()
             self.load_state(calibrated.reference)
-        if calibrated.variation:
-            self._weight_names = match_weights(
-                calibrated.reference.fingerprints, self.candidate_fingerprints()
-            )
+        if calibrated.variation or (
+            calibrated.options.backward and calibrated.reference.fingerprints
+        ):
+            ours, theirs = calibrated.reference.fingerprints, self.candidate_fingerprints()
+            self._weight_names = match_weights(ours, theirs)
+            if calibrated.options.backward and (packed := repacked_parameters(ours, theirs)):
+                raise UsageError(
+                    f"--backward cannot judge this candidate: it keeps {listing(packed)} in other "
+                    "shapes, so their gradients cannot be compared. Keep each parameter as the "
+                    "reference has it, and pack them in forward"
+                )
 
     def load_state(self, reference: ReferenceModel) -> None:
         state = {name: t.contiguous() for name, t in reference.model.state_dict().items()}
@@ -222,7 +232,20 @@ class CaseRunner:
             conditions=conditions,
             memory_is_short=self.memory_is_short,
             weights=weights,
+            backward=case.backward and self._backward_for(worker, case.backward, slots),
         )
+
+    def _backward_for(
+        self, worker: RemoteWorker, plan: BackwardPass, slots: dict[str, int]
+    ) -> BackwardPass:
+        if worker is not self.candidate:
+            return plan
+        if self.calibrated.graph:
+            as_arguments = {path: slots[weight.name] for path, weight in plan.weights.items()}
+            return replace(plan, slots=plan.slots | as_arguments, weights={}, is_flat=True)
+        names = self._weight_names
+        renamed = {p: replace(w, name=names.get(w.name, "")) for p, w in plan.weights.items()}
+        return replace(plan, weights=renamed)
 
     def call(
         self, worker: RemoteWorker, case: Case, delivery: Delivery, conditions: CallConditions

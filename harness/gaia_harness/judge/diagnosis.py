@@ -7,7 +7,7 @@ from torch import Tensor
 
 from ..common.device import is_out_of_memory
 from ..common.result import listing
-from ..common.tensors import flat, is_real_valued
+from ..common.tensors import flat, is_real_valued, largest_magnitude
 from ..common.vocabulary import Severity
 from ..common.worker_messages import CallConditions
 from ..numerics.bounds import errs_alike
@@ -74,6 +74,15 @@ def diagnose(
         if failure.kind is not FailureKind.RAISED:
             raise
     return _by_input(expectation)
+
+
+def of_gradient(actual: Tensor | None) -> Diagnosis:
+    if actual is not None and not largest_magnitude(actual):
+        return Diagnosis(
+            "The outputs are right, and this gradient is zeros, or is not given at all.",
+            "compute it in a torch.autograd.Function's backward, and keep weights as parameters",
+        )
+    return Diagnosis("The outputs are right.", "correct the backward pass for this gradient")
 
 
 def _other_mode(

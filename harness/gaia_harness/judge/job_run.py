@@ -244,6 +244,8 @@ class JobRun:
             "torch": torch.__version__,
             "device": self._references.device.name,
         }
+        if options.backward:
+            self.result.settings["passes"] = "forward and backward"
 
     def _describe(self, calibrated: CalibratedReference, runner: CaseRunner) -> None:
         result, reference, tolerances = self.result, calibrated.reference, calibrated.tolerances

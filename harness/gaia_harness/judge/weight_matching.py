@@ -37,6 +37,15 @@ def match_weights(reference: list[Fingerprint], candidate: list[Fingerprint]) ->
     return matched
 
 
+def repacked_parameters(reference: list[Fingerprint], candidate: list[Fingerprint]) -> list[str]:
+    """Parameters without a match, where the candidate has others that may hold them."""
+    matched = match_weights(reference, candidate)
+    missing = [entry for entry in reference if entry.is_parameter and entry.name not in matched]
+    strays = [c for c in candidate if c.is_parameter and c.name not in matched.values()]
+    room = sum(math.prod(stray.shape) for stray in strays)
+    return [entry.name for entry in missing if math.prod(entry.shape) <= room]
+
+
 def _squeezed(entry: Fingerprint) -> list[int]:
     return [size for size in entry.shape if size != 1]
 

@@ -8,11 +8,17 @@ from ..common.flags import uses_tf32
 from ..common.operator_mode import OperatorMode, name_of, tensors_in
 from ..common.products import MATRIX_PRODUCTS
 
-CUDNN_PRODUCTS = frozenset({"convolution", "_convolution", "_cudnn_rnn"})
+CUDNN_PRODUCTS = frozenset({"convolution", "_convolution", "convolution_backward", "_cudnn_rnn"})
 SELECTIONS = frozenset(
     {"topk", "sort", "argmax", "argmin", "max", "min", "kthvalue", "median", "mode"}
     | {"cummax", "cummin", "adaptive_max_pool2d", "adaptive_max_pool3d"}
     | {"max_pool2d_with_indices", "max_pool3d_with_indices"}
+)
+# At a tie or at zero these have several gradients, each as good as another.
+KINKS = SELECTIONS | frozenset(
+    {"relu", "leaky_relu", "_prelu_kernel", "threshold", "hardtanh", "hardswish", "hardsigmoid"}
+    | {"abs", "clamp", "clamp_min", "clamp_max", "maximum", "minimum", "amax", "amin", "where"}
+    | {"elu", "softshrink", "hardshrink", "linalg_vector_norm", "std"}
 )
 # On a GPU these add with atomics, in an order that varies.
 _ATOMIC = frozenset(
@@ -34,6 +40,8 @@ def _terms_summed(name: str, args: list[Any], result: Any) -> int:
         return int(args[MATRIX_PRODUCTS[name]].shape[-1])
     if name in ("convolution", "_convolution"):
         return int(args[1].numel() // max(min(args[1].shape[:2]), 1))
+    if name == "convolution_backward":
+        return int(args[0].numel() // max(args[0].shape[1], 1))
     if is_attention(name):
         return int(args[1].shape[-2])
     if name in _ALONG_ONE_AXIS:

@@ -70,7 +70,7 @@ class Tf32:
     def factors(self, name: str) -> range:
         """The positions of the operands that an operator may narrow."""
         if self.cudnn and name in CUDNN_PRODUCTS:
-            return range(2)
+            return range(3 if name == "convolution_backward" else 2)
         if self.matmul and name in MATRIX_PRODUCTS:
             return range(MATRIX_PRODUCTS[name], MATRIX_PRODUCTS[name] + 2)
         return range(3 if self.matmul and is_attention(name) else 0)
@@ -121,7 +121,7 @@ class Jitter(OperatorMode):
         result = operator(*args, **kwargs)
         if operator.is_view or name in _EXACT or "empty" in name:
             return result
-        results = tensors_in(result)[:1]
+        results = tensors_in(result)[: None if name.endswith("_backward") else 1]
         if name == "_to_copy" and results[0].dtype == args[0].dtype:
             return result
         operands = [] if operator._schema.is_mutable else tensors_in(args)

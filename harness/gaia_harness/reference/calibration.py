@@ -15,6 +15,7 @@ from ..problems.workloads import Workload
 from .buffers import UnreadInputs, find_unread_inputs
 from .cases import Case, CaseFactory
 from .expectation import Expectation, Tolerances
+from .gradients import BackwardPlanner
 from .graph import FlatGraph, export_graph
 from .model import Outputs, ReferenceModel
 from .own_checker import OwnChecker
@@ -38,6 +39,11 @@ class CalibratedReference:
             self.graph = export_graph(reference, self.cases.make(self.usual_name))
         self.begin()
         self.unread = self._find_unread_inputs()
+        if options.backward:
+            self.cases.add_backward = BackwardPlanner(
+                reference, self.cases.make(self.usual_name)
+            ).add_to
+            reference.find_written_inputs(self.cases.make(self.usual_name))
         reference.study(self.cases.make(self.usual_name))
         self.cases.longest_sum = reference.survey.longest_sum
         if reference.tf32 != Tf32() and reference.survey.has_matrix_products:

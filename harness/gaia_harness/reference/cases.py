@@ -12,6 +12,7 @@ import torch
 from torch import Tensor
 from torch.utils._pytree import tree_map_only
 
+from ..common.backward import BackwardPass
 from ..common.device import is_out_of_memory, seed_everything
 from ..common.errors import UsageError
 from ..common.operator_mode import tensors_in
@@ -54,6 +55,18 @@ class Case:
     has_equal_terms: bool = False
     is_extreme: bool = False  # Its values are far beyond the usual size.
     buffers: list[int] = field(default_factory=list)  # the tensors that only receive results
+    marked: list[int] = field(default_factory=list)  # those that the problem gave `requires_grad`
+    backward: BackwardPass | None = None
+
+    @property
+    def upstream(self) -> list[int]:
+        """The last tensors, which are gradients and no arguments."""
+        return [each.slot for each in self.backward.upstream] if self.backward else []
+
+    @property
+    def spared(self) -> list[int]:
+        """The tensors that no edge changes."""
+        return self.buffers + self.upstream
 
     @property
     def call_seed(self) -> int:
@@ -66,6 +79,7 @@ class CaseFactory:
     ) -> None:
         self._code, self._workload, self._variation = code, workload, variation
         self.buffers: list[int] = []
+        self.add_backward: Callable[[Case], None] | None = None
         self._problem, self._terms = code.problem, code.problem.terms
         self._seed = code.options.seed
         self._generates_on_device = code.device.is_gpu
@@ -109,7 +123,7 @@ class CaseFactory:
     ) -> list[str]:
         """No edge changes one of the `twins` alone, as they would then disagree."""
         tensors, domains = usual.tensors, self._domains(usual)
-        variable = edges.variable_inputs(tensors, usual.buffers)
+        variable = edges.variable_inputs(tensors, usual.spared)
         widest = min((domains[index] for index in variable), default=None)
         names = [n for n, e in edges.EDGES.items() if widest is not None and widest <= e.domain]
         changed = [index for index in variable if domains[index] < Domain.NORMALISED]
@@ -134,8 +148,8 @@ class CaseFactory:
         return self._generate(self._terms.inputs, trace, self._seed)
 
     def origins_of(self, case: Case) -> list[Origin]:
-        fits = len(self._origins) == len(case.tensors)
-        return self._origins if fits else [Origin()] * len(case.tensors)
+        origins = self._origins + [Origin()] * len(case.upstream)
+        return origins if len(origins) == len(case.tensors) else [Origin()] * len(case.tensors)
 
     def _domains(self, case: Case) -> list[Domain]:
         has_packed = any(is_fp4(t) or t.dtype == torch.uint8 for t in case.tensors)
@@ -154,7 +168,7 @@ class CaseFactory:
         domains = self._domains(case)
         return [
             index
-            for index in edges.variable_inputs(case.tensors, case.buffers)
+            for index in edges.variable_inputs(case.tensors, case.spared)
             if domains[index] < Domain.BOUNDED and case.tensors[index].numel() >= _FEWEST_FOR_SPIKES
         ]
 
@@ -189,11 +203,14 @@ class CaseFactory:
 
     def _case(self, name: str, description: str, seed: int, arguments: list[Any]) -> Case:
         tensors: list[Tensor] = []
+        marked: list[int] = []
         kept = self._problem.held_tensors()
 
         def take(given: Tensor) -> TensorSlot:
             if given.layout != torch.strided:
                 raise UsageError(f"the reference's inputs must be dense, not {given.layout}")
+            if given.requires_grad:
+                marked.append(len(tensors))
             tensor = to_device(given, self._code.device, self._code.options)
             # Edges are made in place, so an input must own its memory.
             shared = any(torch._C._is_alias_of(tensor, other) for other in (*tensors, *kept))
@@ -201,12 +218,15 @@ class CaseFactory:
             return TensorSlot(len(tensors) - 1)
 
         case = Case(name, description, seed, tensors, tree_map_only(Tensor, take, arguments))
+        case.marked = marked
         # A given edge may have other arguments than the usual call.
         case.buffers = [index for index in self.buffers if index < len(tensors)]
         for index in case.buffers:
             fill_bytes(tensors[index], BUFFER_POISON)
         if self._variation:
             case.weights = self._variation.draw(self._code.device.generator(seed + _WEIGHT_SEEDS))
+        if self.add_backward:
+            self.add_backward(case)
         return case
 
     def _seeded(self, seed: int) -> Case:
@@ -221,7 +241,7 @@ class CaseFactory:
     def _rescaled(self, seed: int) -> Case:
         factor = 0.5 + seed * _GOLDEN % 1  # Successive seeds lie far apart.
         case = self._seeded(seed)
-        variable, domains = edges.variable_inputs(case.tensors, case.buffers), self._domains(case)
+        variable, domains = edges.variable_inputs(case.tensors, case.spared), self._domains(case)
         scalable = [index for index in variable if domains[index] < Domain.BOUNDED]
         if not scalable:
             factor /= 1.5  # Probabilities must not pass 1.
@@ -234,7 +254,7 @@ class CaseFactory:
     def _edge(self, name: str) -> Case:
         edge = edges.EDGES[name]
         case = self._derived(name, f"made {edge.description}", self._seed)
-        edges.apply_edge(edge, case.tensors, self.signs_allowed, self._domains(case), case.buffers)
+        edges.apply_edge(edge, case.tensors, self.signs_allowed, self._domains(case), case.spared)
         case.is_edge, case.has_equal_terms = True, edge.has_equal_terms
         case.is_extreme = edge.takes_signs
         return case
@@ -246,7 +266,7 @@ class CaseFactory:
 
     def _one_changed(self, index: int) -> Case:
         case = self._edge_of_input("one-changed", index)
-        if index in edges.variable_inputs(case.tensors, case.buffers):
+        if index in edges.variable_inputs(case.tensors, case.spared):
             domain = self._domains(case)[index]
             with editable(case.tensors[index]) as values:
                 element = element_name(values, edges.change_one_element(values, self._seed, domain))

@@ -26,10 +26,10 @@ def holds_labels(tensor: Tensor) -> bool:
     return all(torch.equal(chunk, chunk.round()) for chunk in chunks(tensor))
 
 
-def variable_inputs(tensors: list[Tensor], buffers: Sequence[int] = ()) -> list[int]:
+def variable_inputs(tensors: list[Tensor], spared: Sequence[int] = ()) -> list[int]:
     """The inputs that edges change: no labels, unless there is nothing else."""
     real = [i for i, t in enumerate(tensors) if is_real_valued(t) and t.numel()]
-    real = [index for index in real if index not in buffers and not holds_exponents(tensors[index])]
+    real = [index for index in real if index not in spared and not holds_exponents(tensors[index])]
     if len(real) == 1:
         return real
     return [index for index in real if not holds_labels(tensors[index])] or real
@@ -126,10 +126,10 @@ def apply_edge(
     tensors: list[Tensor],
     signs_allowed: bool,
     domains: Sequence[Domain] = (),
-    buffers: Sequence[int] = (),
+    spared: Sequence[int] = (),
 ) -> None:
     """An input stays as it is where the edge would take it out of its domain."""
-    for index in variable_inputs(tensors, buffers):
+    for index in variable_inputs(tensors, spared):
         domain = domains[index] if domains else Domain.FREE
         if domain > edge.domain:
             continue

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field, replace
 import torch
 from torch import Tensor
 
+from ..common.backward import is_gradient
 from ..common.device import is_out_of_memory
 from ..common.tensors import (
     byte_count,
@@ -31,6 +32,7 @@ from ..numerics.bounds import (
     summation_roundoffs,
 )
 from ..numerics.distribution import check_as_draw
+from ..numerics.operators import KINKS
 from ..numerics.rounding import TF32_ROUNDOFF, Jitter, Tf32
 from ..numerics.selections import Selection
 from ..numerics.ties import OtherTies
@@ -125,7 +127,7 @@ class Expectation:
         if path == _WHOLE_RESULT:
             return False
         expected = self.outputs.tensors[path]
-        if self.tolerances.fixed and not self.case.is_edge and is_real_valued(expected):
+        if self.tolerances.fixed and not self._is_rescaled(path) and is_real_valued(expected):
             return False
         is_gross = mismatch.share > _GROSS_SHARE and expected.numel() > _GROSS_SIZE
         return not (is_gross and self._steps_taken >= len(_NOISE_STEPS) - 1)
@@ -136,10 +138,13 @@ class Expectation:
         """With the noise given, or else measured so far."""
         expected = self.outputs.tensors
         differing = {p: t for p, t in actual.items() if not _is_same(t, expected[p])}
+        if self.case.has_equal_terms and self.reference.survey.names & KINKS:
+            differing = {p: t for p, t in differing.items() if not is_gradient(p)}
+        returned = {
+            p: t for p, t in differing.items() if p in self.outputs.forms and not is_gradient(p)
+        }
         checker, remark = self.tolerances.checker, ""
-        if checker and (
-            returned := {p: t for p, t in differing.items() if p in self.outputs.forms}
-        ):
+        if checker and returned:
             complaint = checker.complaint(self.case, self.outputs, returned)
             if not complaint:
                 differing = {p: t for p, t in differing.items() if p not in returned}
@@ -168,12 +173,10 @@ class Expectation:
                 return self._check_indices(actual, expected, selection)
             if fixed and self.tolerances.are_stated:
                 return fixed.check(actual, expected)
-        elif fixed and not self.case.is_edge:
+        elif fixed and not self._is_rescaled(path):
             return fixed.check(actual, expected) or self._check_not_blank(actual, expected)
         elif fixed:
-            # An absolute tolerance is meant for outputs of the usual size.
-            growth = max(self.bound(path).scale / (self.tolerances.scales.get(path) or 1), 1)
-            if not fixed.check(actual, expected, growth):
+            if not fixed.check(actual, expected, self._growth(path)):
                 return None
         mismatch = self.bound(path).check(actual, noise)
         if mismatch and is_real_valued(expected) and (checker := self.tolerances.checker):
@@ -181,6 +184,16 @@ class Expectation:
             if not FixedBound(reach * self.bound(path).scale, reach).check(actual, expected):
                 return None
         return mismatch
+
+    def _is_rescaled(self, path: str) -> bool:
+        """An absolute tolerance is meant for outputs of the usual size, and not for gradients."""
+        return self.case.is_edge or is_gradient(path)
+
+    def _growth(self, path: str) -> float:
+        scales, scale = self.tolerances.scales, self.bound(path).scale
+        if not is_gradient(path):
+            return max(scale / (scales.get(path) or 1), 1)
+        return scale / max((usual for p, usual in scales.items() if not is_gradient(p)), default=1)
 
     def _check_not_blank(self, actual: Tensor, expected: Tensor) -> Mismatch | None:
         """A problem's absolute tolerance may exceed all of a small output."""
@@ -299,12 +312,18 @@ class Expectation:
                 return True
         return False
 
+    def _is_only_noise(self, path: str) -> bool:
+        """As is the gradient of a bias ahead of a norm. That says nothing against an edge."""
+        return NOISE_FACTOR * self.tolerances.noises.get(path, Noise()).rms > _WIDEST_USEFUL_BOUND
+
     def is_ill_conditioned(self) -> bool:
         """Whether, on this edge, the noise measured so far leaves nothing to judge."""
         if not self.case.is_edge:
             return False
         for path, bound in self._bounds.items():
             if not is_real_valued(bound.expected):
+                continue
+            if is_gradient(path) and self._is_only_noise(path):
                 continue
             usual_scale = self.tolerances.scales.get(path, 0.0)
             noise = bound.noise.rms * bound.scale / max(bound.scale, usual_scale)

@@ -9,6 +9,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from ..common.backward import call_with_backward
 from ..common.device import seed_everything
 from ..common.errors import UsageError
 from ..common.outputs import leaves, map_leaves, read_leaf
@@ -160,7 +161,11 @@ class ReferenceModel:
                 inputs[index] = inputs[index].clone()
             seed_everything(case.call_seed + draw * _DRAW_STRIDE)
             with mode or contextlib.nullcontext():
-                result = self.model(*fill_slots(case.skeleton, inputs))
+                result = (
+                    call_with_backward(self.model, self.model, case.skeleton, inputs, case.backward)
+                    if case.backward
+                    else self.model(*fill_slots(case.skeleton, inputs))
+                )
             yield result, inputs
 
     def run(self, case: Case, **how: Any) -> Outputs:

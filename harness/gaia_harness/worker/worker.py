@@ -20,6 +20,7 @@ from typing import Any
 import torch
 
 from ..common import flags, processes
+from ..common.backward import call_with_backward
 from ..common.channel import Channel
 from ..common.codec import Message
 from ..common.device import Device, compute_capability, is_out_of_memory, seed_everything
@@ -315,8 +316,15 @@ class Worker:
             for name, index in request.weights.items():
                 live[name].detach().copy_(tensors[index].view_as(live[name]))
         self._shared_inputs.block(request.snapshot)  # Opening it takes too long for a capture.
-        arguments = fill_slots(request.skeleton, tensors)
-        return _OpenCall(request, tensors, functools.partial(self._held.callable, *arguments))
+        held, skeleton = self._held, request.skeleton
+        if plan := request.backward:
+            invoke = functools.partial(
+                call_with_backward, held.callable, held.model, skeleton, tensors, plan
+            )
+            return _OpenCall(request, tensors, invoke)
+        return _OpenCall(
+            request, tensors, functools.partial(held.callable, *fill_slots(skeleton, tensors))
+        )
 
     def _make_ready(self, seed: int) -> None:
         self._loan.recall()
