@@ -17,7 +17,8 @@ from torch.utils._pytree import tree_map_only
 from ..common.device import Device, seed_everything
 from ..common.errors import UsageError
 from ..common.job import Options
-from .file_kinds import is_python, unknown_candidate
+from .extensions import build_extension, is_extension, model_round, takes_function
+from .file_kinds import CUDA_ENDINGS, is_python, unknown_candidate
 from .loading import (
     CANDIDATE_MODULE,
     CAST_TO,
@@ -30,6 +31,7 @@ from .loading import (
 from .problem import Entry, Problem, Sizes, Terms
 from .shared_names import borrowed_names
 from .source_view import shown_path
+from .toolchains import require_compilers
 from .workloads import Workload
 
 _REQUIRED = ("Model", "get_inputs", "get_init_inputs")
@@ -42,14 +44,24 @@ class KernelBenchProblem(Problem):
         constructor_arguments="get_init_inputs()",
         inputs="get_inputs()",
         edge_inputs="get_edge_inputs()",
-        missing_entry_fix="define a class ModelNew, or name the class or function with --entry",
+        missing_entry_fix="define a class ModelNew or export forward, or name another with --entry",
     )
 
     def admit(self, candidate: Path, content: bytes, options: Options) -> None:
-        if not is_python(candidate, content):
-            raise unknown_candidate(candidate, "a KernelBench problem", "a Python file")
+        if is_extension(candidate):
+            require_compilers(with_cuda=candidate.suffix in CUDA_ENDINGS)
+        elif not is_python(candidate, content):
+            raise unknown_candidate(
+                candidate, "a KernelBench problem", "a Python, .cu or .cpp file"
+            )
 
     def import_candidate(self, path: Path, options: Options) -> Entry:
+        if is_extension(path):
+            function = build_extension(path, options)
+            if not takes_function(self.path):
+                return function
+            self.import_reference(options)
+            return model_round(self._module.Model, function)
         # KernelBench runs a candidate in the namespace that its reference has filled.
         given = {}
         if names := borrowed_names(shown_path(path), shown_path(self.path)):

@@ -24,7 +24,7 @@ from ..common.backward import call_with_backward
 from ..common.channel import Channel
 from ..common.codec import Message
 from ..common.device import Device, compute_capability, is_out_of_memory, seed_everything
-from ..common.errors import definition_of, locate, summarise
+from ..common.errors import Location, definition_of, locate, summarise
 from ..common.job import Job
 from ..common.outputs import OutputLeaf, snapshot
 from ..common.products import Float32Products
@@ -58,6 +58,7 @@ from ..common.worker_messages import (
     WaitingForTurn,
     WeightsDescribed,
 )
+from ..problems.extensions import is_extension
 from ..problems.formats import open_problem
 from ..problems.loading import REFERENCE_MODULE
 from ..problems.problem import MissingEntry
@@ -214,9 +215,11 @@ class Worker:
         torch.cuda._lazy_init = initialise
         self._device.open()
         self._stream = torch.cuda.default_stream() if self._device.is_gpu else None
-        return Loaded(
-            self._held.is_flat, definition_of(self._held.entry), self._stopwatch is not None
+        held = self._held
+        definition = (
+            Location(str(held.file)) if is_extension(held.file) else definition_of(held.entry)
         )
+        return Loaded(held.is_flat, definition, self._stopwatch is not None)
 
     def _construct(self, request: Construct) -> Constructed:
         own = flags.changed_flags(self._flags)
