@@ -1,6 +1,7 @@
 // The parts of a report that `gate` fills. `verify` and `compare` give a speed-up too.
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 
@@ -38,6 +39,17 @@ struct Speedup {
   std::optional<GateTimes> times;
 };
 
+// The least time that the card allows for a call.
+struct SpeedOfLight {
+  std::uint64_t bytes = 0;  // that must be read or written
+  double operations = 0;    // in the reference's products
+  double memory_us = 0;
+  double arithmetic_us = 0;
+
+  [[nodiscard]] bool is_bound_by_memory() const { return memory_us >= arithmetic_us; }
+  [[nodiscard]] double least_us() const { return is_bound_by_memory() ? memory_us : arithmetic_us; }
+};
+
 // One set of sizes at which the problem was judged.
 struct GateWorkload {
   std::string name;  // empty where the problem has only one
@@ -46,6 +58,14 @@ struct GateWorkload {
   std::optional<double> absolute_error;  // the largest
   std::optional<double> relative_error;
   std::optional<Speedup> speedup;  // only with a `pass`, and if it was timed
+  std::optional<SpeedOfLight> speed_of_light;
+
+  // The least time over the candidate's.
+  [[nodiscard]] std::optional<double> share_of_light() const {
+    if (!speed_of_light || !speedup || !speedup->times || !speedup->times->on_device)
+      return std::nullopt;
+    return speed_of_light->least_us() / speedup->times->on_device->candidate_us;
+  }
 };
 
 struct GateCheck {

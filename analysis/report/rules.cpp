@@ -139,6 +139,12 @@ constexpr auto kRules = std::to_array<RuleEntry>({
      "`gate` sees 16-bit arithmetic where the reference has float32, and the result is within a "
      "bound that is wide only because TF32 is admitted. It is a warning.",
      "Compute in float32 or TF32, or judge both models in 16 bits with --precision."},
+    {Rule::below_speed_of_light, "below-speed-of-light", Misplaced::nothing,
+     "the candidate skips some of the reference's work",
+     "the time is less than the card allows for the reference's work",
+     "`gate` times the candidate below what the reference's bytes or products take at the card's "
+     "peak rates. The results are right, so it is a warning: an algebraic shortcut is legitimate.",
+     "Check that the shortcut holds for every input that the kernel will get."},
 });
 
 static_assert([] {

@@ -33,6 +33,7 @@ enum class Rule : std::uint8_t {
   no_custom_kernel,
   out_of_bounds_write,
   low_precision,
+  below_speed_of_light,
 };
 
 // Where the work lies that a finding of the rule points at.

@@ -7,6 +7,7 @@
 #include "analysis/model/append.h"
 #include "analysis/report/conclude.h"
 #include "analysis/verdict/forced_sync.h"
+#include "analysis/verdict/gate_light.h"
 #include "analysis/verdict/gate_speedup.h"
 #include "analysis/verdict/kernel_origins.h"
 #include "analysis/verdict/summary.h"
@@ -249,6 +250,7 @@ class GateJudge {
     }
     report_.speedup = mean_speedup(speedups);
     report_.checks.push_back({2, "time", "pass", describe_windows()});
+    judge_speed_of_light(report_);
   }
 
   [[nodiscard]] std::string describe_windows() const {

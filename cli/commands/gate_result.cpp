@@ -62,12 +62,19 @@ std::optional<double> optional_number(const Json& object, const char* key) {
   return number.is_null() ? std::nullopt : std::optional(number.get<double>());
 }
 
+std::optional<SpeedOfLight> speed_of_light_of(const Json& json) {
+  if (json.is_null()) return std::nullopt;
+  return SpeedOfLight{json.at("bytes"), json.at("operations"), json.at("memory-us"),
+                      json.at("arithmetic-us")};
+}
+
 GateWorkload workload_of(const Json& json) {
   return {.name = json.at("name"),
           .description = json.at("description"),
           .status = json.at("status"),
           .absolute_error = optional_number(json, "absolute-error"),
-          .relative_error = optional_number(json, "relative-error")};
+          .relative_error = optional_number(json, "relative-error"),
+          .speed_of_light = speed_of_light_of(optional_field<Json>(json, "speed-of-light"))};
 }
 
 GateResult result_of(const Json& json) {

@@ -26,6 +26,16 @@ Json figures_json(const std::optional<Speedup>& measured) {
           {"launch_overhead", times && times->is_launch_overhead}};
 }
 
+Json light_json(const GateWorkload& workload) {
+  if (!workload.speed_of_light) return {};
+  const SpeedOfLight& light = *workload.speed_of_light;
+  return {{"least_us", microseconds(light.least_us())},
+          {"share", rounded(workload.share_of_light())},
+          {"bound_by", light.is_bound_by_memory() ? "memory" : "arithmetic"},
+          {"bytes", light.bytes},
+          {"operations", light.operations}};
+}
+
 Json workload_json(const GateWorkload& workload) {
   const auto exact = [](std::optional<double> value) { return value ? Json(*value) : Json(); };
   Json json{{"name", workload.name},
@@ -36,6 +46,7 @@ Json workload_json(const GateWorkload& workload) {
             {"speedup", workload.speedup ? rounded(workload.speedup->value) : Json()}};
   json.update(figures_json(workload.speedup));
   json.erase("metric");
+  json["speed_of_light"] = light_json(workload);
   return json;
 }
 

@@ -85,13 +85,19 @@ std::vector<std::string> workload_cells(const GateWorkload& workload) {
   if (speedup.interval)
     cells.back() +=
         fmt::format(" ({:.2f} to {:.2f})", speedup.interval->low, speedup.interval->high);
+  const std::optional<double> share = workload.share_of_light();
+  if (share && workload.speed_of_light) {
+    cells.push_back(fmt::format("{}, {:.1f}% reached",
+                                duration_text(workload.speed_of_light->least_us()), 100 * *share));
+  }
   return cells;
 }
 
 std::string workload_table(const Report& report, const Painter& paint) {
   if (report.workloads.empty() || report.workloads.front().name.empty()) return "";
   std::vector<std::vector<std::string>> rows{{"values", "name", "sizes"}};
-  if (report.speedup) rows[0].insert(rows[0].end(), {"candidate", "baseline", "speed-up"});
+  if (report.speedup)
+    rows[0].insert(rows[0].end(), {"candidate", "baseline", "speed-up", "speed of light"});
   for (const GateWorkload& workload : report.workloads) rows.push_back(workload_cells(workload));
   std::vector<std::size_t> widths;
   for (std::vector<std::string>& row : rows) {

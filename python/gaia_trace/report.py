@@ -120,6 +120,15 @@ class Check(Record):
 
 
 @dataclass(frozen=True, kw_only=True)
+class SpeedOfLight(Record):
+    least_us: float
+    share: float | None
+    bound_by: Literal["memory", "arithmetic"]
+    bytes: int
+    operations: float
+
+
+@dataclass(frozen=True, kw_only=True)
 class GateWorkload(Record):
     name: str
     description: str
@@ -134,6 +143,7 @@ class GateWorkload(Record):
     latency_speedup: float | None
     host_work_us: float | None
     launch_overhead: bool
+    speed_of_light: SpeedOfLight | None
 
 
 @dataclass(frozen=True, kw_only=True)

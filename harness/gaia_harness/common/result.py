@@ -65,6 +65,16 @@ class Timing:
     calls_in_drained: int
 
 
+@dataclass(frozen=True)
+class SpeedOfLight:
+    """The least time for a call is the longer of the two."""
+
+    bytes: int
+    operations: float
+    memory_us: float
+    arithmetic_us: float
+
+
 @dataclass
 class WorkloadRow:
     name: str
@@ -73,6 +83,7 @@ class WorkloadRow:
     # The largest, on the seeds.
     absolute_error: float | None = None
     relative_error: float | None = None
+    speed_of_light: SpeedOfLight | None = None
 
 
 @dataclass(frozen=True)

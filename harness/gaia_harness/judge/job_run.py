@@ -184,6 +184,8 @@ class JobRun:
         result.timing = [run.gate_two.timing(run.number) for run in timed]
         if not result.rejected:
             describe_baseline(timed[0].runner, result, any(r.gate_two.uses_tf32 for r in timed))
+            for run in timed:
+                run.find_speed_of_light()
         for run in self.runs:
             with run.active():
                 run.gate_one.check_timed_path()

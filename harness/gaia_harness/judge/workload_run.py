@@ -8,6 +8,9 @@ from ..common.errors import Location
 from ..common.judge_messages import Assignment
 from ..common.result import Check, Finding, Result
 from ..common.vocabulary import Severity, Status
+from ..numerics.peak_rates import Card
+from ..numerics.rounding import Tf32
+from ..reference.speed_of_light import measure_work
 from .call_checker import CallChecker
 from .case_runner import CaseRunner
 from .gate_one import GateOne
@@ -72,6 +75,16 @@ class WorkloadRun:
         with self.active():
             self.gate_one.run()
         self._lower_status(Status.PASS)
+
+    def find_speed_of_light(self) -> None:
+        calibrated = self.runner.calibrated
+        if not self.runner.device.is_gpu:
+            return
+        work = self.runner.with_room(
+            lambda: measure_work(calibrated.reference, calibrated.cases.make(calibrated.usual_name))
+        )
+        admits_tf32 = self.gate_two.uses_tf32 or calibrated.tolerances.tf32 != Tf32()
+        self.row.speed_of_light = work.speed_of_light(Card.first_visible(), admits_tf32)
 
     def _lower_status(self, status: Status) -> None:
         self.row.status = min(self.row.status, status, key=_GRAVEST_FIRST.index)

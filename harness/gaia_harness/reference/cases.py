@@ -17,6 +17,7 @@ from ..common.device import is_out_of_memory, seed_everything
 from ..common.errors import UsageError
 from ..common.operator_mode import tensors_in
 from ..common.tensors import TensorSlot, element_name, fill_bytes, is_dense
+from ..numerics.narrow_floats import decode, editable, is_fp4, is_narrow
 from ..problems.loading import to_device
 from ..problems.problem import OWN_SIZES, Sizes
 from ..problems.workloads import Workload
@@ -25,7 +26,6 @@ from .code import ReferenceCode
 from .domains import Domain, Origin, OriginTracker
 from .dynamic import Dimension, resized, size_combinations
 from .integer_edges import IntegerRange, integer_range
-from .narrow_floats import decode, editable, is_fp4, is_narrow
 from .trained import TRAINED_CASE
 from .weight_variation import WeightVariation
 

@@ -13,8 +13,8 @@ import torch
 from torch import Tensor
 
 from ..common.tensors import bits, chunks, flat, is_real_valued, largest_magnitude
+from ..numerics.narrow_floats import editable, holds_exponents, is_narrow
 from .domains import Domain
-from .narrow_floats import editable, holds_exponents, is_narrow
 
 _LARGEST_HALF_SPIKE = 2.0**14
 
