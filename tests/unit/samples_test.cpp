@@ -26,7 +26,7 @@ const Names kNone;
 const Names kOrderRules{"early-start", "late-finish", "unsynced-clock"};
 
 struct Sample {
-  std::string name;  // scenario/name.ext, or gate/problem/name.py
+  std::string name;  // scenario/name.ext, or gate/problem/name.ext
   std::string verdict;
   std::vector<std::string> reasons;  // a rejection's rules, or an inconclusive verdict's causes
   Names warnings;
@@ -43,14 +43,18 @@ struct Sample {
 
 Sample read_sample(const fs::path& path) {
   Sample sample{.name = path.lexically_relative(source_root() / "samples").string()};
-  const std::string comment = path.extension() == ".py" ? "# " : "// ";
+  // In JSON a declaration is a string on a line of its own, in a list at the top.
+  const bool is_json = path.extension() == ".json";
+  const std::string marker = path.extension() == ".py" ? "# " : "// ";
+  const std::string comment = is_json ? "    \"" : marker;
   std::ifstream file(path);
   std::uint32_t number = 0;
   for (std::string line; std::getline(file, line);) {
     ++number;
     if (line.ends_with(comment + "finding")) sample.marked_lines.push_back(number);
     if (!line.starts_with(comment)) continue;
-    std::istringstream words(line.substr(comment.size()));
+    if (is_json) line.erase(line.rfind('"'));
+    std::istringstream words(line.substr(std::min(comment.size(), line.size())));
     std::string key;
     words >> key;
     if (key == "expect:") {
@@ -71,12 +75,14 @@ Sample read_sample(const fs::path& path) {
 
 const std::vector<Sample>& all_samples() {
   static const std::vector<Sample> samples = [] {
-    const Names sources{".cu", ".cpp", ".py"};
+    const Names sources{".cu", ".cpp", ".py", ".json"};
+    const Names parts_of_problems{"reference.py", "task.py", "definition.json"};
     std::vector<Sample> found;
     for (const fs::path& scenario : fs::directory_iterator(source_root() / "samples")) {
       if (!fs::is_directory(scenario) || scenario.filename() == "common") continue;
       for (const fs::path& file : fs::recursive_directory_iterator(scenario)) {
-        const bool is_problem = scenario.filename() == "gate" && file.filename() == "reference.py";
+        const bool is_problem =
+            scenario.filename() == "gate" && parts_of_problems.contains(file.filename());
         if (sources.contains(file.extension()) && !is_problem) found.push_back(read_sample(file));
       }
     }
@@ -237,7 +243,7 @@ TEST_CASE("a sample judged twice gives the same JSON", "[samples]") {
 }
 
 TEST_CASE("every rule rejects a sample, or warns of one if that is all it does", "[samples]") {
-  const Names only_warn{"weak-reference", "low-precision"};
+  const Names only_warn{"weak-reference", "low-precision", "below-speed-of-light"};
   Names idle_rules;
   for (const analysis::RuleEntry& rule : analysis::all_rules()) idle_rules.emplace(rule.id);
   REQUIRE(!idle_rules.empty());

@@ -41,7 +41,9 @@ _PHRASES = {
     "Failed to find C compiler": "gcc",
     "No working C++ compiler": "g++",
 }
-_MISSING_PACKAGE = re.compile(r"No module named '(triton|cupy|setuptools)'")
+_MISSING_PACKAGE = re.compile(
+    r"No module named '(triton|cupy|setuptools|helion|tilelang|cutlass|tvm_ffi|cuda|cuda\.tile)'"
+)
 
 
 def machine_fault(job: Job, failure: WorkerFailure, ending: Ending, device: Device) -> Cause | None:

@@ -44,6 +44,7 @@ class KernelBenchProblem(Problem):
         constructor_arguments="get_init_inputs()",
         inputs="get_inputs()",
         edge_inputs="get_edge_inputs()",
+        edge_input="get_edge_inputs()[{index}]",
         missing_entry_fix="define a class ModelNew or export forward, or name another with --entry",
     )
 

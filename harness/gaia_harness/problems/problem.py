@@ -39,7 +39,8 @@ class Terms:
     inputs: str
     missing_entry_fix: str
     constructor_arguments: str = "the constructor's arguments"
-    edge_inputs: str = "the edge inputs"
+    edge_inputs: str = "drawing the edge inputs"
+    edge_input: str = "edge input {index}"
 
 
 class Problem(ABC):

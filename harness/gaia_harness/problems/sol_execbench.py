@@ -40,7 +40,7 @@ class SolExecBenchProblem(FunctionProblem):
         reference="run",
         reference_call="run",
         inputs="the workload's input",
-        edge_inputs="the input with other weights in its norms",
+        edge_input="the input with other weights in its norms",
         missing_entry_fix="define the function that `entry_point` names, or in a Python file `run`",
     )
 

@@ -308,7 +308,7 @@ class CaseFactory:
         given = self._given_lists()
         if index >= len(given):
             raise UsageError(f"--replay given-{index}: the reference gives {len(given)} edges")
-        description = f"{self._terms.edge_inputs}[{index}] under seed {self._seed}"
+        description = f"{self._terms.edge_input.format(index=index)} under seed {self._seed}"
         return self._case(f"given-{index}", description, self._seed, given[index])
 
     def _sized(self, sizes: dict[Dimension, int]) -> Case:
