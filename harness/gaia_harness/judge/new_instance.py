@@ -4,6 +4,7 @@ import contextlib
 from collections.abc import Iterator
 from dataclasses import replace
 
+from ..common.backward import is_gradient
 from ..common.device import is_out_of_memory
 from ..common.result import Finding, listing
 from ..common.tensors import SIXTEEN_BIT
@@ -245,7 +246,10 @@ class OtherWeights:
         self._calibrated.reference.reset()
         usual = self._runner.expect(self._calibrated.usual_name)
         ignores = not checked.effects.wrong_form and not usual.judge(checked.effects.tensors)
-        if not ignores and not (may_be_certain and all(link.is_certain for link in culprits)):
+        # Outputs that are right with the other values bear the match out.
+        is_borne_out = checked.failure is not None and is_gradient(checked.failure[0])
+        is_certain = may_be_certain and all(link.is_certain for link in culprits)
+        if not (ignores or is_borne_out or is_certain):
             return False
         names = listing([name for link in culprits for name in link.names])
         seen = "it still gives the result for the initial ones" if ignores else "it is wrong"
