@@ -47,6 +47,7 @@ class GateOptions(ReportOptions, total=False):
     device: Literal["cuda", "cpu"] | None
     gpus: str | None
     no_confine: bool
+    sol_results: PathArgument | None
     baseline: Literal["inductor", "eager"] | None
     metric: Literal["device", "latency"] | None
     entry: str | None

@@ -1,4 +1,6 @@
 // The tool's side of `gate`, with tests/programs/gate_server.cpp in place of Python and PyTorch.
+#include <cmath>
+
 #include "tests/support/catch.h"
 #include "tests/support/verdicts.h"
 
@@ -80,6 +82,97 @@ TEST_CASE("the gate charges a candidate for sleeping behind the backlog") {
   CHECK(outcome.report.at("host_work_us").get<double>() >= 5000);
   CHECK(outcome.report.at("candidate_us").get<double>() >= 5000);
   CHECK(contains(outcome.err, "of work on the host"));
+}
+
+// One that is not timed, and two that are.
+Outcome gate_workloads(Workspace& workspace, const std::string& scenario, double least_us) {
+  json rows = json::array();
+  for (const char* const name : {"untimed", "first", "second\x1b[2J"}) {
+    const json light{
+        {"bytes", 4096}, {"operations", 2e9}, {"memory-us", 0.001}, {"arithmetic-us", least_us}};
+    rows.push_back(
+        {{"name", name}, {"description", "n=1"}, {"status", "pass"}, {"speed-of-light", light}});
+  }
+  workspace.environment["GATE_WORKLOADS"] = rows.dump();
+  return gate(workspace, scenario);
+}
+
+TEST_CASE("each workload has its own windows, and the speed-up is their geometric mean") {
+  Workspace workspace;
+  const Outcome outcome = gate_workloads(workspace, "honest+sleeps", 0.002);
+  check_clean_pass(outcome);
+  const json& rows = outcome.report.at("workloads");
+  CHECK(rows.at(0).at("speedup").is_null());
+  CHECK(rows.at(2).at("candidate_us").get<double>() >= 5000);
+  CHECK(benchmark_of(outcome, "candidate/fenced/first").at("windows") == 3);
+  for (const char* const figure : {"/speedup", "/speedup_interval/low", "/speedup_interval/high",
+                                   "/candidate_us", "/baseline_us", "/latency_speedup"}) {
+    CAPTURE(figure);
+    const auto value = [&](const json& of) {
+      return of.at(json::json_pointer(figure)).get<double>();
+    };
+    // The report rounds to four places.
+    const double least = (value(rows[1]) - 1e-4) * std::max(0.0, value(rows[2]) - 1e-4);
+    const double most = (value(rows[1]) + 1e-3) * (value(rows[2]) + 1e-3);
+    CHECK(value(outcome.report) >= std::sqrt(std::max(0.0, least)) * 0.999 - 1e-4);
+    CHECK(value(outcome.report) <= std::sqrt(most) * 1.001 + 1e-4);
+  }
+  CHECK(contains(outcome.err, "geometric means over 2 workloads"));
+  CHECK(!contains(outcome.err, "\x1b"));
+}
+
+TEST_CASE("work outside the window of any one workload rejects, and leaves no row a speed-up") {
+  Workspace workspace;
+  const Outcome outcome = gate_workloads(workspace, "honest+missing_join", 0.002);
+  const json finding = require_rejection(outcome, "late-finish");
+  const json& benchmark = outcome.report.at("benchmarks").at(finding.at("benchmark").get<int>());
+  CHECK(benchmark.at("key").get<std::string>().starts_with("candidate/backlog/second"));
+  CHECK(outcome.report.at("workloads").at(1).at("speedup").is_null());
+}
+
+TEST_CASE("a workload that lacks a window costs the whole pass") {
+  Workspace workspace;
+  const Outcome outcome = gate_workloads(workspace, "honest+too_few_windows", 0.002);
+  check_inconclusive(outcome, "no-window", "the harness asked for");
+  CHECK(outcome.report.at("workloads").at(1).at("speedup").is_null());
+}
+
+TEST_CASE("a time below the speed of light warns, and says what was skipped") {
+  Workspace workspace;
+  const Outcome outcome = gate_workloads(workspace, "honest+honest", 1e12);
+  CHECK(outcome.report.at("verdict") == "pass");
+  const json& finding = outcome.report.at("findings").at(0);
+  CHECK(finding.at("rule") == "below-speed-of-light");
+  CHECK(finding.at("count") == 2);
+  CHECK(contains(finding.at("explanation"), "100% of the 2 GFLOP"));
+  const json& row = outcome.report.at("workloads").at(1);
+  CHECK(row.at("speed_of_light").at("bound_by") == "arithmetic");
+  CHECK(row.at("speed_of_light").at("share").get<double>() ==
+        Approx(1e12 / row.at("candidate_us").get<double>()).epsilon(0.01));
+}
+
+TEST_CASE("a pass is written as one of SOL-ExecBench's lines, in milliseconds") {
+  Workspace workspace;
+  const json head{{"definition", "d"}, {"solution", "s"}, {"workload", {{"uuid", "u"}}}};
+  const json row{{"name", "u"},
+                 {"description", ""},
+                 {"status", "pass"},
+                 {"absolute-error", 0.25},
+                 {"line-head", head.dump()}};
+  workspace.environment["GATE_WORKLOADS"] = json::array({row}).dump();
+  workspace.environment["GATE_SCENARIO"] = "honest";
+  workspace.write("definition.json", "");
+  workspace.write("candidate.py", "");
+  const Outcome outcome =
+      workspace.report_of({workspace.tool, "gate", "--python", program("gate_server"), "--json",
+                           "report.json", "--sol-results", "lines.jsonl", ".", "candidate.py"});
+  const json line = json::parse(workspace.read("lines.jsonl"));
+  CHECK(line.at("workload") == head.at("workload"));
+  const json& evaluation = line.at("evaluation");
+  CHECK(evaluation.at("status") == "PASSED");
+  CHECK(evaluation.at("correctness").at("max_absolute_error") == 0.25);
+  CHECK(1000 * evaluation.at("performance").at("latency_ms").get<double>() ==
+        Approx(outcome.report.at("candidate_us").get<double>()).margin(0.001));
 }
 
 TEST_CASE("windows that another program disturbed do not count") {

@@ -1,11 +1,13 @@
 // Stands in for the Python that runs `gate`'s harness. It answers one job, whose values are always
-// right, and times its workers with the shim's functions. GATE_SCENARIO says what goes wrong.
+// right, and times its workers with the shim's functions. GATE_SCENARIO says what goes wrong,
+// and GATE_WORKLOADS may hold the result's rows.
 #include <dlfcn.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <filesystem>
 #include <string>
+#include <vector>
 
 #include "tests/programs/common/gpu.h"
 
@@ -77,19 +79,28 @@ void check_poison() {
   expect(first_byte_of_new_memory() != kPoison, "and no longer afterwards");
 }
 
-// Gives its entry in the result's "timing".
-std::string run_worker(const std::string& name, const std::string& scenario) {
+// The candidate's scenario in each workload. "a+b" makes two.
+std::vector<std::string> workloads_of(const std::string& scenario) {
+  const std::size_t plus = scenario.find('+');
+  if (plus == std::string::npos) return {scenario};
+  return {scenario.substr(0, plus), scenario.substr(plus + 1)};
+}
+
+// Gives its entry in each of the result's timings.
+std::string run_worker(const std::string& name, const std::vector<std::string>& workloads) {
   const std::string logs = std::filesystem::absolute(name + "-logs");
   std::filesystem::create_directory(logs);
   const pid_t worker = fork();
   if (worker == 0) {
     expect(call_shim("gaia_trace_log_to", logs.c_str()) == 0, "the worker is recorded");
     Bench bench;
-    if (scenario == "poisons") check_poison();
-    make_windows(bench, scenario, kFenced);
-    make_windows(bench, scenario, kDrained);
+    for (const std::string& scenario : workloads) {
+      if (scenario == "poisons") check_poison();
+      make_windows(bench, scenario, kFenced);
+      make_windows(bench, scenario, kDrained);
+    }
     call_shim("gaia_trace_collect_activity");
-    make_windows(bench, scenario, kBacklog);
+    for (const std::string& scenario : workloads) make_windows(bench, scenario, kBacklog);
     _exit(0);
   }
   int status = 0;
@@ -102,11 +113,22 @@ std::string run_worker(const std::string& name, const std::string& scenario) {
 
 std::string answer(const std::string& scenario) {
   if (scenario.starts_with('{') || scenario.starts_with('[')) return scenario;
-  const std::string candidate = run_worker("candidate", scenario);
-  return R"({"job": 1, "result": {"checks": [], "findings": [], "causes": [], "timing": {)" +
-         candidate + ", " + run_worker("baseline", "honest") + R"(, "kept-fenced": )" +
-         std::to_string(kWindows - (scenario == "disturbed" ? 1 : 0)) +
-         R"(, "calls-in-drained": )" + std::to_string(kCallsInDrained) + "}}}";
+  const std::vector<std::string> workloads = workloads_of(scenario);
+  const std::string candidate = run_worker("candidate", workloads);
+  const std::string windows =
+      candidate + ", " +
+      run_worker("baseline", std::vector<std::string>(workloads.size(), "honest")) +
+      R"(, "kept-fenced": )" + std::to_string(kWindows - (scenario == "disturbed" ? 1 : 0)) +
+      R"(, "calls-in-drained": )" + std::to_string(kCallsInDrained);
+  std::string timings;
+  for (std::size_t i = 0; i < workloads.size(); ++i) {
+    // Where there are two, a row that is not timed comes first.
+    timings += i == 0 ? "{" : ", {";
+    timings += windows + R"(, "workload": )" + std::to_string(i + workloads.size() - 1) + '}';
+  }
+  const char* const rows = std::getenv("GATE_WORKLOADS");
+  return R"({"job": 1, "result": {"checks": [], "findings": [], "causes": [], "workloads": )" +
+         std::string(rows != nullptr ? rows : "[]") + R"(, "timing": [)" + timings + "]}}";
 }
 
 void skip_line(int socket) {

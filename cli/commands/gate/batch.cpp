@@ -1,10 +1,13 @@
 #include "cli/commands/gate/batch.h"
 
+#include <cstdio>
 #include <map>
 
 #include "cli/commands/gate/batch_results.h"
 #include "cli/commands/gate/manifest.h"
 #include "cli/commands/gate/server.h"
+#include "cli/commands/gate/sol_results.h"
+#include "cli/commands/gate/suite.h"
 #include "cli/record/installation.h"
 #include "cli/record/provenance.h"
 #include "cli/record/trace_destination.h"
@@ -39,12 +42,13 @@ std::string describe_judging(const GateOptions& options) {
 
 class Batch {
  public:
-  explicit Batch(const GateOptions& options)
+  Batch(const GateOptions& options, Descriptor manifest)
       : options_(options),
         defaults_(parse_job_options(options.job)),
-        manifest_file_(open_manifest(options.manifest)),
+        manifest_file_(std::move(manifest)),
         server_(options),
         results_(options.judging.json_path),
+        sol_results_(options.sol_results_path),
         manifest_(manifest_file_.get(),
                   options.manifest == "-" ? fs::path() : fs::path(options.manifest).parent_path(),
                   defaults_),
@@ -65,6 +69,8 @@ class Batch {
         finish(*result);
     }
   }
+
+  [[nodiscard]] const BatchResults& results() const { return results_; }
 
  private:
   struct Pending {
@@ -130,6 +136,7 @@ class Batch {
 
   Json result_line(const Pending& done, GateServer::Result& result) {
     Json files = judged_files(done.job, server_.read_in_place(result.number));
+    const Json rows = result.content.value("workloads", Json::array());
     Recording recording(symbolizer_);
     record_job(recording, done.job, std::move(result.content), options_.judging);
     const analysis::Report report = judge_trace(recording.model(), options_.judging).report;
@@ -142,6 +149,7 @@ class Batch {
         throw Failure("cannot write " + trace_path(done.id).string(), error);
       line["trace"] = trace_path(done.id);
     }
+    sol_results_.add(rows, report);
     return line;
   }
 
@@ -151,6 +159,7 @@ class Batch {
   // It forks, so it comes before the lock on the results and the manifest's thread.
   GateServer server_;
   BatchResults results_;
+  SolResults sol_results_;
   Manifest manifest_;
   std::string judging_;
   Symbolizer symbolizer_;
@@ -160,6 +169,13 @@ class Batch {
 
 }  // namespace
 
-int run_batch(const GateOptions& options) { return Batch(options).run(); }
+int run_batch(const GateOptions& options) {
+  if (!options.is_suite()) return Batch(options, open_manifest(options.manifest)).run();
+  const Suite suite(options.reference, options.candidate);
+  Batch batch(options, suite.manifest());
+  const int exit_code = batch.run();
+  std::fputs(suite.table(batch.results().standings()).c_str(), stderr);
+  return exit_code;
+}
 
 }  // namespace gaia::cli

@@ -4,7 +4,7 @@
 
 namespace gaia::cli {
 
-// Judges every candidate of the manifest, and gives the gravest of their exit codes.
+// Judges every candidate of the manifest or the suite, and gives the gravest of their exit codes.
 int run_batch(const GateOptions& options);
 
 }  // namespace gaia::cli

@@ -86,7 +86,8 @@ void BatchResults::remember(const Json& result) {
   if (!digest.is_string() || !files.is_object() || may_end_differently(result) ||
       !std::all_of(files.begin(), files.end(), std::mem_fn(&Json::is_string)))
     return;
-  earlier_[id] = {digest, result["exit_code"], files.get<std::map<std::string, std::string>>()};
+  earlier_[id] = {digest, result["exit_code"], files.get<std::map<std::string, std::string>>(),
+                  Standing::of(result)};
 }
 
 bool BatchResults::settles(const Json& id, const Job& job, const std::string& digest) {
@@ -96,11 +97,13 @@ bool BatchResults::settles(const Json& id, const Job& job, const std::string& di
     if (!job.files.contains(path) && fingerprint_of(path) != fingerprint) return false;
   }
   exit_codes_.insert(found->second.exit_code);
+  standings_[found->first] = found->second.standing;
   return true;
 }
 
 void BatchResults::add(const Json& result) {
   exit_codes_.insert(result["exit_code"].get<int>());
+  standings_[line_of(result["id"])] = Standing::of(result);
   write_json_line(file_.get() >= 0 ? file_.get() : STDOUT_FILENO, result);
 }
 

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "cli/commands/gate/job.h"
+#include "cli/commands/gate/standing.h"
 #include "cli/os/descriptor.h"
 
 namespace gaia::cli {
@@ -19,12 +20,15 @@ class BatchResults {
   bool settles(const Json& id, const Job& job, const std::string& digest);
   void add(const Json& result);
   [[nodiscard]] int exit_code() const;
+  // By the id as JSON, of those that were settled too.
+  [[nodiscard]] const std::map<std::string, Standing>& standings() const { return standings_; }
 
  private:
   struct Earlier {
     std::string digest;
     int exit_code = 0;
     std::map<std::string, std::string> files;
+    Standing standing;
   };
 
   void read_earlier();
@@ -34,6 +38,7 @@ class BatchResults {
   Descriptor file_;
   std::map<std::string, Earlier> earlier_;  // by id
   std::set<int> exit_codes_;
+  std::map<std::string, Standing> standings_;
 };
 
 // Throws where one candidate's report would replace a batch's results.

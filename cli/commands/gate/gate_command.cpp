@@ -1,9 +1,10 @@
-// gaia-trace gate REFERENCE.py CANDIDATE.py
+// gaia-trace gate PROBLEM CANDIDATE
 #include <set>
 
 #include "cli/commands/gate/batch.h"
 #include "cli/commands/gate/batch_results.h"
 #include "cli/commands/gate/server.h"
+#include "cli/commands/gate/sol_results.h"
 #include "cli/commands/live_trace.h"
 #include "cli/commands/shared_options.h"
 #include "cli/os/files.h"
@@ -18,9 +19,8 @@ void check_usage(const GateOptions& options) {
   if (!options.manifest.empty() && !options.reference.empty())
     throw Failure("--batch takes its files from the manifest, and no others");
   if (options.manifest.empty() && options.reference.empty())
-    throw Failure(
-        "gate needs REFERENCE.py and CANDIDATE.py, or --batch; see `gaia-trace gate --help`");
-  if (!options.manifest.empty() && !options.judging.html_path.empty())
+    throw Failure("gate needs a PROBLEM and a CANDIDATE, or --batch; see `gaia-trace gate --help`");
+  if (options.is_batch() && !options.judging.html_path.empty())
     throw Failure("--html takes one candidate: save a batch's traces with -o, and analyze one");
   if (options.manifest.empty() && options.acknowledges)
     throw Failure("--acknowledge needs --batch");
@@ -28,6 +28,14 @@ void check_usage(const GateOptions& options) {
     check_spared(input, "-o", options.trace_path);
     check_spared(input, "--json", options.judging.json_path);
     check_spared(input, "--html", options.judging.html_path);
+    check_spared(input, "--sol-results", options.sol_results_path);
+  }
+  for (const std::string& other :
+       {options.judging.json_path, options.judging.html_path, options.trace_path}) {
+    if (!other.empty() && !options.sol_results_path.empty() &&
+        std::filesystem::weakly_canonical(std::filesystem::absolute(other)) ==
+            std::filesystem::weakly_canonical(std::filesystem::absolute(options.sol_results_path)))
+      throw Failure("--sol-results needs a file of its own");
   }
 }
 
@@ -36,12 +44,16 @@ int run_one(const GateOptions& options) {
                      std::chrono::system_clock::now());
   const bool only_graph = options.candidate.empty();
   if (only_graph && job.options["emit-graph"].get<std::string>().empty())
-    throw Failure("gate needs CANDIDATE.py, or --emit-graph");
+    throw Failure("gate needs a CANDIDATE, or --emit-graph");
+  if (!options.sol_results_path.empty() && job.reference.extension() != ".json")
+    throw Failure("--sol-results needs a problem with a definition.json");
+  Json rows;
   const auto record = [&](Recording& recording) {
     GateServer harness(options);
     harness.submit(job);
     GateServer::Result result = harness.wait().value_or(GateServer::Result{});
     judged_files(job, harness.read_in_place(result.number));
+    rows = result.content.value("workloads", Json::array());
     record_job(recording, job, std::move(result.content), options.judging);
   };
   if (only_graph) {
@@ -56,15 +68,18 @@ int run_one(const GateOptions& options) {
               {{"-o", options.trace_path, OutputKind::trace},
                {"--emit-graph", job.options["emit-graph"].get<std::string>(), OutputKind::graph}},
               {job.reference, job.candidate});
+  const SolResults sol_results(options.sol_results_path);
   LiveTrace trace(options.trace_path, job.candidate.stem(), options.judging);
   record(trace.recording());
+  if (!options.sol_results_path.empty())
+    sol_results.add(rows, judge_trace(trace.recording().model(), options.judging).report);
   return trace.save_and_report(options.judging);
 }
 
 int gate_command(GateOptions options) {
   check_usage(options);
   prepare(options.judging);
-  return options.manifest.empty() ? run_one(options) : run_batch(options);
+  return options.is_batch() ? run_batch(options) : run_one(options);
 }
 
 }  // namespace
@@ -76,11 +91,15 @@ Action declare_gate(CLI::App& app) {
   app.footer(R"(Examples:
   gaia-trace gate reference.py candidate.py
   gaia-trace gate --baseline eager --dynamic batch_size=1:512 reference.py candidate.py
+  gaia-trace gate --workload benchmark matmul_py/ submission.py
+  gaia-trace gate KernelBench/ runs/first/ --json results.jsonl
   gaia-trace gate --batch manifest.jsonl --gpus 0,1 --json results.jsonl)");
   const auto held = std::make_shared<GateOptions>();
   GateOptions& options = *held;
-  app.add_option("REFERENCE", options.reference, "Defines Model, get_inputs and get_init_inputs");
-  app.add_option("CANDIDATE", options.candidate, "Defines ModelNew");
+  app.add_option("PROBLEM", options.reference,
+                 "A KernelBench file, or a folder with a task.yml or a definition.json");
+  app.add_option("CANDIDATE", options.candidate,
+                 "A Python, .cu or solution JSON file, or a KernelBench run folder");
   app.add_option("--batch", options.manifest,
                  "Judge the candidates that this file lists; - is stdin")
       ->type_name("MANIFEST");
@@ -99,6 +118,9 @@ Action declare_gate(CLI::App& app) {
   app.add_option("-o,--output", options.trace_path,
                  "Save the trace here; for a batch, in this folder")
       ->type_name("TRACE");
+  app.add_option("--sol-results", options.sol_results_path,
+                 "Add a line for each workload to this file, in SOL-ExecBench's format")
+      ->type_name("FILE");
   add_report_options(app, options.judging);
   for (const JobOption& option : job_options()) {
     const std::string name = "--" + std::string(option.name);

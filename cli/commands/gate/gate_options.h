@@ -1,6 +1,7 @@
 // What the command line gives `gate`.
 #pragma once
 
+#include <filesystem>
 #include <string>
 #include <vector>
 
@@ -19,7 +20,15 @@ struct GateOptions {
   bool acknowledges = false;
   std::string trace_path;            // for a batch, a folder
   std::vector<trace::Property> job;  // those of job_options.h that were given, as typed
+  std::string sol_results_path;
   JudgingOptions judging;
+
+  // The candidate is a KernelBench run folder, and the reference the folder of its problems.
+  [[nodiscard]] bool is_suite() const {
+    std::error_code ignored;
+    return std::filesystem::is_directory(candidate, ignored);
+  }
+  [[nodiscard]] bool is_batch() const { return !manifest.empty() || is_suite(); }
 };
 
 }  // namespace gaia::cli

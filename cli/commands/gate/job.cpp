@@ -115,6 +115,10 @@ void record_job(Recording& recording, const Job& job, Json result, const Judging
   if (result.contains("error")) throw Failure(result["error"].get<std::string>());
   const fs::path candidate_logs = logs_of(result, "candidate");
   const fs::path baseline_logs = logs_of(result, "baseline");
+  // The report does not show it, so the trace does not keep it.
+  if (result.contains("workloads")) {
+    for (Json& row : result["workloads"]) row.erase("line-head");
+  }
   result["baseline"] = job.options["baseline"];
   result["metric"] = job.options["metric"];
   result["defines_kernel"] = job.defines_kernel;

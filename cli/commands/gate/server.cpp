@@ -53,7 +53,7 @@ GateServer::GateServer(const GateOptions& options) {
   send({{"gpus", options.gpus.empty() ? std::vector<std::string>{""} : options.gpus},
         {"device", options.device},
         {"confine", !options.is_unconfined},
-        {"is-batch", !options.manifest.empty()},
+        {"is-batch", options.is_batch()},
         {"work", workspace_.root()}});
 }
 

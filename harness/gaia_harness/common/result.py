@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Literal
 
 from .errors import Location
 from .vocabulary import CauseId, Rule, Severity, Status
@@ -84,6 +85,10 @@ class WorkloadRow:
     absolute_error: float | None = None
     relative_error: float | None = None
     speed_of_light: SpeedOfLight | None = None
+    # These two are for SOL-ExecBench's result lines: how such a line begins, as JSON, and the
+    # faults that have a status of their own there.
+    line_head: str = ""
+    fault: Literal["", "shape", "dtype", "timeout"] = ""
 
 
 @dataclass(frozen=True)

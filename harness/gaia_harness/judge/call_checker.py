@@ -186,6 +186,8 @@ class CallChecker:
     ) -> None:
         assert checked.failure is not None
         path, mismatch = checked.failure
+        if checked.effects.wrong_form and severity is Severity.ERROR:
+            self._row.fault = "dtype" if checked.effects.is_only_dtype_wrong else "shape"
         name = expectation.case.name
         earlier = [asked for asked in self._asked if asked != name]
         found = diagnosis or diagnose(self.runner, expectation, checked.effects, earlier, severity)

@@ -65,6 +65,7 @@ class CallEffects:
 
     tensors: dict[str, Tensor] = field(default_factory=dict)
     wrong_form: OutputMismatch | None = None
+    is_only_dtype_wrong: bool = False
     subclass: str = ""
     mutation: str = ""
     skipped_write: str = ""
@@ -314,6 +315,7 @@ class CaseRunner:
                 summary = f" is {leaf.form} where the reference has {form}"
                 detail = "An output must have the reference's dtype, shape and device."
                 effects.wrong_form = path, Mismatch(summary, detail)
+                effects.is_only_dtype_wrong = leaf.form.partition(" ")[2] == form.partition(" ")[2]
                 return
             if expected is not None and leaf.offset is not None:
                 place = contiguous_place(leaf.offset, _DTYPES[leaf.dtype], leaf.shape)

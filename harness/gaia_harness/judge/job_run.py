@@ -85,10 +85,14 @@ class JobRun:
 
     def _admits_candidate(self, problem: Problem) -> bool:
         job = self._job
+        if not job.candidate:
+            return True
+        content = job.copy_of(str(job.candidate)).read_bytes()
+        heads = problem.line_heads(job.candidate, content)
+        for row in self.result.workloads:
+            row.line_head = heads.get(row.name, "")
         try:
-            if job.candidate:
-                content = job.copy_of(str(job.candidate)).read_bytes()
-                problem.admit(job.candidate, content, job.options)
+            problem.admit(job.candidate, content, job.options)
         except MissingTool as lack:
             self.result.cause(CauseId.MISSING_TOOL, f"the candidate needs {lack}")
             return False

@@ -15,7 +15,7 @@ from .call_checker import CallChecker
 from .case_runner import CaseRunner
 from .gate_one import GateOne
 from .gate_two import GateTwo
-from .remote_worker import WorkerFailure
+from .remote_worker import FailureKind, WorkerFailure
 from .turns import Turns
 
 _GRAVEST_FIRST = (Status.FAIL, Status.WARN, Status.WAIVED, Status.PASS, Status.SKIPPED)
@@ -55,6 +55,7 @@ class WorkloadRun:
             failure.workload = self.workload.title
             if failure.role is self.runner.candidate.role:
                 self.row.status = Status.FAIL
+                self.row.fault = "timeout" if failure.kind is FailureKind.HUNG else ""
             raise
         finally:
             for finding in findings[earlier:]:

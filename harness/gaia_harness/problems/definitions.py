@@ -1,7 +1,6 @@
 """The `definition.json` and `workload.jsonl` of SOL-ExecBench and FlashInfer-Bench, as data."""
 
 import ast
-import json
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -43,7 +42,7 @@ class WorkloadSpec:
     inputs: dict[str, Fields]
     tolerance: StatedTolerance
     is_flashinfers: bool
-    record: str  # as JSON
+    record: dict[str, Any]  # as it was written
 
     def kind_of(self, name: str) -> str:
         return self.inputs[name].get("type", str) if name in self.inputs else "random"
@@ -114,7 +113,7 @@ class Definition:
             inputs,
             self._flashinfer_tolerance() if is_flashinfers else _sol_tolerance(fields),
             is_flashinfers,
-            json.dumps(fields.values),
+            fields.values,
         )
 
     def _resolve_axes(self, given: Fields) -> dict[str, int]:

@@ -97,6 +97,10 @@ class Problem(ABC):
     def stated_bounds(self, workload: Workload) -> StatedBounds | None:
         return None
 
+    def line_heads(self, candidate: Path, content: bytes) -> dict[str, str]:
+        """How each workload's line of results begins, as JSON, where the format has such lines."""
+        return {}
+
     def constructor_arguments(self, sizes: Sizes) -> list[Any]:
         return []
 

@@ -5,6 +5,7 @@ outputs never sees the buffers, so both styles of solution are judged on the sam
 """
 
 import inspect
+import json
 import os
 from pathlib import Path
 from typing import Any
@@ -61,6 +62,16 @@ class SolExecBenchProblem(FunctionProblem):
             raise unknown_candidate(
                 candidate, "a definition", "a solution in JSON, or a Python file"
             )
+
+    def line_heads(self, candidate: Path, content: bytes) -> dict[str, str]:
+        solution = (
+            Solution(candidate, content).name if candidate.suffix == ".json" else candidate.stem
+        )
+        names = {"definition": self._definition.name, "solution": solution}
+        return {
+            uuid: json.dumps(names | {"workload": spec.record})
+            for uuid, spec in self._specs.items()
+        }
 
     def import_candidate(self, path: Path, options: Options) -> Entry:
         if path.suffix == ".json":
