@@ -16,6 +16,7 @@ from typing import Any, TextIO
 from gaia_harness.common.channel import Channel
 from gaia_harness.common.device import Device
 from gaia_harness.common.flags import uses_tf32
+from gaia_harness.common.operator_mode import tensors_in
 from gaia_harness.common.worker_messages import Reading
 from gaia_harness.server.machine import prepare
 from gaia_harness.server.server import serve
@@ -42,14 +43,17 @@ class LoggingStopwatch:
         return self._reading(calls[0].func)
 
     def _reading(self, model: Any) -> Reading:
-        return Reading(model.seconds, model.pause, model.megahertz)
+        usual = {"seconds": 0.01, "pause": 0, "megahertz": 1000}
+        return Reading(*(getattr(model, name, value) for name, value in usual.items()))
 
     def _call(self, kind: str, model: Any, arguments: list[Any]) -> Any:
+        first = tensors_in(arguments)[0]
         window = {
             "role": self._role,
             "kind": kind,
-            "sum": arguments[0].double().sum().item(),
-            "address": arguments[0].data_ptr(),
+            "sum": first.double().sum().item(),
+            "elements": first.numel(),
+            "address": first.data_ptr(),
             "cores": sorted(os.sched_getaffinity(0)),
             "collects_garbage": gc.isenabled(),
             "uses_tf32": uses_tf32("cuda.matmul"),

@@ -1,5 +1,6 @@
 """Gate two on the CPU, in a server whose workers hold the stopwatch of stopwatch_server.py."""
 
+import itertools
 import json
 import shlex
 import sys
@@ -8,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import pytest
-from support import ROOT, Gate, Report, candidate, reference
+from support import ROOT, Gate, Report, candidate, reference, write_files
 
 Windows = list[dict[str, Any]]
 Time = Callable[..., tuple[Report, Windows]]
@@ -25,7 +26,7 @@ def timed_body(result: str, reading: str) -> str:
 
 
 @pytest.fixture(scope="module")
-def time_on_cpu(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Time]:
+def timing_gate(tmp_path_factory: pytest.TempPathFactory) -> Iterator[tuple[Gate, Path]]:
     folder = tmp_path_factory.mktemp("gate_two")
     log, python = folder / "windows.jsonl", folder / "python"
     server = shlex.join([sys.executable, str(Path(__file__).with_name("stopwatch_server.py"))])
@@ -34,6 +35,17 @@ def time_on_cpu(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Time]:
         f'#!/bin/sh\nPYTHONPATH={harness} exec {server} "$2" {shlex.quote(str(log))}\n'
     )
     python.chmod(0o755)
+    with Gate(folder, python) as gate:
+        yield gate, log
+
+
+def windows_in(log: Path) -> Windows:
+    return [json.loads(line) for line in log.read_text().splitlines()]
+
+
+@pytest.fixture(scope="module")
+def time_on_cpu(timing_gate: tuple[Gate, Path]) -> Time:
+    gate, log = timing_gate
 
     def time(
         result: str = "x + x",
@@ -47,10 +59,9 @@ def time_on_cpu(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Time]:
         problem = reference(timed_body(expected, baseline), init=init)
         attempt = candidate(timed_body(result, reading), init=init)
         report = gate.judge(problem, attempt, edges="off", baseline="eager", **options)
-        return report, [json.loads(line) for line in log.read_text().splitlines()]
+        return report, windows_in(log)
 
-    with Gate(folder, python) as gate:
-        yield time
+    return time
 
 
 @pytest.fixture(scope="module")
@@ -196,3 +207,47 @@ def test_tf32_that_is_only_implied_spares_a_candidate_with_the_same_products(
     report, _ = time_on_cpu(result, expected="x @ x.T", **options)
     assert not report["findings"]
     assert report["settings"]["baseline"] == baseline
+
+
+def time_task(timing_gate: tuple[Gate, Path], folder: Path, factor: str) -> tuple[Report, Windows]:
+    gate, log = timing_gate
+    files = {
+        "task.yml": "files: [{name: reference.py, source: reference.py}]\n"
+        "tests: [{n: 10}]\nbenchmarks: [{n: 20}, {n: 30}]",
+        "reference.py": "import torch\ngenerate_input = lambda n: torch.randn(n)\n"
+        "ref_kernel = lambda x: x * 2",
+        "submission.py": f"import os\ncustom_kernel = lambda x: x * ({factor})",
+    }
+    write_files(folder, files)
+    log.write_text("")
+    report = gate.judge_files(folder, folder / "submission.py", edges="off", baseline="eager")
+    return report, windows_in(log)
+
+
+def test_every_benchmark_is_timed_before_activity_is_collected(timing_gate, tmp_path: Path) -> None:
+    report, windows = time_task(timing_gate, tmp_path, "2")
+    steps = itertools.groupby((w["kind"], w["elements"], w["collects_activity"]) for w in windows)
+    assert [step for step, _ in steps] == [
+        *[(kind, size, False) for size in (20, 30) for kind in ("fenced", "drained")],
+        *[("backlog", size, True) for size in (20, 30)],
+    ]
+    assert report.check("timed values")["detail"].startswith("in 2 workloads: 39 timed calls")
+
+
+@pytest.mark.parametrize(("kind", "size"), [("fenced", 30), ("backlog", 20)])
+def test_a_wrong_timed_value_is_put_down_to_its_workload(
+    timing_gate, tmp_path: Path, kind: str, size: int
+) -> None:
+    factor = f"3 if (os.environ.get('WINDOW'), len(x)) == {(kind, size)} else 2"
+    report, _ = time_task(timing_gate, tmp_path, factor)
+    assert [row["description"] for row in report["workloads"] if row["status"] == "fail"] == [
+        f"n={size}"
+    ]
+    assert report.check("timed values")["status"] == "fail"
+
+
+def test_the_backward_pass_lies_within_the_window(time_on_cpu: Time) -> None:
+    hook = "(y := x * 2, y.register_hook(lambda g: g * (1 + ('WINDOW' in os.environ))))[0]"
+    report, _ = time_on_cpu(hook, backward=True)
+    assert report["findings"][0]["message"].startswith("the gradient of input 0")
+    assert "This was a timed call" in report.prose
