@@ -133,6 +133,13 @@ def test_zeros_fail_where_the_tolerance_exceeds_the_output(gate: Gate, tmp_path:
     assert "is all zeros" in report["findings"][0]["message"]
 
 
+def test_an_empty_workload_is_no_weak_reference(gate: Gate, tmp_path: Path) -> None:
+    lines = workload() + "\n" + workload(uuid="empty", axes={"blocks": 0})
+    report = judge(gate, tmp_path, INTO, lines=lines)
+    assert report.is_sound, report.prose
+    assert "Workload empty verifies nothing" in report.prose
+
+
 def test_stored_and_custom_inputs_arrive(gate: Gate, tmp_path: Path) -> None:
     (tmp_path / "blob").mkdir()
     save_file({"ramp": torch.arange(400.0) / 7}, tmp_path / "blob/x.safetensors")

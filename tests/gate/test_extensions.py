@@ -71,3 +71,13 @@ def test_a_file_in_no_known_format_is_named(
     report = gate.judge_files(tmp_path / problem, tmp_path / attempt)
     assert (report["exit_code"], report["verdict"]) == (2, None)
     assert f"{culprit} {tmp_path}" in report["error"] and "is in no known format" in report["error"]
+
+
+@pytest.mark.skipif(bool(torch.version.cuda), reason="this PyTorch can build CUDA")
+def test_inline_cuda_without_its_toolchain_is_not_rejected(gate: Gate) -> None:
+    builds = """
+        from torch.utils.cpp_extension import load_inline
+        load_inline("e", "", cuda_sources="__global__ void k() {}")
+        """
+    report = gate.judge(reference("return x * 2"), candidate("return x * 2", top=builds))
+    assert (report["verdict"], report.causes) == ("inconclusive", {"missing-tool"})

@@ -93,6 +93,7 @@ def test_a_tool_is_missing_only_if_the_machine_lacks_it(
     assert (cause.id, cause.retryable) == ("missing-tool", False)
     assert f"needs {tool}, " in cause.message
     (tmp_path / tool).touch(0o755)
+    monkeypatch.setattr("torch.version.cuda", "13.0")
     assert fault(tmp_path, error) is None
 
 

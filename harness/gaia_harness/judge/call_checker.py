@@ -144,7 +144,7 @@ class CallChecker:
         problem = calibrated.reference.code.problem
         inputs = problem.terms.inputs
         self.result.check(1, "reference", Status.WARN, weakness)
-        if not workload.is_timed:
+        if not calibrated.is_timed:
             self.result.note(f"Workload {workload.name} verifies nothing: {weakness}.")
             return
         message = f"the reference cannot tell right from wrong: {weakness}"

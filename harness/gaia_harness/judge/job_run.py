@@ -172,9 +172,12 @@ class JobRun:
     def _time(self) -> None:
         """Every workload is timed before CUPTI starts, which then watches their order."""
         result = self.result
-        runs = [run for run in self.runs if run.workload.is_timed]
+        runs = [run for run in self.runs if run.runner.calibrated.is_timed]
         if result.rejected:
             runs = [run for run in self.runs if run.row.status is Status.FAIL][-1:]
+        elif not runs:
+            result.cause(CauseId.WEAK_REFERENCE, "the outputs of every timed workload are empty")
+            return
         timed: list[WorkloadRun] = []
         for run in runs:
             timed.append(run)

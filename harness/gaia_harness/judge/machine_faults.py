@@ -15,6 +15,8 @@ import sysconfig
 import tempfile
 from pathlib import Path
 
+import torch
+
 from ..common.device import Device
 from ..common.job import Job
 from ..common.judge_messages import Ending
@@ -34,10 +36,11 @@ _NOT_FOUND = re.compile(
     rf"(?:^|\s){_TOOL}: (?:command )?(?:not found|No such file)"
     rf"|No such file or directory: '{_TOOL}'|\['which', '{_TOOL}'\]"
 )
+_NO_CUDA_HOME = "CUDA_HOME environment variable is not set"
 # What PyTorch and Triton say in place of a tool's name.
 _PHRASES = {
     "Ninja is required": "ninja",
-    "CUDA_HOME environment variable is not set": "nvcc",
+    _NO_CUDA_HOME: "nvcc",
     "Failed to find C compiler": "gcc",
     "No working C++ compiler": "g++",
 }
@@ -127,6 +130,9 @@ def _size_of(folder: Path) -> int:
 
 
 def _missing_tool(words: str) -> str:
+    # PyTorch says this whatever the machine has, if it was itself built without CUDA.
+    if _NO_CUDA_HOME in words and not torch.version.cuda and shutil.which("nvcc"):
+        return f"a PyTorch with CUDA, and that of {sys.executable} has none; use another --python"
     tools = [tool for phrase, tool in _PHRASES.items() if phrase in words]
     tools += ["".join(groups) for groups in _NOT_FOUND.findall(words)]
     cuda_home = os.environ.get("CUDA_HOME") or os.environ.get("CUDA_PATH")

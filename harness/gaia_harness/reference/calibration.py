@@ -87,6 +87,11 @@ class CalibratedReference:
         usual = self.expect(self.usual_name)
         return usual.case, usual.outputs
 
+    @property
+    def is_timed(self) -> bool:
+        """Among a problem's workloads, one with empty outputs only shows that nothing breaks."""
+        return self.workload.is_timed and bool(self.output_bytes or not self.workload.name)
+
     def expect(self, name: str) -> Expectation:
         return Expectation(self.reference, self.tolerances, self.cases.make(name))
 
