@@ -29,7 +29,7 @@ RUN = {
 
 
 def run_canned(folder: Path, *arguments: str) -> subprocess.CompletedProcess[str]:
-    server = shlex.join([sys.executable, str(Path(__file__).with_name("canned_server.py"))])
+    server = shlex.join([sys.executable, str(ROOT / "tests/gate/canned_server.py")])
     python = folder / "python"
     python.write_text(
         f'#!/bin/sh\nPYTHONPATH={shlex.quote(str(ROOT / "harness"))} exec {server} "$2"\n'
