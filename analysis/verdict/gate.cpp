@@ -22,6 +22,7 @@ constexpr std::array kGateChecks{check_failed_launch, check_thread_escape, check
 
 std::vector<WindowOrder> orders_of(const GateResult& result, bool of_candidate) {
   std::vector<WindowOrder> orders;
+  orders.reserve(result.timed.size());
   for (const TimedWorkload& timed : result.timed)
     orders.push_back(of_candidate ? timed.candidate : timed.baseline.value_or(WindowOrder{}));
   return orders;
