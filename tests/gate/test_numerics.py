@@ -7,7 +7,7 @@ import torch
 from gaia_harness.common import tensors
 from gaia_harness.numerics import bounds
 from gaia_harness.numerics.bounds import Bound, FixedBound, relative_bound, summation_roundoffs
-from gaia_harness.numerics.operators import OperatorSurvey
+from gaia_harness.numerics.operators import OperatorSurvey, _accumulates
 from gaia_harness.numerics.rounding import InFloat64, Jitter, Tf32, to_float64
 from gaia_harness.reference import edges
 from gaia_harness.reference.dynamic import Dimension
@@ -151,3 +151,16 @@ def test_jitter_moves_what_is_rounded_and_nothing_that_is_exact() -> None:
         rounded, largest, mask = x.view(-1).exp(), x.max(), 1 - (x > 0.5).float()
     assert 0 < (rounded / x.exp() - 1).abs().max() < 1e-5
     assert largest == x.max() and torch.equal(mask, mask.round()) and torch.equal(x, before)
+
+
+@pytest.mark.parametrize(
+    ("shape", "axis", "dtype", "varies"),
+    [
+        ((9,), -1, torch.float64, True),
+        ((1, 9), 1, torch.float32, True),
+        ((2, 9), 1, torch.float32, False),
+        ((9,), 0, torch.int64, False),
+    ],
+)
+def test_only_the_scan_of_one_row_adds_in_no_fixed_order(shape, axis, dtype, varies) -> None:
+    assert _accumulates("cumsum", [torch.ones(shape, dtype=dtype), axis]) == varies

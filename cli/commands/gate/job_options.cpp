@@ -32,7 +32,7 @@ constexpr auto kOptions = std::to_array<JobOption>({
     {"rtol", Kind::bound, "NUMBER", "null", "A relative bound, in place of the derived one"},
     {"tolerance", Kind::choice, "problem|derived|kernelbench", R"("problem")",
      "Where the error bounds come from. Those of a problem that states none are derived"},
-    {"workload", Kind::list, "NAME|AXIS=N", "[]",
+    {"workload", Kind::list, "NAME", "[]",
      "Judge only the workloads whose names begin so, or that have these values. May be repeated"},
     {"dynamic", Kind::list, "NAME=LO:HI", "[]",
      "A size that varies: one of the reference's, or INPUT.DIM. May be repeated"},

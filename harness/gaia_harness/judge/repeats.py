@@ -125,7 +125,8 @@ class RepeatCheck:
         if reference.is_random:
             return "the reference is random"
         if reference.survey.atomic:
-            return f"the reference adds with atomics, in {listing(sorted(reference.survey.atomic))}"
+            operators = listing(sorted(reference.survey.atomic))
+            return f"the reference adds in no fixed order, in {operators}"
         reruns = (reference.run(expectation.case) for _ in range(_REFERENCE_REPEATS))
         if reference.varies or not all(map(expectation.outputs.equals, reruns)):
             return "the reference's own bits vary from call to call"

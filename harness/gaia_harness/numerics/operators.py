@@ -55,6 +55,9 @@ def _terms_summed(name: str, args: list[Any], result: Any) -> int:
 
 
 def _accumulates(name: str, args: list[Any]) -> bool:
+    if name == "cumsum":
+        # The blocks that scan one long row take whichever partial sums are ready.
+        return args[0].is_floating_point() and args[0].shape[args[1] :][:1] == (args[0].numel(),)
     return name in _ATOMIC or (name == "index_put" and len(args) > 3 and bool(args[3]))
 
 

@@ -1,6 +1,6 @@
 """A candidate that is one CUDA or C++ file, with a pybind module that exports `forward`."""
 
-import ast
+import inspect
 from pathlib import Path
 from typing import Any
 
@@ -8,7 +8,6 @@ import torch
 from torch import Tensor
 
 from ..common.job import Options
-from .documents import read_bytes
 from .file_kinds import CPP_ENDINGS, CUDA_ENDINGS
 from .loading import find_entry
 from .native import NativeBuild
@@ -63,27 +62,15 @@ def _differentiable(forward: Entry, backward: Entry) -> Entry:
     return Extension.apply
 
 
-def takes_function(reference: Path) -> bool:
-    """Whether `Model.forward` has a parameter `fn`, through which it does all its work."""
-    try:
-        tree = ast.parse(read_bytes(reference))
-    except (SyntaxError, ValueError):
-        return False  # Importing the file says what is wrong with it.
-    models = (node for node in tree.body if isinstance(node, ast.ClassDef) and node.name == "Model")
-    return any(
-        argument.arg == "fn"
-        for model in models
-        for method in model.body
-        if isinstance(method, ast.FunctionDef) and method.name == "forward"
-        for argument in method.args.args + method.args.kwonlyargs
-    )
-
-
 def model_round(model: Any, function: Entry) -> Entry:
-    """The reference's class, with `function` for its `fn`."""
+    """The reference's class, which makes the weights, with `function` doing its work."""
+    takes_function = "fn" in inspect.signature(model.forward).parameters
 
     class ModelNew(model):
         def forward(self, *inputs: Any) -> Any:
-            return super().forward(*inputs, fn=function)
+            if takes_function:
+                return super().forward(*inputs, fn=function)
+            buffers = (buffer for buffer in self.buffers() if buffer.is_floating_point())
+            return function(*inputs, *self.parameters(), *buffers)
 
     return ModelNew

@@ -17,7 +17,7 @@ from torch.utils._pytree import tree_map_only
 from ..common.device import Device, seed_everything
 from ..common.errors import UsageError
 from ..common.job import Options
-from .extensions import build_extension, is_extension, model_round, takes_function
+from .extensions import build_extension, is_extension, model_round
 from .file_kinds import CUDA_ENDINGS, is_python, unknown_candidate
 from .loading import (
     CANDIDATE_MODULE,
@@ -59,8 +59,6 @@ class KernelBenchProblem(Problem):
     def import_candidate(self, path: Path, options: Options) -> Entry:
         if is_extension(path):
             function = build_extension(path, options)
-            if not takes_function(self.path):
-                return function
             self.import_reference(options)
             return model_round(self._module.Model, function)
         # KernelBench runs a candidate in the namespace that its reference has filled.

@@ -1,12 +1,12 @@
 """The least time that a card allows for a call: from the bytes it must move, and its products."""
 
+import contextlib
 from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
 import torch
 from torch import Tensor
-from torch.utils.flop_counter import flop_registry
 
 from ..common.operator_mode import OperatorMode, name_of, takes_only_shape, tensors_in
 from ..common.outputs import leaves
@@ -65,7 +65,11 @@ class _WorkMeter(OperatorMode):
     """Temporaries are free, since a fused kernel need not store them."""
 
     def __init__(self, given: list[Tensor]) -> None:
+        # Only in the judge, since it imports Triton.
+        from torch.utils.flop_counter import flop_registry
+
         super().__init__()
+        self._counters = flop_registry
         self._sizes = {self._key(t): t.untyped_storage().nbytes() for t in given if is_plain(t)}
         self._parts: dict[int, dict[object, int]] = {}
         # A reference that widens its operands first does not make a kernel do so.
@@ -97,10 +101,12 @@ class _WorkMeter(OperatorMode):
                 parts[len(parts)] = byte_count(tensors_in(result))
             else:
                 parts[operand.storage_offset(), _own_bytes(operand)] = _own_bytes(operand)
-        if count := flop_registry.get(operator.overloadpacket):
-            operations = count(*args, **kwargs, out_val=result)
-            bits = min(self._narrowest, *map(_bits_of, operands[:2]))
-            self.operations[bits] += operations // (2 if _is_causal(operator, args, kwargs) else 1)
+        # PyTorch's counters refuse some shapes. The least time holds without those products.
+        with contextlib.suppress(AssertionError, TypeError, ValueError):
+            if count := self._counters.get(operator.overloadpacket):
+                operations = count(*args, **kwargs, out_val=result)
+                bits = min(self._narrowest, *map(_bits_of, operands[:2]))
+                self.operations[bits] += operations // (1 + _is_causal(operator, args, kwargs))
         return result
 
 

@@ -23,6 +23,17 @@ static PyModuleDef definition{PyModuleDef_HEAD_INIT, "square", nullptr, -1, meth
 PyMODINIT_FUNC INIT(TORCH_EXTENSION_NAME)() { return PyModule_Create(&definition); }
 """
 FUNCTIONAL = reference("return fn(x) + 1", arguments="x, fn=torch.square")
+SUBTRACTING = SQUARE.replace("METH_O", "METH_VARARGS").replace(
+    "PyNumber_Multiply(x, x)", "PyNumber_Subtract(PyTuple_GET_ITEM(x, 0), PyTuple_GET_ITEM(x, 1))"
+)
+
+
+def test_a_native_file_gets_the_inputs_and_then_the_weights(gate: Gate, tmp_path: Path) -> None:
+    problem = reference("return x - self.w", init="self.w = nn.Parameter(torch.ones(64))")
+    write_files(tmp_path, {"problem.py": problem, "k.cpp": SUBTRACTING.replace("GRADIENT", "half")})
+    report = gate.judge_files(tmp_path / "problem.py", tmp_path / "k.cpp", edges="off")
+    assert report.is_sound, report
+    assert report.check("other weights")["status"] == "pass"
 
 
 def test_a_native_file_is_built_and_its_backward_is_judged(gate: Gate, tmp_path: Path) -> None:
