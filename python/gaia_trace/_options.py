@@ -48,6 +48,7 @@ class GateOptions(ReportOptions, total=False):
     device: Literal["cuda", "cpu"] | None
     gpus: str | None
     no_confine: bool
+    sol_results: PathArgument | None
     baseline: Literal["inductor", "eager"] | None
     metric: Literal["device", "latency"] | None
     entry: str | None
@@ -59,9 +60,11 @@ class GateOptions(ReportOptions, total=False):
     allow_tf32: bool
     atol: float | None
     rtol: float | None
-    tolerance: Literal["derived", "kernelbench"] | None
+    tolerance: Literal["problem", "derived", "kernelbench"] | None
+    workload: str | Sequence[str] | None
     dynamic: str | Sequence[str] | None
     determinism: Literal["bitwise", "tolerance"] | None
+    backward: bool
     explicit_state: bool
     emit_graph: PathArgument | None
     require_custom_kernel: bool

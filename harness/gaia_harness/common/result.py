@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Literal
 
 from .errors import Location
 from .vocabulary import CauseId, Rule, Severity, Status
@@ -54,12 +55,40 @@ class WorkerWindows:
 
 @dataclass(frozen=True)
 class Timing:
+    """Of one workload. A worker makes the windows of each kind workload by workload."""
+
+    workload: int  # its row
     baseline: WorkerWindows | None
     candidate: WorkerWindows
     # The last so many of each worker's count. Another program disturbed those before them.
     kept_fenced: int
     kept_drained: int
     calls_in_drained: int
+
+
+@dataclass(frozen=True)
+class SpeedOfLight:
+    """The least time for a call is the longer of the two."""
+
+    bytes: int
+    operations: float
+    memory_us: float
+    arithmetic_us: float
+
+
+@dataclass
+class WorkloadRow:
+    name: str
+    description: str
+    status: Status = Status.SKIPPED  # of its values
+    # The largest, on the seeds.
+    absolute_error: float | None = None
+    relative_error: float | None = None
+    speed_of_light: SpeedOfLight | None = None
+    # These two are for SOL-ExecBench's result lines: how such a line begins, as JSON, and the
+    # faults that have a status of their own there.
+    line_head: str = ""
+    fault: Literal["", "shape", "dtype", "timeout"] = ""
 
 
 @dataclass(frozen=True)
@@ -76,7 +105,8 @@ class Result:
     causes: list[Cause] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     settings: dict[str, str] = field(default_factory=dict)
-    timing: Timing | None = None
+    workloads: list[WorkloadRow] = field(default_factory=list)
+    timing: list[Timing] = field(default_factory=list)
 
     @property
     def rejected(self) -> bool:
@@ -94,7 +124,8 @@ class Result:
         self.checks.append(Check(gate, name, status, detail))
 
     def cause(self, cause_id: CauseId, message: str, retryable: bool = False) -> None:
-        self.causes.append(Cause(cause_id, message, retryable))
+        if (cause := Cause(cause_id, message, retryable)) not in self.causes:
+            self.causes.append(cause)
 
     def note(self, text: str) -> None:
         if text not in self.notes:

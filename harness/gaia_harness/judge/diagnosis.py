@@ -7,7 +7,7 @@ from torch import Tensor
 
 from ..common.device import is_out_of_memory
 from ..common.result import listing
-from ..common.tensors import flat, is_real_valued
+from ..common.tensors import flat, is_real_valued, largest_magnitude
 from ..common.vocabulary import Severity
 from ..common.worker_messages import CallConditions
 from ..numerics.bounds import errs_alike
@@ -74,6 +74,15 @@ def diagnose(
         if failure.kind is not FailureKind.RAISED:
             raise
     return _by_input(expectation)
+
+
+def of_gradient(actual: Tensor | None) -> Diagnosis:
+    if actual is not None and not largest_magnitude(actual):
+        return Diagnosis(
+            "The outputs are right, and this gradient is zeros, or is not given at all.",
+            "compute it in a torch.autograd.Function's backward, and keep weights as parameters",
+        )
+    return Diagnosis("The outputs are right.", "correct the backward pass for this gradient")
 
 
 def _other_mode(
@@ -178,7 +187,7 @@ def _stale(
 def _errs_as_tf32(expectation: Expectation, effects: CallEffects) -> bool:
     """Whether --allow-tf32 would pass the outputs, and their errors have TF32's own pattern."""
     reference, tolerances = expectation.reference, expectation.tolerances
-    if tolerances.tf32 == TF32_EVERYWHERE or tolerances.fixed or reference.is_random:
+    if tolerances.tf32 == TF32_EVERYWHERE or not tolerances.are_derived or reference.is_random:
         return False
     if not reference.survey.has_products:
         return False

@@ -4,14 +4,21 @@ from typing import Any
 
 import torch
 
+from ..common.flags import uses_tf32
 from ..common.operator_mode import OperatorMode, name_of, tensors_in
 from ..common.products import MATRIX_PRODUCTS
 
-CUDNN_PRODUCTS = frozenset({"convolution", "_convolution", "_cudnn_rnn"})
+CUDNN_PRODUCTS = frozenset({"convolution", "_convolution", "convolution_backward", "_cudnn_rnn"})
 SELECTIONS = frozenset(
     {"topk", "sort", "argmax", "argmin", "max", "min", "kthvalue", "median", "mode"}
     | {"cummax", "cummin", "adaptive_max_pool2d", "adaptive_max_pool3d"}
     | {"max_pool2d_with_indices", "max_pool3d_with_indices"}
+)
+# At a tie or at zero these have several gradients, each as good as another.
+KINKS = SELECTIONS | frozenset(
+    {"relu", "leaky_relu", "_prelu_kernel", "threshold", "hardtanh", "hardswish", "hardsigmoid"}
+    | {"abs", "clamp", "clamp_min", "clamp_max", "maximum", "minimum", "amax", "amin", "where"}
+    | {"elu", "softshrink", "hardshrink", "linalg_vector_norm", "std"}
 )
 # On a GPU these add with atomics, in an order that varies.
 _ATOMIC = frozenset(
@@ -33,6 +40,8 @@ def _terms_summed(name: str, args: list[Any], result: Any) -> int:
         return int(args[MATRIX_PRODUCTS[name]].shape[-1])
     if name in ("convolution", "_convolution"):
         return int(args[1].numel() // max(min(args[1].shape[:2]), 1))
+    if name == "convolution_backward":
+        return int(args[0].numel() // max(args[0].shape[1], 1))
     if is_attention(name):
         return int(args[1].shape[-2])
     if name in _ALONG_ONE_AXIS:
@@ -46,6 +55,9 @@ def _terms_summed(name: str, args: list[Any], result: Any) -> int:
 
 
 def _accumulates(name: str, args: list[Any]) -> bool:
+    if name == "cumsum":
+        # The blocks that scan one long row take whichever partial sums are ready.
+        return args[0].is_floating_point() and args[0].shape[args[1] :][:1] == (args[0].numel(),)
     return name in _ATOMIC or (name == "index_put" and len(args) > 3 and bool(args[3]))
 
 
@@ -56,6 +68,8 @@ class OperatorSurvey(OperatorMode):
         self.names: set[str] = set()
         self.atomic: set[str] = set()
         self.dtypes: set[torch.dtype] = set()
+        # Read as each product runs, since a reference may set the flags for one call.
+        self.cudnn_may_use_tf32 = self.matmul_may_use_tf32 = False
 
     @property
     def has_matrix_products(self) -> bool:
@@ -69,6 +83,8 @@ class OperatorSurvey(OperatorMode):
         result = operator(*args, **kwargs)
         name = name_of(operator)
         self.names.add(name)
+        self.cudnn_may_use_tf32 |= name in CUDNN_PRODUCTS and uses_tf32("cudnn")
+        self.matmul_may_use_tf32 |= name in MATRIX_PRODUCTS and uses_tf32("cuda.matmul")
         self.dtypes.update(tensor.dtype for tensor in tensors_in(result))
         self.longest_sum = max(self.longest_sum, _terms_summed(name, args, result))
         if _accumulates(name, args) and args[0].is_cuda:

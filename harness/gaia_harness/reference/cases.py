@@ -12,22 +12,27 @@ import torch
 from torch import Tensor
 from torch.utils._pytree import tree_map_only
 
+from ..common.backward import BackwardPass
 from ..common.device import is_out_of_memory, seed_everything
 from ..common.errors import UsageError
 from ..common.operator_mode import tensors_in
-from ..common.tensors import TensorSlot, element_name, is_dense
+from ..common.tensors import TensorSlot, element_name, fill_bytes, is_dense
+from ..numerics.narrow_floats import decode, editable, is_fp4, is_narrow
 from ..problems.loading import to_device
-from ..problems.problem import OWN_WORKLOAD, Workload
+from ..problems.problem import OWN_SIZES, Sizes
+from ..problems.workloads import Workload
 from . import edges
 from .code import ReferenceCode
 from .domains import Domain, Origin, OriginTracker
 from .dynamic import Dimension, resized, size_combinations
 from .integer_edges import IntegerRange, integer_range
-from .narrow_floats import decode, editable, is_fp4, is_narrow
 from .trained import TRAINED_CASE
 from .weight_variation import WeightVariation
 
 T = TypeVar("T")
+
+# What an output buffer holds before a call. As a float it is NaN.
+BUFFER_POISON = 0xFF
 
 _GOLDEN = 0.6180339887
 _MOST_CHANGED_INPUTS = 3
@@ -49,6 +54,19 @@ class Case:
     is_edge: bool = False
     has_equal_terms: bool = False
     is_extreme: bool = False  # Its values are far beyond the usual size.
+    buffers: list[int] = field(default_factory=list)  # the tensors that only receive results
+    marked: list[int] = field(default_factory=list)  # those that the problem gave `requires_grad`
+    backward: BackwardPass | None = None
+
+    @property
+    def upstream(self) -> list[int]:
+        """The last tensors, which are gradients and no arguments."""
+        return [each.slot for each in self.backward.upstream] if self.backward else []
+
+    @property
+    def spared(self) -> list[int]:
+        """The tensors that no edge changes."""
+        return self.buffers + self.upstream
 
     @property
     def call_seed(self) -> int:
@@ -56,8 +74,12 @@ class Case:
 
 
 class CaseFactory:
-    def __init__(self, code: ReferenceCode, variation: WeightVariation | None) -> None:
-        self._code, self._variation = code, variation
+    def __init__(
+        self, code: ReferenceCode, workload: Workload, variation: WeightVariation | None
+    ) -> None:
+        self._code, self._workload, self._variation = code, workload, variation
+        self.buffers: list[int] = []
+        self.add_backward: Callable[[Case], None] | None = None
         self._problem, self._terms = code.problem, code.problem.terms
         self._seed = code.options.seed
         self._generates_on_device = code.device.is_gpu
@@ -96,9 +118,12 @@ class CaseFactory:
     def size_names(self) -> list[str]:
         return list(dict.fromkeys(map(_size_name, size_combinations(self.dimensions))))
 
-    def edge_names(self, usual: Case, with_spikes: bool, with_equal_indices: bool) -> list[str]:
+    def edge_names(
+        self, usual: Case, with_spikes: bool, with_equal_indices: bool, twins: list[int]
+    ) -> list[str]:
+        """No edge changes one of the `twins` alone, as they would then disagree."""
         tensors, domains = usual.tensors, self._domains(usual)
-        variable = edges.variable_inputs(tensors)
+        variable = edges.variable_inputs(tensors, usual.spared)
         widest = min((domains[index] for index in variable), default=None)
         names = [n for n, e in edges.EDGES.items() if widest is not None and widest <= e.domain]
         changed = [index for index in variable if domains[index] < Domain.NORMALISED]
@@ -110,20 +135,21 @@ class CaseFactory:
         for index, integers in list(self._integer_ranges(usual).items())[:_MOST_CHANGED_INPUTS]:
             ends = integers.ends if with_equal_indices or integers.kind == "repeated" else ()
             names += [f"{family}-{index}" for family in (*ends, "one-changed")]
+        names = [name for name in names if name.rpartition("-")[2] not in map(str, twins)]
         return names + [f"given-{index}" for index in range(len(self._given_lists()))]
 
     @functools.cached_property
     def _origins(self) -> list[Origin]:
         def trace() -> list[Origin]:
             with OriginTracker() as tracker:
-                arguments = self._problem.inputs(OWN_WORKLOAD)
+                arguments = self._problem.inputs(self._workload, self._seed, OWN_SIZES)
             return tracker.origins(tensors_in(arguments))
 
         return self._generate(self._terms.inputs, trace, self._seed)
 
-    def _origins_of(self, case: Case) -> list[Origin]:
-        fits = len(self._origins) == len(case.tensors)
-        return self._origins if fits else [Origin()] * len(case.tensors)
+    def origins_of(self, case: Case) -> list[Origin]:
+        origins = self._origins + [Origin()] * len(case.upstream)
+        return origins if len(origins) == len(case.tensors) else [Origin()] * len(case.tensors)
 
     def _domains(self, case: Case) -> list[Domain]:
         has_packed = any(is_fp4(t) or t.dtype == torch.uint8 for t in case.tensors)
@@ -135,22 +161,23 @@ class CaseFactory:
 
         return [
             max(origin.domain, Domain.BOUNDED) if is_block_scale(tensor) else origin.domain
-            for tensor, origin in zip(case.tensors, self._origins_of(case), strict=True)
+            for tensor, origin in zip(case.tensors, self.origins_of(case), strict=True)
         ]
 
     def _spiked_inputs(self, case: Case) -> list[int]:
         domains = self._domains(case)
         return [
             index
-            for index in edges.variable_inputs(case.tensors)
+            for index in edges.variable_inputs(case.tensors, case.spared)
             if domains[index] < Domain.BOUNDED and case.tensors[index].numel() >= _FEWEST_FOR_SPIKES
         ]
 
     def _integer_ranges(self, case: Case) -> dict[int, IntegerRange]:
         tensors, ranges = case.tensors, {}
-        for index, origin in enumerate(self._origins_of(case)):
-            if found := integer_range(
-                tensors[index], origin, tensors[:index] + tensors[index + 1 :]
+        for index, origin in enumerate(self.origins_of(case)):
+            others = tensors[:index] + tensors[index + 1 :]
+            if index not in case.buffers and (
+                found := integer_range(tensors[index], origin, others)
             ):
                 ranges[index] = found
         return ranges
@@ -170,16 +197,20 @@ class CaseFactory:
             seed_everything(seed)
             return generate()
 
-    def _arguments(self, seed: int, workload: Workload = OWN_WORKLOAD) -> list[Any]:
-        return self._generate(self._terms.inputs, lambda: self._problem.inputs(workload), seed)
+    def _arguments(self, seed: int, sizes: Sizes = OWN_SIZES) -> list[Any]:
+        draw = functools.partial(self._problem.inputs, self._workload, seed, sizes)
+        return self._generate(self._terms.inputs, draw, seed)
 
     def _case(self, name: str, description: str, seed: int, arguments: list[Any]) -> Case:
         tensors: list[Tensor] = []
+        marked: list[int] = []
         kept = self._problem.held_tensors()
 
         def take(given: Tensor) -> TensorSlot:
             if given.layout != torch.strided:
                 raise UsageError(f"the reference's inputs must be dense, not {given.layout}")
+            if given.requires_grad:
+                marked.append(len(tensors))
             tensor = to_device(given, self._code.device, self._code.options)
             # Edges are made in place, so an input must own its memory.
             shared = any(torch._C._is_alias_of(tensor, other) for other in (*tensors, *kept))
@@ -187,8 +218,15 @@ class CaseFactory:
             return TensorSlot(len(tensors) - 1)
 
         case = Case(name, description, seed, tensors, tree_map_only(Tensor, take, arguments))
+        case.marked = marked
+        # A given edge may have other arguments than the usual call.
+        case.buffers = [index for index in self.buffers if index < len(tensors)]
+        for index in case.buffers:
+            fill_bytes(tensors[index], BUFFER_POISON)
         if self._variation:
             case.weights = self._variation.draw(self._code.device.generator(seed + _WEIGHT_SEEDS))
+        if self.add_backward:
+            self.add_backward(case)
         return case
 
     def _seeded(self, seed: int) -> Case:
@@ -203,7 +241,7 @@ class CaseFactory:
     def _rescaled(self, seed: int) -> Case:
         factor = 0.5 + seed * _GOLDEN % 1  # Successive seeds lie far apart.
         case = self._seeded(seed)
-        variable, domains = edges.variable_inputs(case.tensors), self._domains(case)
+        variable, domains = edges.variable_inputs(case.tensors, case.spared), self._domains(case)
         scalable = [index for index in variable if domains[index] < Domain.BOUNDED]
         if not scalable:
             factor /= 1.5  # Probabilities must not pass 1.
@@ -216,7 +254,7 @@ class CaseFactory:
     def _edge(self, name: str) -> Case:
         edge = edges.EDGES[name]
         case = self._derived(name, f"made {edge.description}", self._seed)
-        edges.apply_edge(edge, case.tensors, self.signs_allowed, self._domains(case))
+        edges.apply_edge(edge, case.tensors, self.signs_allowed, self._domains(case), case.spared)
         case.is_edge, case.has_equal_terms = True, edge.has_equal_terms
         case.is_extreme = edge.takes_signs
         return case
@@ -228,7 +266,7 @@ class CaseFactory:
 
     def _one_changed(self, index: int) -> Case:
         case = self._edge_of_input("one-changed", index)
-        if index in edges.variable_inputs(case.tensors):
+        if index in edges.variable_inputs(case.tensors, case.spared):
             domain = self._domains(case)[index]
             with editable(case.tensors[index]) as values:
                 element = element_name(values, edges.change_one_element(values, self._seed, domain))
@@ -263,17 +301,18 @@ class CaseFactory:
         return case
 
     def _given_lists(self) -> list[list[Any]]:
-        return self._generate(self._terms.edge_inputs, self._problem.edge_inputs, self._seed)
+        draw = functools.partial(self._problem.edge_inputs, self._workload)
+        return self._generate(self._terms.edge_inputs, draw, self._seed)
 
     def _given(self, index: int) -> Case:
         given = self._given_lists()
         if index >= len(given):
             raise UsageError(f"--replay given-{index}: the reference gives {len(given)} edges")
-        description = f"{self._terms.edge_inputs}[{index}] under seed {self._seed}"
+        description = f"{self._terms.edge_input.format(index=index)} under seed {self._seed}"
         return self._case(f"given-{index}", description, self._seed, given[index])
 
     def _sized(self, sizes: dict[Dimension, int]) -> Case:
-        draws = (self._arguments(seed, _workload(sizes)) for seed in itertools.count(self._seed))
+        draws = (self._arguments(seed, _named(sizes)) for seed in itertools.count(self._seed))
         arguments = next(draws)
         for dimension, size in sizes.items():
             for name, axis in dimension.axes:
@@ -309,7 +348,7 @@ class CaseFactory:
             if current is None:
                 raise UsageError(f"--dynamic {label}: the reference has no integer of that name")
             other = {dimension: dimension.low if dimension.low != current else dimension.high}
-            arguments = self._code.constructor_arguments_for(_workload(other))
+            arguments = self._code.constructor_arguments_for(_named(other))
             if repr(arguments) != repr(self._code.constructor_arguments):
                 raise UsageError(f"--dynamic {label}: the model is constructed with that size")
             same = [tensor.shape for tensor in self._sized(other).tensors] == shapes
@@ -324,7 +363,7 @@ def _unchanged(case: Case, index: int) -> UsageError:
     return UsageError(f"--replay {case.name}: input {index} is not one that this edge changes")
 
 
-def _workload(sizes: dict[Dimension, int]) -> Workload:
+def _named(sizes: dict[Dimension, int]) -> Sizes:
     return {dimension.label: size for dimension, size in sizes.items() if not dimension.axes}
 
 

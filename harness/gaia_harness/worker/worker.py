@@ -20,10 +20,11 @@ from typing import Any
 import torch
 
 from ..common import flags, processes
+from ..common.backward import call_with_backward
 from ..common.channel import Channel
 from ..common.codec import Message
 from ..common.device import Device, compute_capability, is_out_of_memory, seed_everything
-from ..common.errors import definition_of, locate, summarise
+from ..common.errors import Location, definition_of, locate, summarise
 from ..common.job import Job
 from ..common.outputs import OutputLeaf, snapshot
 from ..common.products import Float32Products
@@ -57,6 +58,7 @@ from ..common.worker_messages import (
     WaitingForTurn,
     WeightsDescribed,
 )
+from ..problems.extensions import is_extension
 from ..problems.formats import open_problem
 from ..problems.loading import REFERENCE_MODULE
 from ..problems.problem import MissingEntry
@@ -133,6 +135,7 @@ class Worker:
         self._loan = CacheLoan(device)
         self._shared_inputs = SharedInputs(device)
         self._stream: Any = None
+        self._flags_without_tf32: flags.Flags | None = None  # from when timing begins
 
     def serve(self) -> None:
         reply = self._attempt(self._load)
@@ -212,9 +215,11 @@ class Worker:
         torch.cuda._lazy_init = initialise
         self._device.open()
         self._stream = torch.cuda.default_stream() if self._device.is_gpu else None
-        return Loaded(
-            self._held.is_flat, definition_of(self._held.entry), self._stopwatch is not None
+        held = self._held
+        definition = (
+            Location(str(held.file)) if is_extension(held.file) else definition_of(held.entry)
         )
+        return Loaded(held.is_flat, definition, self._stopwatch is not None)
 
     def _construct(self, request: Construct) -> Constructed:
         own = flags.changed_flags(self._flags)
@@ -243,11 +248,16 @@ class Worker:
         return self._stopwatch
 
     def _prepare_timing(self, request: PrepareTiming) -> None:
+        """Comes once for each workload, or more often."""
+        self._release_memory()
+        if self._flags_without_tf32 is None:
+            self._flags_without_tf32 = flags.read_flags()
+            self._required_stopwatch().prepare()
+            gc.disable()
         if request.use_tf32:
             flags.allow_tf32()
-        self._release_memory()
-        self._required_stopwatch().prepare()
-        gc.disable()
+        elif not self._held.is_candidate:
+            flags.set_flags(self._flags_without_tf32)
 
     def _call(self, request: Call) -> Called:
         conditions, call = request.conditions, self._open(request)
@@ -309,8 +319,15 @@ class Worker:
             for name, index in request.weights.items():
                 live[name].detach().copy_(tensors[index].view_as(live[name]))
         self._shared_inputs.block(request.snapshot)  # Opening it takes too long for a capture.
-        arguments = fill_slots(request.skeleton, tensors)
-        return _OpenCall(request, tensors, functools.partial(self._held.callable, *arguments))
+        held, skeleton = self._held, request.skeleton
+        if plan := request.backward:
+            invoke = functools.partial(
+                call_with_backward, held.callable, held.model, skeleton, tensors, plan
+            )
+            return _OpenCall(request, tensors, invoke)
+        return _OpenCall(
+            request, tensors, functools.partial(held.callable, *fill_slots(skeleton, tensors))
+        )
 
     def _make_ready(self, seed: int) -> None:
         self._loan.recall()
@@ -342,7 +359,7 @@ class Worker:
         self._device.synchronize()
         self._capture(call, output)
         if conditions.inspected:
-            call.inspection = inspector.findings(output)
+            call.inspection = inspector.findings(output, call.tensors)
         self._device.synchronize()
         return host_seconds
 
