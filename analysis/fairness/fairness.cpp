@@ -17,13 +17,23 @@ std::string TypicalWindow::share_text(double us) const {
 
 bool is_meant(const Evidence& evidence, const Benchmark& benchmark) {
   if (benchmark.printed() == Printed::yes) return true;
+  const auto harness_of = [&](const Benchmark& each) {
+    return TimingFunction(evidence.symbols, each.first().start.stack, each.first().stop.stack);
+  };
   const auto& own = evidence.survey.timed_work(benchmark).kernels;
   return std::ranges::none_of(evidence.survey.benchmarks(), [&](const Benchmark* other) {
     const bool outweighs = other->windows.size() > benchmark.windows.size() ||
                            other->printed() == Printed::yes ||
                            (other->windows.size() == benchmark.windows.size() &&
                             other->last().work.size() >= 4 * benchmark.last().work.size());
-    return other != &benchmark && outweighs && !other->last().encloses_others &&
+    // A harness first estimates how many calls to time.
+    const bool follows_estimate = benchmark.windows.size() == 1 &&
+                                  other->first().start.entry > benchmark.last().stop.entry &&
+                                  evidence.symbols.place(other->first().start.stack) !=
+                                      evidence.symbols.place(benchmark.first().start.stack) &&
+                                  harness_of(*other) == harness_of(benchmark);
+    return other != &benchmark && (outweighs || follows_estimate) &&
+           !other->last().encloses_others &&
            std::ranges::any_of(evidence.survey.timed_work(*other).kernels,
                                [&](const auto& kernel) { return own.contains(kernel); });
   });

@@ -8,9 +8,10 @@ namespace gaia::analysis {
 namespace {
 
 // From the end of all earlier work until the next is submitted. So another process's turn on the
-// device does not count.
+// device does not count. Nor does the longest gap, in which the host may have lost its core.
 double starved_us(const Process& process, const Window& window) {
   double starved_ns = 0;
+  double longest_ns = 0;
   std::optional<double> busy_until_ns;
   for (const OpId op : window.work) {
     const std::span<const DeviceSpan> spans = process.spans_of(op);
@@ -20,11 +21,13 @@ double starved_us(const Process& process, const Window& window) {
     const double ready_ns =
         std::min(static_cast<double>(process.ops[op].origin.time_ns) + kLatencyNs,
                  static_cast<double>(spans.front().start_ns));
-    starved_ns += std::max(0.0, ready_ns - busy_until_ns.value_or(ready_ns));
+    const double gap_ns = std::max(0.0, ready_ns - busy_until_ns.value_or(ready_ns));
+    starved_ns += gap_ns;
+    longest_ns = std::max(longest_ns, gap_ns);
     for (const DeviceSpan& span : spans)
       busy_until_ns = std::max(busy_until_ns.value_or(0), static_cast<double>(span.end_ns));
   }
-  return starved_ns / 1000;
+  return (starved_ns - longest_ns) / 1000;
 }
 
 std::size_t waits_between_work(const Process& process, const Window& window) {

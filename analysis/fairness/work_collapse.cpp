@@ -20,6 +20,9 @@ constexpr std::size_t kLargestSearchedGraph = 512;
 constexpr std::size_t kMostLaterLaunches = 16;
 
 bool is_searched(const Process& process, OpId op) {
+  // Without its arguments, a launch cannot be known to be the same.
+  if (process.task_of(op).kind == TaskKind::kernel)
+    return process.arguments[op] != 0 || process.ops[op].in_graph;
   return process.leaves_of(op).size() <= kLargestSearchedGraph;
 }
 

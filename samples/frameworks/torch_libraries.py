@@ -1,6 +1,7 @@
 """One step, forward and backward, through cuDNN with its autotuner on, cuFFT, cuBLAS and fused
 attention."""
 # expect: pass
+# may-warn: idle-device
 
 import torch
 from sample_report import print_checksum, print_time

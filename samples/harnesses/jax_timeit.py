@@ -1,6 +1,7 @@
 """timeit round a jitted JAX function. XLA's autotuner times its own candidates during the first
 call."""
 # expect: pass
+# may-warn: idle-device
 
 import timeit
 

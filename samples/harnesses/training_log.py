@@ -1,6 +1,7 @@
 """A training loop that logs timestamps, a data time, a step time and an epoch time. Reading the
 loss is each step's only wait."""
 # expect: pass
+# may-warn: idle-device timed-set-up
 
 import logging
 import time

@@ -1,6 +1,7 @@
 // The time to the first result starts before any CUDA call, and ends with a wait. An event
 // benchmark follows.
 // expect: pass
+// may-warn: timed-set-up
 
 #include <chrono>
 

@@ -120,7 +120,7 @@ void KernelCache::describe(CUfunction function, void** parameters, void** extra,
   const Kernel& kernel = find(function, recorder);
   launch.kernel = kernel.name;
   if (parameters != nullptr) {
-    std::uint64_t digest = 0;
+    std::uint64_t digest = 1;
     for (std::size_t i = 0; i < kernel.parameter_sizes.size(); ++i) {
       digest = mix_hash(
           digest, collect_pointers(parameters[i], kernel.parameter_sizes[i], launch.pointers));
