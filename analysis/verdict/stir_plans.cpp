@@ -57,66 +57,109 @@ BufferSet supplied_inputs(const Process& process, const Window& window) {
   return inputs;
 }
 
-// The caller fills it between windows, and nothing there uses it. The timed work takes it, or took
-// it in an earlier call.
-void add_refilled_inputs(const Benchmark& benchmark, const BufferSet& timed,
-                         std::vector<ChangingInput>& inputs) {
-  const Process& process = *benchmark.process;
-  const std::size_t middle = benchmark.windows.size() / 2;
-  if (middle == 0) return;
-  std::map<Address, OpId> refilled;
-  BufferSet used_between;
-  for (const OpId op :
-       work_between(process, benchmark.windows[middle - 1].stop, benchmark.windows[middle].start)) {
-    if (const auto buffer = supplied_by(process, op, /*by_copies=*/true)) {
-      refilled[*buffer] = op;
-    } else {
-      used_between.add(process, op);
+class ChangingInputs {
+ public:
+  ChangingInputs(const Benchmark& benchmark, const Symbols& symbols)
+      : benchmark_(benchmark),
+        symbols_(symbols),
+        survey_(process_, symbols, std::span(&benchmark, 1)) {
+    for (const OpId op : stirred_window(benchmark).work) timed_.add(process_, op);
+    timed_lines_ = survey_.timed_work(benchmark).lines;
+    for (const OpId op : stirred_window(benchmark).work) timed_lines_.insert(survey_.line_of(op));
+  }
+
+  std::vector<ChangingInput> find() && {
+    add_rotated();
+    add_refilled();
+    return std::move(inputs_);
+  }
+
+ private:
+  // Work from a line that the timed calls do not reach. A framework hands out its addresses again
+  // and again, so what the timed lines once took says nothing.
+  [[nodiscard]] bool is_skipped_stage(OpId op) const {
+    const Task& task = process_.task_of(op);
+    return (task.kind == TaskKind::kernel ||
+            (task.kind == TaskKind::copy && !task.is_upload() && !task.is_download())) &&
+           !timed_lines_.contains(survey_.line_of(op));
+  }
+
+  // What the caller supplies between the middle window and the one before, and nothing there uses.
+  // A kernel that is given the same arguments each time only clears.
+  [[nodiscard]] std::map<Address, OpId> refilled_between_windows() const {
+    const std::size_t middle = benchmark_.windows.size() / 2;
+    const auto work_before = [&](std::size_t i) {
+      return work_between(process_, benchmark_.windows[i - 1].stop, benchmark_.windows[i].start);
+    };
+    if (middle < 2) return {};
+    std::set<std::pair<TaskId, std::uint32_t>> earlier;
+    for (const OpId op : work_before(middle - 1))
+      earlier.emplace(process_.ops[op].task, process_.arguments[op]);
+    std::map<Address, OpId> refilled;
+    BufferSet used;
+    for (const OpId op : work_before(middle)) {
+      const std::optional<Address> buffer = supplied_by(process_, op, /*by_copies=*/true);
+      if (!buffer) {
+        used.add(process_, op);
+      } else if (!process_.runs_kernel(op) ||
+                 !earlier.contains({process_.ops[op].task, process_.arguments[op]})) {
+        refilled[*buffer] = op;
+      }
+    }
+    std::erase_if(refilled, [&](const auto& input) {
+      return used.holds(input.first) && !timed_.holds(input.first);
+    });
+    return refilled;
+  }
+
+  // The timed work takes it, or takes what skipped stages once made of it.
+  void add_refilled() {
+    const std::map<Address, OpId> refilled = refilled_between_windows();
+    if (refilled.empty()) return;
+    BufferSet feeding = timed_;
+    for (OpId op = process_.first_op_from(benchmark_.first().stop.entry); op-- > OpId{};) {
+      if (is_skipped_stage(op) && feeding.touched_by(process_, op)) feeding.add(process_, op);
+    }
+    for (const auto& [buffer, op] : refilled) {
+      if (feeding.holds(buffer)) inputs_.push_back({buffer, op});
     }
   }
-  // From what the timed work takes, back through the earlier work that made it.
-  BufferSet feeding = timed;
-  for (OpId op = process.first_op_from(benchmark.windows[middle - 1].stop.entry);
-       op-- > OpId{} && !refilled.empty();) {
-    const Task& task = process.task_of(op);
-    if (task.kind != TaskKind::fill && !task.is_download() && feeding.touched_by(process, op))
-      feeding.add(process, op);
-  }
-  for (const auto& [buffer, op] : refilled) {
-    if (feeding.holds(buffer) && (timed.holds(buffer) || !used_between.holds(buffer)))
-      inputs.push_back({buffer, op});
-  }
-}
 
-// One line of the timed function took several sources in turn into one of the timed buffers, and no
-// longer runs when the function is timed.
-void add_rotated_inputs(const Benchmark& benchmark, const BufferSet& timed, const Symbols& symbols,
-                        std::vector<ChangingInput>& inputs) {
-  const Process& process = *benchmark.process;
-  const Survey survey(process, symbols, std::span(&benchmark, 1));
-  const std::vector<trace::Frame>& functions = survey.timed_work(benchmark).functions;
-  std::map<std::pair<PlaceId, Address>, std::vector<ChangingInput>>
-      sources;  // by line and destination
-  for (OpId op{}; op < stirred_window(benchmark).work.front() && !functions.empty(); ++op) {
-    const std::vector<Address> buffers = device_buffers(process.task_of(op));
-    const trace::StackId stack = process.ops[op].origin.stack;
-    const auto is_timed = [&](Address buffer) { return timed.holds(buffer); };
-    const auto source = std::ranges::find_if_not(buffers, is_timed);
-    const auto destination = std::ranges::find_if(buffers, is_timed);
-    if (source != buffers.end() && destination != buffers.end() &&
-        passes_through(functions, symbols.frames(stack)))
-      sources[{symbols.place(stack), *destination}].push_back({*source, op});
+  // A skipped stage of the timed function took several sources in turn into one of the timed
+  // buffers.
+  void add_rotated() {
+    const std::vector<trace::Frame>& functions = survey_.timed_work(benchmark_).functions;
+    std::map<std::pair<PlaceId, Address>, std::vector<ChangingInput>>
+        sources;  // by line and destination
+    for (OpId op{}; op < stirred_window(benchmark_).work.front() && !functions.empty(); ++op) {
+      const std::vector<Address> buffers = device_buffers(process_.task_of(op));
+      const trace::StackId stack = process_.ops[op].origin.stack;
+      const auto is_timed = [&](Address buffer) { return timed_.holds(buffer); };
+      const auto source = std::ranges::find_if_not(buffers, is_timed);
+      const auto destination = std::ranges::find_if(buffers, is_timed);
+      if (source != buffers.end() && destination != buffers.end() && is_skipped_stage(op) &&
+          passes_through(functions, symbols_.frames(stack)))
+        sources[{symbols_.place(stack), *destination}].push_back({*source, op});
+    }
+    for (const auto& [line, turns] : sources) {
+      std::set<Address> seen;
+      std::size_t returns = 0;
+      for (std::size_t i = 0; i < turns.size(); ++i)
+        returns +=
+            !seen.insert(turns[i].buffer).second && turns[i].buffer != turns[i - 1].buffer ? 1 : 0;
+      if (returns < 2) continue;
+      for (const Address buffer : seen) inputs_.push_back({buffer, turns.back().shown_by});
+    }
   }
-  for (const auto& [line, turns] : sources) {
-    std::set<Address> seen;
-    std::size_t returns = 0;
-    for (std::size_t i = 0; i < turns.size(); ++i)
-      returns +=
-          !seen.insert(turns[i].buffer).second && turns[i].buffer != turns[i - 1].buffer ? 1 : 0;
-    if (returns < 2) continue;
-    for (const Address buffer : seen) inputs.push_back({buffer, turns.back().shown_by});
-  }
-}
+
+  const Benchmark& benchmark_;
+  const Process& process_ = *benchmark_.process;
+  const Symbols& symbols_;
+  Survey survey_;
+  BufferSet timed_;
+  std::set<Symbols::FrameKey> timed_lines_;
+  std::vector<ChangingInput> inputs_;
+};
 
 }  // namespace
 
@@ -136,13 +179,7 @@ const char* obstacle_to_stirring(const JudgedRun& first, std::size_t benchmark) 
 
 std::vector<ChangingInput> find_changing_inputs(const JudgedRun& first, std::size_t benchmark,
                                                 const Symbols& symbols) {
-  const Benchmark& timed = first.benchmarks[benchmark];
-  BufferSet buffers;
-  for (const OpId op : stirred_window(timed).work) buffers.add(*timed.process, op);
-  std::vector<ChangingInput> inputs;
-  add_rotated_inputs(timed, buffers, symbols, inputs);
-  add_refilled_inputs(timed, buffers, inputs);
-  return inputs;
+  return ChangingInputs(first.benchmarks[benchmark], symbols).find();
 }
 
 std::vector<trace::StirPlan> plan_stirs(const JudgedRun& first, const Symbols& symbols,

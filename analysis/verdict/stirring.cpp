@@ -19,8 +19,11 @@ constexpr std::uint64_t kMostCounterWords = 16;
 constexpr std::uint64_t kLeastResultWords = 256;
 constexpr std::uint64_t kLeastZeroWords = 16384;
 
+// What a stirred run's window has in common with the first run's.
+enum class Match : std::uint8_t { work, work_and_buffers };
+
 // Each kernel and copy of a stretch, with its buffers as every run names them.
-auto placed_work(const Process& process, Sequence start, Sequence stop) {
+auto placed_work(const Process& process, Sequence start, Sequence stop, Match match) {
   std::set<std::tuple<trace::TextId, trace::Dimensions, std::uint32_t, std::uint64_t>> work;
   const LiveMemory memory(process, start);
   std::set<TaskId> seen;
@@ -29,6 +32,7 @@ auto placed_work(const Process& process, Sequence start, Sequence stop) {
     for (const TaskId leaf : process.leaves_of(op)) {
       const Task& task = process.tasks[leaf];
       work.emplace(task.kernel, task.grid, 0, task.bytes);
+      if (match == Match::work) continue;
       for (const trace::Address buffer : device_buffers(task)) {
         if (const auto piece = memory.rest_from(buffer))
           work.emplace(task.kernel, task.grid, piece->allocation + 1, piece->offset);
@@ -58,7 +62,13 @@ class StirJudge {
     BenchmarkSummary& summary = first_.report.benchmarks[index_];
     everything_ = result_of(Stirred::Scope::everything);
     if (everything_ == nullptr) {
-      summary.stir_problem = "no stirred run got through the same window";
+      // Other buffers may have been stirred than were meant, but what changed was still written.
+      const Stirred* const misplaced = result_of(Stirred::Scope::everything, Match::work);
+      const std::uint64_t changed =
+          misplaced != nullptr ? sum_of(*misplaced, &WatchedPiece::changed) : 0;
+      if (changed > kMostCounterWords) summary.written_bytes = changed * kWordBytes;
+      summary.stir_problem = misplaced != nullptr ? "its buffers lie elsewhere in each run"
+                                                  : "no stirred run got through the same window";
       return;
     }
     for (const WatchedPiece& watched : everything_->pieces)
@@ -77,8 +87,8 @@ class StirJudge {
   }
 
  private:
-  // Only where that run did the same work on the same buffers.
-  [[nodiscard]] const Stirred* result_of(Stirred::Scope scope) const {
+  [[nodiscard]] const Stirred* result_of(Stirred::Scope scope,
+                                         Match match = Match::work_and_buffers) const {
     const auto is_of_window = [&](const Stirred& result) {
       return result.scope == scope && result.first_entry == window_.start.entry &&
              result.process == static_cast<std::size_t>(&process_ - first_.run->processes.data()) &&
@@ -91,8 +101,8 @@ class StirJudge {
       for (const Process& process : run.processes) {
         const auto result = std::ranges::find_if(process.stirred, is_of_window);
         if (result != process.stirred.end() &&
-            placed_work(process, result->start_entry, result->stop_entry) ==
-                placed_work(process_, window_.start.entry, window_.stop.entry)) {
+            placed_work(process, result->start_entry, result->stop_entry, match) ==
+                placed_work(process_, window_.start.entry, window_.stop.entry, match)) {
           return &*result;
         }
       }

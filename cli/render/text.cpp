@@ -44,7 +44,7 @@ std::string work_text(const BenchmarkSummary& benchmark) {
   if (benchmark.follows_inputs)
     add(*benchmark.follows_inputs ? "the result follows the inputs"
                                   : "changed inputs change nothing");
-  if (!benchmark.stir_problem.empty()) add("not stirred: " + benchmark.stir_problem);
+  if (!benchmark.stir_problem.empty()) add("its inputs were not tested: " + benchmark.stir_problem);
   return text;
 }
 
