@@ -12,17 +12,32 @@ namespace {
 // Work below this share of a window leaves its figure about right.
 constexpr double kNegligibleShare = 0.02;
 
-// Each window waits for all but the last of many like steps.
-bool misses_only_a_tail(const Evidence& evidence) {
-  return std::ranges::all_of(evidence.benchmark.windows, [&](const Window& window) {
-    const WorkCounts all = count_work(evidence.process, window.work);
-    return std::ranges::all_of(
-        count_work(evidence.process, outstanding_in(evidence.process, window)),
-        [&](const auto& work) {
-          return static_cast<double>(work.second) <=
-                 kNegligibleShare * static_cast<double>(all.at(work.first));
-        });
-  });
+// By kernel, or by the size of a copy. A launch counts by its blocks, since one kernel may serve
+// steps of very different sizes.
+std::map<WorkCounts::key_type, double> amounts_of(const Process& process,
+                                                  std::span<const OpId> work) {
+  std::map<WorkCounts::key_type, double> amounts;
+  for (const OpId op : work) {
+    for (const TaskId leaf : process.leaves_of(op)) {
+      const Task& task = process.tasks[leaf];
+      amounts[{task.kernel, task.bytes}] += std::max(task.blocks(), 1.0);
+    }
+  }
+  return amounts;
+}
+
+// It waits for all but the last of many like steps.
+bool misses_only_a_tail(const Process& process, const Window& window) {
+  // Like steps do not all take the same time.
+  constexpr double kLargestTimeShare = 2 * kNegligibleShare;
+  const std::vector<OpId> outstanding = outstanding_in(process, window);
+  if (outstanding.empty()) return true;
+  const auto all = amounts_of(process, window.work);
+  for (const auto& [work, amount] : amounts_of(process, outstanding)) {
+    if (amount > kNegligibleShare * all.at(work)) return false;
+  }
+  const std::optional<double> all_us = busy_us(process, window.work);
+  return !all_us || busy_us(process, outstanding).value_or(0) <= kLargestTimeShare * *all_us;
 }
 
 // Work is a benchmark's subject if it is repeated, or was warmed up.
@@ -214,7 +229,9 @@ void check_unsynced_clock(const Evidence& evidence, Judgement& judgement) {
           : "A launch returns before its work has run, so this times only the launching.";
   if (first.printed == Printed::yes) explanation += " The program prints this time.";
   Severity severity = Severity::warning;
-  if (misses_only_a_tail(evidence)) {
+  if (std::ranges::all_of(evidence.benchmark.windows, [&](const Window& window) {
+        return misses_only_a_tail(process, window);
+      })) {
     explanation =
         "The program waits for all but the last of many like steps, so the time is short by 2% at "
         "most.";

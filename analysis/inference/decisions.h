@@ -10,7 +10,7 @@
 
 namespace gaia::analysis {
 
-// analysis/wording/reasons.cpp has the words for each.
+// analysis/wording/remarks.cpp has the words for each.
 enum class Reason : std::uint8_t {
   // Why a window was formed.
   elapsed_query,

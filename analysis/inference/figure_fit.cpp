@@ -170,14 +170,19 @@ class SeriesFit {
   std::pair<double, double> range_;
 };
 
+struct ColumnHits {
+  std::size_t all = 0;
+  std::size_t standing_out = 0;
+};
+
 // One hit in a long column is what chance gives. Most of a column is a series.
-double column_weight(std::size_t hits, std::size_t standing_out, std::uint32_t size) {
-  const double share = std::min(1.0, static_cast<double>(hits) / std::max(size, 1U));
-  if (hits < 3 || share < 0.5) return share;
+double column_weight(ColumnHits hits, std::uint32_t size) {
+  const double share = std::min(1.0, static_cast<double>(hits.all) / std::max(size, 1U));
+  if (hits.all < 3 || share < 0.5) return share;
   const auto at_most = [](std::size_t count, std::size_t limit) {
     return static_cast<double>(std::min(count, limit));
   };
-  return share * at_most(hits, 10) * std::pow(3, at_most(standing_out, 8));
+  return share * at_most(hits.all, 10) * std::pow(3, at_most(hits.standing_out, 8));
 }
 
 }  // namespace
@@ -245,19 +250,18 @@ std::vector<FigureFit::Support> FigureFit::supports(const TimerSeries& timer) co
       sum.stands_out = sum.stands_out || fit.stands_out;
     }
   }
-  std::map<std::uint32_t, std::pair<std::size_t, std::size_t>>
-      hits;  // all, and those that stand out
+  std::map<std::uint32_t, ColumnHits> hits;
   for (const auto& [figure, fit] : fits) {
-    auto& [all, standing_out] = hits[figures_[figure].column];
-    ++all;
-    standing_out += fit.stands_out ? 1 : 0;
+    ColumnHits& column = hits[figures_[figure].column];
+    ++column.all;
+    column.standing_out += fit.stands_out ? 1 : 0;
   }
   std::vector<Support> supports;
+  supports.reserve(fits.size());
   for (const auto& [figure, fit] : fits) {
-    const auto [all, standing_out] = hits.at(figures_[figure].column);
-    supports.push_back(
-        {figure, timer.share * fit.density / kChanceDensity *
-                     column_weight(all, standing_out, figures_[figure].column_size)});
+    const PrintedTime& printed = figures_[figure];
+    supports.push_back({figure, timer.share * fit.density / kChanceDensity *
+                                    column_weight(hits.at(printed.column), printed.column_size)});
   }
   return supports;
 }

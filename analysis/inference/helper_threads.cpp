@@ -24,9 +24,10 @@ bool only_reads(const Process& process, std::span<const Window* const> windows, 
                 std::span<const OpId> ops, const BufferSet& timed) {
   constexpr std::uint64_t kLargestChecksumBytes = 4096;
   const Window& first = *windows.front();
-  const OpId last_timed = process.work_before(first.stop.entry);
-  if (first.work.empty() || process.ops[last_timed].origin.thread == thread ||
-      !handles_data(process, last_timed) || !process.order.before(last_timed, ops.front())) {
+  if (first.work.empty()) return false;
+  const OpId last_timed = first.work.back();
+  if (process.ops[last_timed].origin.thread == thread || !handles_data(process, last_timed) ||
+      !process.order.before(last_timed, ops.front())) {
     return false;
   }
   const OpId awaited = process.threads[thread].awaited_mark;

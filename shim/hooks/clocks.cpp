@@ -127,8 +127,11 @@ ReadUse use_of_read(clockid_t clock, std::int64_t reading_ns, const void* return
   if (clock == CLOCK_MONOTONIC_COARSE || clock == CLOCK_REALTIME_COARSE || is_inside_shim())
     return ReadUse::none;
   if (!driver_started()) {
-    if (inside_python_timer() || !watches_python_timers())
-      keep_early_read(kind_of(clock), reading_ns);
+    if (reading_ns != 0 && (inside_python_timer() || !watches_python_timers())) {
+      // Other steady clocks, such as the raw one, drift away from the trace's.
+      const std::int64_t time_ns = clock == CLOCK_MONOTONIC ? reading_ns : monotonic_ns();
+      keep_early_read({kind_of(clock), time_ns, reading_ns});
+    }
     return ReadUse::none;
   }
   Caller caller = caller_at(return_address);

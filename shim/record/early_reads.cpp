@@ -23,16 +23,15 @@ constinit std::atomic<std::size_t> early_reads{0};
 
 }  // namespace
 
-void keep_early_read(trace::Clock clock, std::int64_t reading_ns) {
+void keep_early_read(const trace::EarlyRead& read) {
   // No locked increment: a program that never uses CUDA may read its clock in a hot loop.
   const std::size_t number = early_reads.load(std::memory_order_relaxed);
   early_reads.store(number + 1, std::memory_order_relaxed);
   EarlySlot& slot =
       early_slots[number < kFirstReadsKept ? number : kFirstReadsKept + number % kLastReadsKept];
-  slot.clock.store(clock, std::memory_order_relaxed);
-  slot.time_ns.store(clock == trace::Clock::monotonic ? reading_ns : monotonic_ns(),
-                     std::memory_order_relaxed);
-  slot.reading_ns.store(reading_ns, std::memory_order_relaxed);
+  slot.clock.store(read.clock, std::memory_order_relaxed);
+  slot.time_ns.store(read.time_ns, std::memory_order_relaxed);
+  slot.reading_ns.store(read.reading_ns, std::memory_order_relaxed);
 }
 
 void write_early_reads(Recorder& recorder) {

@@ -2,15 +2,13 @@
 // the preload passes here, so this only keeps the first and the last few readings in memory.
 #pragma once
 
-#include <cstdint>
-
-#include "trace/actions.h"
+#include "trace/records.h"
 
 namespace gaia::shim {
 
 class Recorder;
 
-void keep_early_read(trace::Clock clock, std::int64_t reading_ns);
+void keep_early_read(const trace::EarlyRead& read);
 void write_early_reads(Recorder& recorder);
 
 }  // namespace gaia::shim
