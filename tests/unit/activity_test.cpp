@@ -102,14 +102,13 @@ TEST_CASE("a kernel that no call submitted", "[activity]") {
     program.launch(kTimed, "conv");
     program.add(program.ran("conv", 10));
   });
-  std::string expected = "inconclusive, unmatched-kernel";
-  SECTION("does not matter before the benchmark") { expected = "pass"; }
-  SECTION("is inconclusive during it") { stranger.duration_ns = 1'000'000; }
-  SECTION("is inconclusive where its time is unknown") { stranger.timed = false; }
+  SECTION("is inconclusive before the benchmark") { stranger.duration_ns = 10; }
+  SECTION("during it") { stranger.duration_ns = 1'000'000; }
+  SECTION("and where its time is unknown") { stranger.timed = false; }
   program.add(stranger);
 
   const analysis::Report report = program.judge();
-  CHECK(outcome(report) == expected);
+  CHECK(outcome(report) == "inconclusive, unmatched-kernel");
   CHECK(report.provenance.device_kernels == 2);
   CHECK(report.provenance.matched_kernels == 1);
 }

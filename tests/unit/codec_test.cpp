@@ -114,7 +114,8 @@ TEST_CASE("every action has its golden bytes", "[codec]") {
       {ContextCreate{.context = 3, .device = 2, .kind = ContextKind::green, .alias_of = 5},
        "13 04 03 04 02 05"},
       {Destroy{.kind = ObjectKind::executable, .handle = 5}, "14 02 04 05"},
-      {Synchronize{.kind = ObjectKind::context, .handle = 3}, "15 02 02 03"},
+      {Synchronize{.kind = ObjectKind::context, .handle = 3, .at_first_try = true},
+       "15 03 02 03 01"},
       {ElapsedTime{.start = 2, .stop = 3, .milliseconds = 1}, "16 07 02 03 80 80 80 fc 03"},
       {ContextRecord{.context = 2, .event = 3}, "17 02 02 03"},
       {ContextWait{.context = 2, .event = 3}, "18 02 02 03"},
@@ -128,7 +129,7 @@ TEST_CASE("every action has its golden bytes", "[codec]") {
       {CachePolicy{.stream = 2, .address = 3, .persisting_bytes = 4}, "1d 03 02 03 04"},
       {CacheReset{}, "1e 00"},
       {Unmodelled{}, "1f 00"},
-      {ClockRead{.clock = Clock::cupti}, "20 01 03"},
+      {ClockRead{.clock = Clock::cupti, .offset_ns = -3, .after_poll = true}, "20 03 03 05 01"},
       {RangeBegin{.name = TextId{2}, .id = 3, .domain = TextId{4}}, "21 03 02 03 04"},
       {RangeEnd{.id = 2, .domain = TextId{3}}, "22 02 02 03"},
       {ThreadSpawn{.thread = 2}, "23 01 02"},
@@ -211,7 +212,26 @@ TEST_CASE("every record has its golden bytes", "[codec]") {
       {Difference{.is_padding = true}, "0e 0d 00 00 00 00 00 00 01 00 00 00 00 00 00"},
       {Difference{.follows_poison = true}, "0e 0d 00 00 00 00 00 00 00 00 00 00 00 01 00"},
       {Difference{.are_floats = true}, "0e 0d 00 00 00 00 00 00 00 00 00 00 00 00 01"},
+      {EarlyRead{.clock = Clock::cupti, .time_ns = 2, .reading_ns = -3}, "0f 03 03 04 05"},
+      {Figure{.process = 1,
+              .entry = 2,
+              .digits = 3,
+              .exponent = -3,
+              .unit_ns = 6,
+              .column = 7,
+              .column_size = 8,
+              .columns = 9},
+       "10 08 01 02 03 05 06 07 08 09"},
   });
+}
+
+TEST_CASE("the actions that version 3 lengthened are read as version 2 wrote them", "[codec]") {
+  const auto read = std::get<ClockRead>(decoded<Action>("20 01 03"));
+  CHECK(std::tie(read.clock, read.offset_ns, read.after_poll) ==
+        std::tuple(Clock::cupti, 0, false));
+  const auto sync = std::get<Synchronize>(decoded<Action>("15 02 02 03"));
+  CHECK(sync.handle == 3);
+  CHECK_FALSE(sync.at_first_try);
 }
 
 TEST_CASE("the records that version 2 lengthened are read as version 1 wrote them", "[codec]") {

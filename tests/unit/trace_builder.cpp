@@ -2,16 +2,26 @@
 
 #include <fmt/core.h>
 
+#include <cmath>
+
 #include "analysis/lowering/model_builder.h"
+#include "cli/commands/figure_reader.h"
 
 namespace gaia::test {
 namespace {
 
 constexpr std::uint64_t kBufferBytes = 1 << 20;
+constexpr trace::Address kHostOffset = trace::Address{1} << 40;
+
+analysis::Model model_from(std::vector<trace::Record> records) {
+  analysis::ModelBuilder builder;
+  for (trace::Record& record : records) builder.add(std::move(record));
+  return std::move(builder).finish();
+}
 
 }  // namespace
 
-TraceBuilder::TraceBuilder(const std::string& file) {
+TraceBuilder::TraceBuilder(const std::string& file, BuildStyle style) : style_(std::move(style)) {
   add(trace::RunBegin{.role = "trace", .command = {"bench"}});
   frames_.push_back(frame("main", file));
   files_.push_back(file);
@@ -20,18 +30,20 @@ TraceBuilder::TraceBuilder(const std::string& file) {
 
 void TraceBuilder::next_run(const std::string& role) {
   records_ = records();
+  printed_.clear();
   add(trace::RunBegin{.role = role, .command = {"bench"}});
   begin_process();
 }
 
-void TraceBuilder::next_process(std::uint32_t pid) {
+void TraceBuilder::next_process(std::uint32_t pid, std::uint32_t parent_pid) {
   add(trace::Notice{trace::NoticeKind::exited});
   add(trace::ProcessEnd{});
-  begin_process(pid);
+  begin_process(pid, parent_pid);
 }
 
-void TraceBuilder::begin_process(std::uint32_t pid) {
-  add(trace::ProcessBegin{.pid = pid, .parent_pid = 1, .command = {"bench"}});
+void TraceBuilder::begin_process(std::uint32_t pid, std::uint32_t parent_pid) {
+  printed_.emplace_back();
+  add(trace::ProcessBegin{.pid = pid, .parent_pid = parent_pid, .command = {"bench"}});
   add(trace::Notice{trace::NoticeKind::driver_started, 13000});
   add(trace::Thread{.id = thread_});
   call(trace::ContextCreate{kPrimaryContext});
@@ -46,23 +58,49 @@ trace::TextId TraceBuilder::text(const std::string& value) {
 
 trace::Frame TraceBuilder::frame(const std::string& function, const std::string& file) {
   const bool python = file.ends_with(".py");
+  if (style_.is_stripped && !python) {
+    return {.module = text(style_.module),
+            .function_offset = static_cast<std::uint64_t>(text(function)) << 20};
+  }
   return {.kind = python ? trace::FrameKind::python : trace::FrameKind::native,
           .function = text(function),
           .file = text(file),
-          .module = python ? trace::TextId::none : text("bench")};
+          .module = python ? trace::TextId::none : text(style_.module)};
+}
+
+void TraceBuilder::move_to(Line line) {
+  trace::Frame& innermost = frames_.back();
+  if (innermost.function == trace::TextId::none) {
+    innermost.offset = innermost.function_offset + line.number;
+  } else {
+    innermost.line = line.number * (1 + style_.blank_lines);
+  }
+}
+
+trace::StackId TraceBuilder::current_stack() {
+  std::vector<std::uint64_t> key;
+  for (const trace::Frame& each : frames_) {
+    key.insert(key.end(), {static_cast<std::uint64_t>(each.function),
+                           static_cast<std::uint64_t>(each.file), each.line, each.offset});
+  }
+  const auto [slot, is_new] =
+      stacks_.try_emplace(key, static_cast<trace::StackId>(stacks_.size() + 1));
+  if (is_new) add(trace::Stack{slot->second, {frames_.rbegin(), frames_.rend()}});
+  return slot->second;
 }
 
 void TraceBuilder::call(trace::Action action, Line line) {
-  frames_.back().line = last_line_ = line.number;
-  const auto stack = static_cast<trace::StackId>(++stacks_);
-  add(trace::Stack{stack, {frames_.rbegin(), frames_.rend()}});
+  move_to(line);
+  last_line_ = frames_.back().line;
+  const std::int64_t cpu_ns = cpu_ns_ - std::exchange(cpu_at_last_call_ns_, cpu_ns_);
   const trace::CallHeader header{.entry = next_,
                                  .span = 1,
                                  .time_ns = now_ns(),
+                                 .cpu_ns = static_cast<std::uint64_t>(cpu_ns),
                                  .thread = thread_,
                                  .context = context_,
                                  .api = text("cuCall"),
-                                 .stack = stack};
+                                 .stack = current_stack()};
   next_ += 2;
   last_call_ = records_.size();
   add(trace::Call{header, std::move(action)});
@@ -70,12 +108,19 @@ void TraceBuilder::call(trace::Action action, Line line) {
 
 void TraceBuilder::inside(const std::string& function, const Body& body, const std::string& file,
                           Line line) {
-  frames_.back().line = line.number;
+  move_to(line);
   files_.push_back(file.empty() ? files_.back() : file);
   frames_.push_back(frame(function, files_.back()));
   body();
   frames_.pop_back();
   files_.pop_back();
+}
+
+std::uint32_t TraceBuilder::start_thread(Line line) {
+  const Handle handle = new_handle();
+  call(trace::ThreadSpawn{handle}, line);
+  add(trace::Thread{.id = ++threads_, .handle = handle});
+  return threads_;
 }
 
 trace::Handle TraceBuilder::side_stream(Line line) {
@@ -108,10 +153,19 @@ void TraceBuilder::launch(Handle stream, const std::string& kernel,
 void TraceBuilder::upload(Handle stream, trace::Address to, Line line) {
   call(trace::Copy{.stream = stream,
                    .to = to,
-                   .from = to + (trace::Address{1} << 40),
+                   .from = to + kHostOffset,
                    .bytes = kBufferBytes,
                    .from_memory = trace::Memory::pinned,
                    .async = true},
+       line);
+}
+
+void TraceBuilder::download(Handle stream, trace::Address from, Line line) {
+  call(trace::Copy{.stream = stream,
+                   .to = from + kHostOffset,
+                   .from = from,
+                   .bytes = kBufferBytes,
+                   .to_memory = trace::Memory::pageable},
        line);
 }
 
@@ -153,6 +207,25 @@ void TraceBuilder::measure(Handle stream, const Body& body, Line line) {
   inside("measure", harness, "", line);
 }
 
+void TraceBuilder::sleep(double us) { added_ns_ += std::llround(us * 1000); }
+
+void TraceBuilder::compute(double us) {
+  sleep(us);
+  cpu_ns_ += std::llround(us * 1000);
+}
+
+double TraceBuilder::read_clock(trace::Clock clock, Line line) {
+  const std::int64_t reading_ns = kEpochNs + (clock == trace::Clock::cpu ? cpu_ns_ : now_ns());
+  call(trace::ClockRead{clock, reading_ns - now_ns()}, line);
+  return static_cast<double>(reading_ns) / 1000;
+}
+
+void TraceBuilder::print(const std::string& output) {
+  cli::PrintedText& printed = printed_.back();
+  printed.marks.push_back({printed.text.size(), next_});
+  printed.text += output;
+}
+
 trace::Activity TraceBuilder::ran(const std::string& kernel, std::uint64_t duration_ns) {
   return {.correlation = ++activities_,
           .start_ns = now_ns(),
@@ -167,14 +240,19 @@ std::vector<trace::Record> TraceBuilder::records() const {
   whole.emplace_back(trace::Notice{trace::NoticeKind::exited});
   whole.emplace_back(trace::ProcessEnd{});
   whole.emplace_back(trace::RunEnd{});
+  if (std::ranges::all_of(printed_, &std::string::empty, &cli::PrintedText::text)) return whole;
+  const analysis::Model bare = model_from(whole);
+  for (std::uint32_t i = 0; i < printed_.size(); ++i) {
+    for (trace::Figure figure :
+         cli::figures_to_keep(bare.runs.back().processes.at(i), bare.symbols, printed_[i])) {
+      figure.process = i;
+      whole.emplace(whole.end() - 1, figure);
+    }
+  }
   return whole;
 }
 
-analysis::Model TraceBuilder::model() const {
-  analysis::ModelBuilder builder;
-  for (trace::Record& record : records()) builder.add(std::move(record));
-  return std::move(builder).finish();
-}
+analysis::Model TraceBuilder::model() const { return model_from(records()); }
 
 analysis::Report TraceBuilder::judge(const analysis::Options& options) const {
   const analysis::Model built = model();

@@ -10,6 +10,7 @@
 
 #include "analysis/model/model.h"
 #include "analysis/verdict/judge.h"
+#include "cli/record/printed_text.h"
 #include "trace/records.h"
 
 namespace gaia::test {
@@ -23,6 +24,13 @@ struct Line {
 // The stream on which the tests record their marks.
 inline constexpr trace::Handle kTimed = trace::kLegacyStream;
 
+// How the program was laid out and built. No verdict may depend on it.
+struct BuildStyle {
+  std::string module = "bench";
+  std::uint32_t blank_lines = 0;  // after each line
+  bool is_stripped = false;
+};
+
 class TraceBuilder {
  public:
   using Body = std::function<void()>;
@@ -30,13 +38,14 @@ class TraceBuilder {
 
   static constexpr Handle kPrimaryContext = 100;
   static constexpr std::uint32_t kBlocks = 64;
+  static constexpr std::int64_t kEpochNs = 1'000'000'007;  // what every clock reads at first
 
   // Frames in a file that ends in .py are Python's.
-  explicit TraceBuilder(const std::string& file = "bench.cu");
+  explicit TraceBuilder(const std::string& file = "bench.cu", BuildStyle style = {});
 
   // Ends this run, and starts another of the same program.
   void next_run(const std::string& role);
-  void next_process(std::uint32_t pid);
+  void next_process(std::uint32_t pid, std::uint32_t parent_pid = 1);
 
   trace::TextId text(const std::string& value);
   Handle new_handle() { return ++last_handle_; }
@@ -48,6 +57,7 @@ class TraceBuilder {
 
   void use_context(Handle context) { context_ = context; }
   void use_thread(std::uint32_t thread) { thread_ = thread; }
+  std::uint32_t start_thread(Line line = Line());
   // Runs the body as a call of this function, by default in its caller's file.
   void inside(const std::string& function, const Body& body, const std::string& file = "",
               Line line = Line());
@@ -58,6 +68,7 @@ class TraceBuilder {
   void launch(Handle stream, const std::string& kernel, std::vector<trace::Address> buffers = {},
               std::uint32_t blocks = kBlocks, Line line = Line());
   void upload(Handle stream, trace::Address to, Line line = Line());
+  void download(Handle stream, trace::Address from, Line line = Line());
   Handle record(Handle stream, Line line = Line());  // a new event
   void wait(Handle stream, Handle event, Line line = Line());
   void wait_stream(Handle waiter, Handle other, Line line = Line());
@@ -67,6 +78,19 @@ class TraceBuilder {
   // One window of a harness that times the body with a pair of events on the stream.
   void measure(Handle stream, const Body& body, Line line = Line());
 
+  // Each call takes 20 µs, and these add to the time before the next.
+  void sleep(double us);
+  void compute(double us);
+  [[nodiscard]] std::int64_t now_ns() const {
+    return static_cast<std::int64_t>(next_) * 10'000 + added_ns_;
+  }
+  // For a process that runs beside an earlier one.
+  void go_back_to(std::int64_t time_ns) { added_ns_ += time_ns - now_ns(); }
+  // Gives the reading, in microseconds.
+  double read_clock(trace::Clock clock = trace::Clock::monotonic, Line line = Line());
+  // The trace keeps of it what a recording would.
+  void print(const std::string& output);
+
   // What CUPTI would say of a kernel that starts now.
   trace::Activity ran(const std::string& kernel, std::uint64_t duration_ns);
 
@@ -75,15 +99,22 @@ class TraceBuilder {
   [[nodiscard]] analysis::Report judge(const analysis::Options& options = {}) const;
 
  private:
-  void begin_process(std::uint32_t pid = 2);
-  [[nodiscard]] std::int64_t now_ns() const { return static_cast<std::int64_t>(next_) * 10'000; }
+  void begin_process(std::uint32_t pid = 2, std::uint32_t parent_pid = 1);
+  void move_to(Line line);
+  trace::StackId current_stack();
   trace::Frame frame(const std::string& function, const std::string& file);
 
+  BuildStyle style_;
   std::vector<trace::Record> records_;
   std::map<std::string, trace::TextId> texts_;
   std::vector<trace::Frame> frames_;  // outermost first
   std::vector<std::string> files_;    // of those frames
-  std::uint32_t stacks_ = 0;
+  std::map<std::vector<std::uint64_t>, trace::StackId> stacks_;
+  std::vector<cli::PrintedText> printed_;  // by each process of this run
+  std::int64_t added_ns_ = 0;
+  std::int64_t cpu_ns_ = 0;
+  std::int64_t cpu_at_last_call_ns_ = 0;
+  std::uint32_t threads_ = 1;
   std::uint64_t next_ = 1;
   std::int64_t activities_ = 0;
   std::size_t last_call_ = 0;
