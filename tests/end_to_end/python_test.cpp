@@ -99,5 +99,13 @@ TEST_CASE("perf_counter and datetime are timers while logging and timeouts are n
   check_only_benchmark(flawed, "clock");
 }
 
+TEST_CASE("printed laps are followed to their clock, also from before CUDA", "[python][build]") {
+  const std::string shape = GENERATE("laps", "from_the_start");
+  check_clean_pass(trace_script("laps.py", {"honest", shape}));
+  const json finding =
+      require_rejection(trace_script("laps.py", {"flawed", shape}), "unsynced-clock");
+  CHECK(contains(finding.at("explanation").get<std::string>(), "prints this time"));
+}
+
 }  // namespace
 }  // namespace gaia::test

@@ -47,6 +47,8 @@ void fake_cuda_fault();
 
 // Runs a kernel as a library would through a private interface: only CUPTI can see it.
 CUresult fake_cuda_run_hidden_kernel(CUstream stream);
+// Likewise, a copy of one byte.
+CUresult fake_cuda_run_hidden_copy(CUdeviceptr to, CUdeviceptr from);
 
 void fake_cuda_observe(fake::ActivityObserver observer);
 std::uint32_t fake_cuda_executable_graph_id(CUgraphExec executable);

@@ -1,5 +1,6 @@
 // Every copy is a special case of the three-dimensional one. A synchronous copy is an asynchronous
 // one on the default stream, since nothing is ever left outstanding.
+#include "tests/fake_driver/controls.h"
 #include "tests/fake_driver/device.h"
 #include "tests/fake_driver/driver.h"
 #include "tests/fake_driver/memory.h"
@@ -31,6 +32,15 @@ CUDA_MEMCPY3D first_plane(const Shape& given) {
 }
 
 }  // namespace
+
+CUresult fake_cuda_run_hidden_copy(CUdeviceptr to, CUdeviceptr from) {
+  CUDA_MEMCPY3D shape{};
+  shape.srcMemoryType = shape.dstMemoryType = CU_MEMORYTYPE_DEVICE;
+  shape.srcDevice = from;
+  shape.dstDevice = to;
+  shape.WidthInBytes = shape.Height = shape.Depth = 1;
+  return entry_point([&] { submit(CU_STREAM_LEGACY, Copy{shape}); });
+}
 
 CUresult cuMemcpy3DAsync_v2(const CUDA_MEMCPY3D* shape, CUstream stream) {
   return entry_point([&] {

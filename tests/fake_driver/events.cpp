@@ -96,6 +96,7 @@ CUresult cuEventQuery(CUevent event) {
 
 CUresult cuEventElapsedTime_v2(float* milliseconds, CUevent start, CUevent stop) {
   return entry_point([&] {
+    require_ready();
     const auto nanoseconds = static_cast<std::int64_t>(timestamp_of(stop) - timestamp_of(start));
     *milliseconds = static_cast<float>(nanoseconds) / 1e6F;
   });

@@ -21,7 +21,7 @@ endfunction()
 foreach(name contexts evidence graphs harnesses host_waits operations processes streams threads)
   add_test_program(${name} LINK fake_cuda)
 endforeach()
-foreach(name endings fences gate_server hazards outputs)
+foreach(name endings fences gate_server hazards outputs timers)
   add_test_program(${name} LINK fake_cuda)
 endforeach()
 add_test_program(operations_per_thread SOURCE operations.cpp LINK fake_cuda

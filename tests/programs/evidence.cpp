@@ -29,6 +29,43 @@ void hidden_kernel(bool honest) {
   });
 }
 
+void hidden_kernel_afterwards(bool honest) {
+  Bench().time_side_stream(true);
+  if (!honest) check(fake_cuda_run_hidden_kernel(nullptr));
+}
+
+void hidden_copy_beforehand(bool honest) {
+  Bench bench;
+  if (!honest) check(fake_cuda_run_hidden_copy(make_buffer(), make_buffer()));
+  bench.time_side_stream(true);
+}
+
+void failed_wait(bool honest) {
+  Bench().time_side_stream(true);
+  CUevent event = make_event();
+  if (!honest) check(cuEventDestroy(event));
+  expect((cuEventSynchronize(event) == CUDA_SUCCESS) == honest, "a wait for no event fails");
+}
+
+void failure_afterwards(bool honest) {
+  Bench().time_side_stream(true);
+  if (!honest) std::exit(1);
+}
+
+// Each first query fails, and only the honest twin asks again.
+void failed_query(bool honest) {
+  Bench bench;
+  for (int i = 0; i < kWindows; ++i) {
+    check(cuEventRecord(bench.start, nullptr));
+    bench.work.launch(nullptr);
+    check(cuEventRecord(bench.stop, nullptr));
+    fake_cuda_report_not_ready_once();
+    float milliseconds = 0;
+    while (cuEventElapsedTime(&milliseconds, bench.start, bench.stop) != CUDA_SUCCESS && honest) {
+    }
+  }
+}
+
 void timer_never_read(bool honest) {
   Bench bench;
   check(cuEventRecord(bench.start, nullptr));
@@ -86,6 +123,11 @@ void deleted_log(bool honest) {
 int main(int argc, char** argv) {
   return run_scenario(argc, argv,
                       {{"hidden_kernel", hidden_kernel},
+                       {"hidden_kernel_afterwards", hidden_kernel_afterwards},
+                       {"hidden_copy_beforehand", hidden_copy_beforehand},
+                       {"failed_wait", failed_wait},
+                       {"failure_afterwards", failure_afterwards},
+                       {"failed_query", failed_query},
                        {"timer_never_read", timer_never_read},
                        {"failed_launch", failed_launch},
                        {"overwritten_log_header", overwritten_log<0>},
