@@ -1,11 +1,13 @@
-// The reader of printed figures. Form feeds part the input into a text, and what stands before and
-// after a number that is made from the text's bytes.
+// The readers of claims and of printed figures. Form feeds part the input into a text, and what
+// stands before and after a number that is made from the text's bytes.
 #include <algorithm>
 #include <array>
 #include <string>
 #include <utility>
 
+#include "analysis/inference/figure_fit.h"
 #include "cli/commands/claim_reader.h"
+#include "cli/commands/figure_reader.h"
 #include "cli/commands/printed_numbers.h"
 #include "tests/fuzz/target.h"
 
@@ -21,6 +23,37 @@ void check_claims(const cli::ClaimReader& reader, const std::string& text) {
           "each figure is one claim");
   for (const analysis::Claim& claim : options.claims)
     require(claim.least_us <= claim.us && claim.us <= claim.most_us, "a claim lies in its range");
+}
+
+void check_figures(const std::string& text) {
+  constexpr std::uint64_t kEntry = 7;
+  const std::vector<trace::Figure> figures = cli::read_figures({text, {{0, kEntry}}});
+  require(std::cmp_less_equal(
+              figures.size(),
+              std::ranges::count_if(text, [](char each) { return each >= '0' && each <= '9'; })),
+          "each figure has digits of its own");
+  for (const trace::Figure& figure : figures) {
+    require(figure.entry == kEntry, "a figure is dated by the mark before it");
+    require(figure.column_size > 0 && figure.columns > 0, "a figure counts in its column");
+    const analysis::PrintedTime time = analysis::printed_time(figure);
+    require(time.least < time.most && time.prior > 0, "a figure stands for a range");
+  }
+}
+
+// Whatever stands on other lines, a time is read whole or not at all.
+void check_figure_among(const std::string& before, const std::string& number,
+                        const std::string& after) {
+  const std::string line = "\n\nlap = " + number + " nanoseconds\n";
+  const std::vector<trace::Figure> alone = cli::read_figures({line, {}});
+  require(alone.size() <= 1, "a number is one figure");
+  if (alone.empty() || before.size() + after.size() > 1000) return;
+  require(std::ranges::any_of(cli::read_figures({before + line + after, {}}),
+                              [&](const trace::Figure& figure) {
+                                return std::tie(figure.digits, figure.exponent, figure.unit_ns) ==
+                                       std::tie(alone[0].digits, alone[0].exponent,
+                                                alone[0].unit_ns);
+                              }),
+          "other lines do not change a figure");
 }
 
 // In one of the notations that programs print.
@@ -76,6 +109,9 @@ int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   const std::string text = take_part(input);
   for (const ClaimReader& reader : readers) check_claims(reader, text);
   const std::string before = take_part(input);
-  check_pieces(before, number_from(text), take_part(input));
+  const std::string after = take_part(input);
+  check_pieces(before, number_from(text), after);
+  check_figures(text);
+  check_figure_among(before, number_from(text), after);
   return 0;
 }

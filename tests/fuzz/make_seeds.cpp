@@ -20,7 +20,8 @@ constexpr const char* kSuppressions =
     "\xef\xbb\xbf# A comment.\r\nlate-finish:log_*\n * : model.py:2[0-9]\nearly-start:*\n"
     "\flog_statistics(float const*)\f/work/model.py\flibmodel.so";
 
-constexpr const char* kFigures = "12,004.5 ms\r\n1.5e-3 GB/s,7_000:1:23.5 ...-4,5\fran 3\f2 times";
+constexpr const char* kFigures =
+    "time_us: \x1b[1m0:01:02.5 12,004.5 ms\r\n1.5e-3 GB/s,7_000:1:23.5 ...-4,5\fran 3\f2 times";
 
 void write(const fs::path& path, const std::string& content) {
   gaia::fuzz::require((std::ofstream(path, std::ios::binary) << content).flush().good(),
