@@ -59,3 +59,16 @@ def test_the_policy_refuses_markup_scripts_and_images(show):
     assert refused.count("require-trusted-types-for") == 2 and "img-src" in refused
     assert page.title() == "reject · gaia-trace"
     show.problems.clear()
+
+
+def test_what_is_set_aside_is_listed_as_text(show, tmp_path):
+    def change(text):
+        return text + MARKUP.encode() if text.endswith(b"launch_and_total.cu") else text
+
+    trace = trace_named("harnesses.launch_and_total.cu")
+    page = show(with_texts_changed(trace, tmp_path / "odd.gaiatrace", change))
+    assert page.inner_text("#set-aside .tag") == "printed-beside-sound"
+    page.locator("#set-aside .site summary").first.click()
+    assert "launch_and_total.cu" + MARKUP in page.inner_text("#set-aside .stack")
+    assert page.locator("img").count() == 0
+    assert show("nvtx.steps.cu").locator("#set-aside").count() == 0

@@ -49,6 +49,8 @@ function main() {
     gatesView(data),
     hasBenchmarks && explorer.node,
     benchmarksView(data, showBenchmark),
+    remarksView("set-aside", "Set aside", data.report.set_aside),
+    remarksView("explanations", "Windows", data.report.explanations ?? []),
     runView(data));
   if (hasBenchmarks) explorer.showBenchmark(leading);
 }

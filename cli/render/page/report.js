@@ -30,16 +30,23 @@ function figuresView(data, benchmark) {
     ratio && html("p", { class: "ratio" }, html("b", {}, ratio), "the reported time"));
 }
 
-// One fault often escapes from several lines: those findings share a card.
-function alikeFindings(findings) {
+// In the order of each group's first item.
+function grouping(items, keyOf) {
   const groups = new Map();
-  for (const finding of findings) {
-    const { benchmark, rule, severity, fix, sites } = finding;
-    const key = sites.length > 0 ? JSON.stringify([benchmark, rule, severity, fix]) : finding;
+  for (const item of items) {
+    const key = keyOf(item);
     if (!groups.has(key)) groups.set(key, []);
-    groups.get(key).push(finding);
+    groups.get(key).push(item);
   }
   return [...groups.values()];
+}
+
+// One fault often escapes from several lines: those findings share a card.
+function alikeFindings(findings) {
+  return grouping(findings, (finding) => {
+    const { benchmark, rule, severity, fix, sites } = finding;
+    return sites.length > 0 ? JSON.stringify([benchmark, rule, severity, fix]) : finding;
+  });
 }
 
 function findingView(data, [finding, ...alike], showBenchmark) {
@@ -74,6 +81,18 @@ function findingsView(data, showBenchmark) {
     cards(standing.filter((finding) => !isLibrarysFinding(data, finding))),
     aside(standing.filter((finding) => isLibrarysFinding(data, finding)), "in libraries' own benchmarks"),
     aside(data.findings.filter((finding) => finding.isSuppressed), "suppressed"));
+}
+
+// Each reason once, with its places beneath it.
+function remarksView(id, title, remarks) {
+  if (remarks.length === 0) return null;
+  const placeView = ({ count, sites }) => html("div", { class: "remark" },
+    [...sites].reverse().filter((site) => site.stack.length > 0).map((site) => siteView(site)),
+    count > 1 && html("p", { class: "quiet" }, counted(count, "time")));
+  return html("section", { id }, html("h2", {}, title),
+    grouping(remarks, (remark) => remark.reason).map((alike) => html("article", { class: "card" },
+      html("p", {}, html("code", { class: "tag note" }, alike[0].reason), " ", alike[0].message),
+      firstFew(alike, 3, "line", placeView))));
 }
 
 function comparisonView(data) {
@@ -122,6 +141,7 @@ function benchmarksView(data, showBenchmark) {
     ...new Set(data.findings.filter((f) => f.benchmark === i && !f.isSuppressed).map((f) => f.rule)),
     benchmark.speedup !== null && `speed-up ${benchmark.speedup.toFixed(2)}×`,
     benchmark.claimed && "claimed",
+    benchmark.printed && "printed",
     !benchmark.judged && "not judged",
   ].filter(Boolean).join(", ");
   const benchmarkTable = (entries) => table(
@@ -146,6 +166,7 @@ function benchmarksView(data, showBenchmark) {
 }
 
 function runView(data) {
+  const { figures } = data.report;
   const { command, gpus, evidence, sha256, ...others } = data.report.provenance;
   const properties = [
     ...Object.entries(others).filter(([, value]) => typeof value === "string"),
@@ -163,5 +184,7 @@ function runView(data) {
       ["claimed", data.report.claims_us.map(duration).join(", ")],
       ...Object.entries(data.report.settings ?? {}),
     ]),
+    figures.length > 0 && disclosure({ class: "more" }, counted(figures.length, "printed figure"),
+      () => html("p", {}, html("code", {}, figures.join(", ")))),
     disclosure({ class: "more" }, "Versions, clocks and file hashes", () => facts(properties))));
 }
