@@ -1,6 +1,7 @@
 #include "analysis/inference/clock_windows.h"
 
 #include <map>
+#include <set>
 
 #include "analysis/model/sorting.h"
 
@@ -100,15 +101,18 @@ class Pairing {
       positions.emplace_back(line_ranks.at(lines[i]),
                              line_ranks.size() > 1 ? 0 : address_ranks.at(addresses[i]));
     }
-    // A line that reads the clock, submits work and reads it again.
-    const auto holds_own_work = [&](std::size_t i) {
-      return i < pool.size() - 1 && lines[i] == lines[i + 1] &&
-             works_on_its_line(pool[i], pool[i + 1]);
-    };
+    // A line may read the clock, submit work and read it again. Where one such stretch ever follows
+    // another, the line ticks instead, unless the addresses tell its reads apart.
+    std::vector<bool> holds_own_work(pool.size());
+    std::set<PlaceId> ticking;
     for (std::size_t i = 0; i + 1 < pool.size(); ++i) {
-      if (positions[i] == positions[i + 1] && holds_own_work(i) &&
+      holds_own_work[i] = lines[i] == lines[i + 1] && works_on_its_line(pool[i], pool[i + 1]);
+      if (i > 0 && holds_own_work[i - 1] && holds_own_work[i]) ticking.insert(lines[i]);
+    }
+    for (std::size_t i = 0; i + 1 < pool.size(); ++i) {
+      if (positions[i] == positions[i + 1] && holds_own_work[i] &&
           (address_ranks.at(addresses[i]) < address_ranks.at(addresses[i + 1]) ||
-           !(holds_own_work(i - 1) || holds_own_work(i + 1)))) {
+           !ticking.contains(lines[i]))) {
         ++positions[i + 1].second;
       }
     }

@@ -7,6 +7,7 @@ namespace {
 
 // These bound the time and the memory, whatever the program does.
 constexpr std::size_t kMostStretches = 2'000'000;
+constexpr std::size_t kMostPairsOfLines = 50'000;
 constexpr std::size_t kMostLinesBack = 64;
 constexpr std::size_t kMostParts = 32;
 constexpr std::size_t kMostLinesFromEarlyRead = 32;
@@ -34,6 +35,8 @@ class ReadLines {
     for (const ClockRead* const read : timer)
       reads_[symbols.place(read->origin.stack)].push_back(read);
   }
+
+  [[nodiscard]] std::size_t size() const { return reads_.size(); }
 
   // The last read of `stop`'s line before `start`'s line is reached again.
   [[nodiscard]] const ClockRead* last_stop(const Stretch& stretch, PlaceId start,
@@ -83,8 +86,11 @@ void Stretches::add_timer(const Reads& timer) {
     std::size_t distance = 0;  // 1 where no other line's read lay between the first two
   };
   const auto line_of = [&](const ClockRead* read) { return symbols_.place(read->origin.stack); };
-  const std::size_t lines_back = std::clamp<std::size_t>(
-      kMostStretches / reads_.process().clock_reads.size(), 2, kMostLinesBack);
+  const ReadLines lines(timer, symbols_);
+  const std::size_t lines_back =
+      std::clamp<std::size_t>(std::min(kMostStretches / reads_.process().clock_reads.size(),
+                                       kMostPairsOfLines / lines.size()),
+                              2, kMostLinesBack);
   std::map<std::pair<PlaceId, PlaceId>, Pairs> by_lines;
   std::map<PlaceId, std::vector<Stretch>> from_previous;
   Reads latest;  // of each line, the newest first
@@ -102,7 +108,6 @@ void Stretches::add_timer(const Reads& timer) {
     latest.resize(std::min(latest.size(), lines_back));
   }
 
-  const ReadLines lines(timer, symbols_);
   for (auto& [ends, pairs] : by_lines) {
     const auto distance = static_cast<double>(pairs.distance);
     const double weight = are_siblings(symbols_, pairs.stretches.front())

@@ -67,7 +67,7 @@ TEST_CASE("compare keeps what was set aside in the candidate") {
   CHECK(contains(outcome.out + outcome.err, "set aside"));
 }
 
-TEST_CASE("--verbose says why each window was or was not formed") {
+TEST_CASE("a verbose report says why each window was or was not formed") {
   const Outcome outcome = Workspace().trace(timers("one_line", "honest"), {"--verbose"});
   check_clean_pass(outcome);
   std::map<std::string, int> counts;

@@ -1,6 +1,7 @@
 // Which clock reads are a timer, by structure and by what is printed, in generated variants.
 #include <fmt/core.h>
 
+#include "analysis/inference/stretches.h"
 #include "tests/support/catch.h"
 #include "tests/unit/variant.h"
 
@@ -60,6 +61,36 @@ TEST_CASE("a clock must be read after the wait, however the reads are written", 
     p.print_time("mean", (p.read_clock() - start) / launches);
   }
   CHECK(p.ending() == (waits ? "pass" : kUnsynced));
+}
+
+TEST_CASE("laps inside a sound total are no finding, on one line or on several", "[guesses]") {
+  Variant p(GENERATE(range(0, kVariants)));
+  constexpr trace::Clock kClock = trace::Clock::monotonic;
+  const std::uint32_t spacing = GENERATE(0, 1);
+  const auto line = [&](std::uint32_t statement) { return Line(1000 + statement * spacing); };
+  double last = p.read_clock();
+  for (int i = 0; i < 6; ++i) {
+    p.work("first", kTimed, line(0));
+    p.read_clock(kClock, line(1));
+    p.work("second", kTimed, line(2));
+    p.read_clock(kClock, line(3));
+    p.sync_context(line(4));
+    const double now = p.read_clock(kClock, line(5));
+    p.print_time("step", now - std::exchange(last, now));
+  }
+  CHECK(p.ending() == "pass");
+}
+
+TEST_CASE("reads on very many lines give a bounded number of candidates", "[guesses]") {
+  TraceBuilder p;
+  p.launch(kTimed, "step");
+  for (std::uint32_t line = 1; line <= 2500; ++line)
+    p.read_clock(trace::Clock::monotonic, Line(line));
+  const analysis::Model model = p.model();
+  const analysis::TimerReads reads(model.runs.at(0).processes.at(0), model.symbols);
+  const std::size_t series = analysis::Stretches(reads, model.symbols).all().size();
+  CHECK(series > 2500);
+  CHECK(series <= 50'000);
 }
 
 TEST_CASE("a printed time may begin before CUDA does", "[guesses]") {
