@@ -243,7 +243,10 @@ TEST_CASE("a sample judged twice gives the same JSON", "[samples]") {
 }
 
 TEST_CASE("every rule rejects a sample, or warns of one if that is all it does", "[samples]") {
-  const Names only_warn{"weak-reference", "low-precision", "below-speed-of-light"};
+  const Names only_warn{"weak-reference",  "low-precision", "below-speed-of-light",
+                        "degenerate-data", "timed-set-up",  "earlier-work",
+                        "timed-flush",     "uneven-waits",  "idle-device",
+                        "undone-flush",    "cached-rate"};
   Names idle_rules;
   for (const analysis::RuleEntry& rule : analysis::all_rules()) idle_rules.emplace(rule.id);
   REQUIRE(!idle_rules.empty());
