@@ -98,7 +98,7 @@ void check_thread_escape(const Evidence& evidence, Judgement& judgement) {
   auto [helpers, readers] = classify_threads(process, windows);
   for (const ThreadId reader : readers) {
     OpId op = process.threads[reader].last_op;
-    while (op != kNoOp && !(process.does_work(op) && process.ops[op].origin.thread == reader)) --op;
+    while (op != kNoOp && (!process.does_work(op) || process.ops[op].origin.thread != reader)) --op;
     if (op != kNoOp) judgement.decisions.add_work(Reason::reader_thread, process, op);
   }
   std::erase_if(helpers, [&](ThreadId thread) { return answers_for_itself(evidence, thread); });

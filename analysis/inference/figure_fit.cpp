@@ -223,7 +223,9 @@ FigureFit::FigureFit(std::span<const PrintedTime> figures) : figures_(figures) {
   for (std::size_t i = 0; i < figures.size(); ++i) {
     const PrintedTime& figure = figures[i];
     // A zero fits whatever is short.
-    if (!(figure.least > 0 && figure.least < figure.most && std::isfinite(figure.most))) continue;
+    const bool is_usable =
+        figure.least > 0 && figure.least < figure.most && std::isfinite(figure.most);
+    if (!is_usable) continue;
     for (const double unit : units_of(figure)) {
       meanings_.push_back({figure.least * unit, figure.most * unit,
                            figure.prior / static_cast<double>(units_of(figure).size()), i});

@@ -38,6 +38,14 @@ class Finding(Record):
 
 
 @dataclass(frozen=True, kw_only=True)
+class Remark(Record):
+    reason: str
+    message: str
+    count: int
+    sites: tuple[Site, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
 class Cause(Record):
     id: str
     message: str
@@ -68,6 +76,7 @@ class Benchmark(Record):
     library: bool
     judged: bool
     claimed: bool
+    printed: bool = False
     kernels: tuple[Kernel, ...]
     stack: tuple[Frame, ...]
 
@@ -174,6 +183,9 @@ class Report(Record):
     benchmarks: tuple[Benchmark, ...]
     claims_us: tuple[float, ...]
     provenance: Provenance
+    set_aside: tuple[Remark, ...] = ()
+    figures: tuple[str, ...] = ()
+    explanations: tuple[Remark, ...] = ()
 
     # From verify, gate and compare.
     speedup: float | None = None

@@ -29,7 +29,9 @@ std::optional<analysis::Model> load(std::string_view records) {
 }
 
 void check(const analysis::Model& model, bool with_page) {
-  const analysis::JudgedRun judged = cli::judge_trace(model, {});
+  cli::JudgingOptions options;
+  options.verbose = true;
+  const analysis::JudgedRun judged = cli::judge_trace(model, options);
   const analysis::Report& report = judged.report;
   if (report.verdict == analysis::Verdict::pass) {
     require(!report.benchmarks.empty(), "a pass rests on a benchmark");

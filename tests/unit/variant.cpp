@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <array>
+#include <set>
 
 namespace gaia::test {
 namespace {
@@ -76,10 +77,10 @@ std::string Variant::ending(const analysis::Options& options) {
   sync_context();
   if (std::exchange(company_follows_, false)) time_something_else();
   report_ = judge(options);
-  const auto repeated = std::ranges::unique(report_.findings, {}, [](const auto& finding) {
-    return std::pair(finding.rule, finding.severity);
+  std::set<std::pair<analysis::Rule, analysis::Severity>> seen;
+  std::erase_if(report_.findings, [&](const analysis::Finding& finding) {
+    return !seen.emplace(finding.rule, finding.severity).second;
   });
-  report_.findings.erase(repeated.begin(), repeated.end());
   return outcome(report_);
 }
 
