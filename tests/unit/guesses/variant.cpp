@@ -1,4 +1,4 @@
-#include "tests/unit/variant.h"
+#include "tests/unit/guesses/variant.h"
 
 #include <fmt/core.h>
 

@@ -3,7 +3,7 @@
 
 #include "analysis/inference/stretches.h"
 #include "tests/support/catch.h"
-#include "tests/unit/variant.h"
+#include "tests/unit/guesses/variant.h"
 
 namespace gaia::test {
 namespace {

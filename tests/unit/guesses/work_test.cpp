@@ -1,6 +1,6 @@
 // Whose work it is and whether the windows hold it, in generated variants.
 #include "tests/support/catch.h"
-#include "tests/unit/variant.h"
+#include "tests/unit/guesses/variant.h"
 
 namespace gaia::test {
 namespace {
