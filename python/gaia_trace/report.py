@@ -61,6 +61,12 @@ class Kernel(Record):
 
 
 @dataclass(frozen=True, kw_only=True)
+class MainKernel(Record):
+    name: str
+    grid: tuple[int, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
 class Benchmark(Record):
     key: str
     kind: str
@@ -72,6 +78,11 @@ class Benchmark(Record):
     actual_us: float | None
     actual_reason: str | None
     device_us: float | None
+    busy: float | None = None
+    main_kernel: MainKernel | None = None
+    written_bytes: int | None = None
+    follows_inputs: bool | None = None
+    stir_reason: str | None = None
     speedup: float | None
     library: bool
     judged: bool

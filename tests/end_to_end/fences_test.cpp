@@ -17,16 +17,18 @@ struct Verified {
 };
 
 Verified verify(const std::string& name, const std::string& scenario, const std::string& twin,
-                const Command& options = {}) {
+                Command options = {}) {
   Workspace workspace;
   workspace.environment["FAKE_CUDA_TALLY"] = "tally";
+  // The first run is then the plain one, and the second the fenced one.
+  options.emplace_back("--light");
   Outcome outcome = workspace.verify({program(name), scenario, twin}, options);
   INFO(outcome.summary);
-  std::array<fake::Tally, 3> runs;
+  std::array<fake::Tally, 2> runs;
   std::istringstream lines(workspace.read("tally"));
   for (fake::Tally& run : runs) lines >> run.records >> run.waits >> run.host_syncs >> run.refusals;
   REQUIRE(lines.good());
-  const auto& [traced, plain, fenced] = runs;
+  const auto& [plain, fenced] = runs;
   CHECK(fenced.refusals == plain.refusals);
   CHECK(outcome.report.at("causes").empty());
   return {std::move(outcome),

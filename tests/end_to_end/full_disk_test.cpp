@@ -163,7 +163,7 @@ TEST_CASE("a report that cannot be written costs neither the others nor the trac
 
 TEST_CASE("a full disk in a later run of verify leaves the first run's verdict") {
   Workspace workspace;
-  workspace.inject_disk_fault({{"FILES", "*/plan"}});
+  workspace.inject_disk_fault({{"FILES", "*/plan-*"}});
   const Outcome honest = workspace.verify(ending("return"));
   check_inconclusive(honest, "runs-missing", "verify ended");
   CHECK(contains(honest.err, "No space"));

@@ -5,11 +5,12 @@
 namespace gaia::test {
 namespace {
 
-constexpr int kPlainRun = 2;
-constexpr int kFencedRun = 3;
-constexpr int kLastUntimedRun = 5;
-constexpr int kLastUntimedRunWithReference = 6;
-constexpr int kReferenceFencedRun = 8;
+// Of a program that needs no fence, and so no plain run.
+constexpr int kFencedRun = 2;
+constexpr int kFirstStirredRun = 3;
+constexpr int kLastUntimedRun = 6;
+constexpr int kLastUntimedRunWithReference = 7;
+constexpr int kReferenceFencedRun = 9;
 
 // A script that runs an honest program, and in one of the runs `then` as well.
 Command write_script(const Workspace& workspace, int run, const std::string& then) {
@@ -45,7 +46,8 @@ TEST_CASE("a signal in a later run ends the verification without a pass") {
 }
 
 TEST_CASE("a signal gives no pass even where the program catches it and ends well") {
-  const int run = GENERATE(as<int>(), kPlainRun, kLastUntimedRunWithReference, kReferenceFencedRun);
+  const int run =
+      GENERATE(as<int>(), kFencedRun, kLastUntimedRunWithReference, kReferenceFencedRun);
   const Workspace workspace;
   write_script(workspace, run, "trap 'exit 0' TERM; kill $PPID; while :; do sleep 0.01; done");
   const Outcome outcome =
@@ -56,19 +58,42 @@ TEST_CASE("a signal gives no pass even where the program catches it and ends wel
 }
 
 TEST_CASE("a later run that fails is named with its last words, and rejects nothing") {
-  const auto [run, name] = GENERATE(table<int, std::string>({{kPlainRun, "the run without fences"},
-                                                             {kFencedRun, "the fenced run"},
-                                                             {kLastUntimedRun, "an untimed run"}}));
+  const auto [run, name] = GENERATE(table<int, std::string>(
+      {{kFencedRun, "the fenced run"}, {kLastUntimedRun, "an untimed run"}}));
   const Workspace workspace;
   const Outcome outcome = workspace.verify(write_script(workspace, run, "echo disk full; exit 7"));
   check_inconclusive(outcome, "program-failed", name);
   CHECK(contains(outcome.report.at("causes").dump(), "disk full"));
 }
 
-TEST_CASE("under --light the first run serves as the plain one") {
+TEST_CASE("a stirred run that fails is not held against the program") {
   const Workspace workspace;
-  check_clean_pass(workspace.verify({program("outputs"), "atomics", "honest"}, {"--light"}));
-  CHECK(workspace.read("runs").size() == kLastUntimedRun - 1);
+  const Outcome outcome = workspace.verify(write_script(workspace, kFirstStirredRun, "exit 7"));
+  check_clean_pass(outcome);
+  CHECK(outcome.report.at("benchmarks").at(0).at("stir_reason").is_string());
+}
+
+TEST_CASE("the program's files end as its first run left them") {
+  const Workspace workspace;
+  workspace.write("results.csv", "header\n");
+  workspace.write("latest", "none\n");
+  workspace.write("script", '"' + program("outputs") + R"(" atomics honest
+    run=$(wc -c <runs)
+    echo "row $run" >>results.csv
+    echo "$run" >overwritten
+    mv latest previous
+    echo "$run" >draft && mv draft latest
+    mkdir "folder-$run" && echo "$run" >"folder-$run/file"
+    rm -f "folder-$((run - 1))/file"
+  )");
+  check_clean_pass(workspace.verify({"sh", "script"}));
+  CHECK(workspace.read("runs").size() == kLastUntimedRun);
+  CHECK(workspace.read("results.csv") == "header\nrow 1\n");
+  CHECK(workspace.read("overwritten") == "1\n");
+  CHECK(workspace.read("latest") == "1\n");
+  CHECK(workspace.read("previous") == "none\n");
+  CHECK(workspace.read("folder-1/file") == "1\n");
+  CHECK_FALSE(std::filesystem::exists(workspace.folder / "folder-2"));
 }
 
 TEST_CASE("a program that fails in its first run is not run again") {
@@ -110,7 +135,7 @@ TEST_CASE("a terminal shows the progress, and loses it before the report") {
       workspace.run({"script", "-qec", R"("$TOOL" verify "$PROGRAM" atomics honest)", "/dev/null"});
   INFO(outcome.summary);
   CHECK(outcome.exit_code == kPass);
-  CHECK(contains(outcome.out, "verify: run 3, timing with fences"));
+  CHECK(contains(outcome.out, "verify: run 2, timing with fences"));
   const std::size_t last_erasure = outcome.out.rfind("\r\x1b[K");
   REQUIRE(last_erasure != std::string::npos);
   CHECK(contains(outcome.out.substr(last_erasure), "PASS"));

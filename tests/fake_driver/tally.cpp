@@ -1,7 +1,9 @@
 #include "tests/fake_driver/tally.h"
 
-#include <cstdio>
 #include <cstdlib>
+#include <sstream>
+
+#include "tests/fake_driver/lasting_file.h"
 
 namespace fake {
 
@@ -11,10 +13,11 @@ namespace {
 
 [[gnu::destructor]] void save_tally() {
   const char* const path = std::getenv("FAKE_CUDA_TALLY");
-  std::FILE* const file = path != nullptr ? std::fopen(path, "a") : nullptr;
-  if (file == nullptr) return;
-  std::fprintf(file, "%d %d %d %d\n", tally.records, tally.waits, tally.host_syncs, tally.refusals);
-  std::fclose(file);
+  if (path == nullptr) return;
+  std::ostringstream line;
+  line << tally.records << ' ' << tally.waits << ' ' << tally.host_syncs << ' ' << tally.refusals
+       << '\n';
+  append_lastingly(path, line.str());
 }
 
 }  // namespace

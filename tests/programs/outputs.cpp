@@ -6,9 +6,9 @@
 #include <algorithm>
 #include <csignal>
 #include <filesystem>
-#include <fstream>
 #include <span>
 
+#include "tests/fake_driver/lasting_file.h"
 #include "tests/programs/common/gpu.h"
 
 namespace {
@@ -221,7 +221,7 @@ void racing_workers(bool honest) {
 }  // namespace
 
 int main(int argc, char** argv) {
-  std::ofstream("runs", std::ios::app) << '.';
+  fake::append_lastingly("runs", ".");
   run_number = static_cast<int>(std::filesystem::file_size("runs"));
   return run_scenario(argc, argv,
                       {{"atomics", atomics},
