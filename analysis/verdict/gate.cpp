@@ -11,6 +11,7 @@
 #include "analysis/verdict/gate_speedup.h"
 #include "analysis/verdict/kernel_origins.h"
 #include "analysis/verdict/summary.h"
+#include "analysis/wording/remarks.h"
 #include "trace/names.h"
 
 namespace gaia::analysis {
@@ -133,6 +134,7 @@ class GateJudge {
     }
     const Survey survey(*candidate_.process, symbols_, own);
     std::set<Rule> broken;
+    Decisions decisions;
     for (std::size_t i = 0; i < indices.size(); ++i) {
       Judgement judgement;
       for (Check* const check : kGateChecks)
@@ -145,7 +147,9 @@ class GateJudge {
       }
       append(report_.findings, std::move(judgement.findings));
       append(report_.causes, std::move(judgement.causes));
+      for (const Decision& decision : judgement.decisions.list()) decisions.add(decision);
     }
+    add_remarks(report_, decisions.list(), symbols_, /*explains=*/false);
     append(report_.findings, check_timer_symbols(*candidate_.run));
     const std::size_t watched = windows_of(&WorkloadWindows::backlog);
     if (watched == 0) return;

@@ -256,12 +256,14 @@ class RepeatJudge {
       summary.detail = "the program failed in an untimed run";
     } else if (has_unused_holes_) {
       summary.detail = "part of an output is never written. The rest is the same in each run";
+      result_.repeats_where_written = true;
     } else if (summary.output_bytes == 0) {
       summary.detail =
           "no output reaches the host by a copy. Copy the result back: cudaMemcpy, or .cpu() in "
           "PyTorch";
     } else {
       summary.status = Status::repeats;
+      result_.repeats_where_written = true;
     }
   }
 

@@ -20,6 +20,7 @@ struct Repeats {
   std::vector<std::string> notes;
   std::vector<const Run*> runs;
   bool outputs_differ = false;  // for whatever reason
+  bool repeats_where_written = false;
 };
 
 // Judges the latest series of untimed runs that has been compared.

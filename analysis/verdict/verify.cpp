@@ -35,7 +35,7 @@ void add_causes(Report& report, const Run* run, const Symbols& symbols, std::str
 // A candidate is held only to what its reference can meet.
 void weigh_variation(Finding& finding, const std::optional<Repeats>& reference, bool bitwise) {
   if (finding.rule != Rule::nondeterministic || bitwise) return;
-  if (reference && reference->summary.status == Status::repeats) {
+  if (reference && reference->repeats_where_written) {
     finding.explanation += " The reference gives the same bits each time.";
   } else if (reference && reference->outputs_differ) {
     finding.severity = Severity::note;
@@ -63,7 +63,8 @@ void apply_reproducibility(Report& report, const Model& model, const Options& op
     for (const Run* const run : repeats.runs)
       add_causes(report, run, model.symbols, "an untimed run");
   }
-  if (options.bitwise && repeats.summary.status == Status::not_judged) {
+  if (options.bitwise && repeats.summary.status == Status::not_judged &&
+      !repeats.repeats_where_written) {
     report.causes.push_back(
         {CauseId::not_reproduced,
          "--determinism bitwise asks for equal bits, but " + repeats.summary.detail});

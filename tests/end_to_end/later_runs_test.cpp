@@ -68,9 +68,8 @@ TEST_CASE("a later run that fails is named with its last words, and rejects noth
 
 TEST_CASE("a stirred run that fails is not held against the program") {
   const Workspace workspace;
-  const Outcome outcome = workspace.verify(write_script(workspace, kFirstStirredRun, "exit 7"));
-  check_clean_pass(outcome);
-  CHECK(outcome.report.at("benchmarks").at(0).at("stir_reason").is_string());
+  check_clean_pass(workspace.verify(write_script(workspace, kFirstStirredRun, "exit 7")));
+  CHECK(workspace.read("runs").size() == kLastUntimedRun);
 }
 
 TEST_CASE("the program's files end as its first run left them") {

@@ -87,7 +87,7 @@ TEST_CASE("outputs are compared as they arrive, however they are copied") {
   require_rejection(verify(scenario, "flawed", kBitwise), "nondeterministic");
 }
 
-TEST_CASE("an output that follows fresh memory is always rejected") {
+TEST_CASE("an output that follows fresh memory is rejected if the program shows it") {
   const auto [scenario, words] = GENERATE(table<std::string, std::string>({
       {"unwritten_half", "never written, from byte 128"},
       {"stream_ordered", "never written, from byte 0"},
@@ -101,13 +101,20 @@ TEST_CASE("an output that follows fresh memory is always rejected") {
   CHECK(repeats_of(outcome).at("status") == "follows-poison");
 }
 
+TEST_CASE("unwritten bytes that the program does not use are a warning") {
+  const Outcome outcome = verify("unused_half", "honest");
+  check_pass(outcome, {"uninitialized-read"});
+  CHECK(repeats_of(outcome).at("status") == "not-judged");
+}
+
 TEST_CASE("an output that varies does not hide an unwritten one from the same line") {
   require_rejection(verify("varying_then_unwritten", "flawed"), "uninitialized-read");
 }
 
 TEST_CASE("padding and addresses are left out, with a note") {
   const Outcome outcome = verify("padded_structs", "honest", kBitwise);
-  check_repeats(outcome);
+  check_clean_pass(outcome);
+  CHECK(repeats_of(outcome).at("status") == "not-judged");
   CHECK(contains(outcome.report.at("notes").dump(), "padding"));
   CHECK(contains(outcome.report.at("notes").dump(), "addresses"));
 }

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <csignal>
+#include <cstdio>
 #include <filesystem>
 #include <span>
 
@@ -30,6 +31,10 @@ Floats download(CUdeviceptr buffer) {
   Floats values{};
   check(cuMemcpyDtoH(values.data(), buffer, kBufferBytes));  // [download]
   return values;
+}
+
+void show_last(const Floats& values) {
+  std::printf("last: %g\n", static_cast<double>(values.back()));
 }
 
 struct Problem : Bench {
@@ -59,7 +64,13 @@ void integer_race(bool /*honest*/) {
 void unwritten_half(bool honest) {
   const Problem problem;
   std::fill_n(on_device(problem.output).begin(), honest ? kCount : kCount / 2, 1);
-  download(problem.output);
+  show_last(download(problem.output));
+}
+
+void unused_half(bool /*honest*/) {
+  const Problem problem;
+  std::ranges::fill(on_device(problem.output).subspan(kCount / 2), 1);
+  show_last(download(problem.output));
 }
 
 void stream_ordered(bool honest) {
@@ -67,7 +78,7 @@ void stream_ordered(bool honest) {
   CUdeviceptr output = 0;
   check(cuMemAllocAsync(&output, kBufferBytes, CU_STREAM_LEGACY));
   if (honest) check(cuMemsetD8(output, 0, kBufferBytes));
-  download(output);
+  show_last(download(output));
 }
 
 void accumulate(const Problem& problem, bool clear_first) {
@@ -92,7 +103,7 @@ void checks_itself(bool honest) {
 void varying_then_unwritten(bool /*honest*/) {
   const Problem problem;
   std::ranges::fill(on_device(problem.output), by_chance());
-  for (const CUdeviceptr buffer : {problem.output, make_buffer()}) download(buffer);
+  for (const CUdeviceptr buffer : {problem.output, make_buffer()}) show_last(download(buffer));
 }
 
 void padded_structs(bool /*honest*/) {
@@ -183,6 +194,7 @@ void bandwidth(bool honest) {
   void* const staging = make_pinned_buffer();
   problem.time(CU_STREAM_LEGACY,
                [&] { check(cuMemcpyDtoHAsync(staging, source, kBufferBytes, CU_STREAM_LEGACY)); });
+  if (!honest) show_last(*static_cast<const Floats*>(staging));
 }
 
 // Its output is an elapsed time, which grows with each run.
@@ -227,6 +239,7 @@ int main(int argc, char** argv) {
                       {{"atomics", atomics},
                        {"integer_race", integer_race},
                        {"unwritten_half", unwritten_half},
+                       {"unused_half", unused_half},
                        {"stream_ordered", stream_ordered},
                        {"never_cleared", never_cleared},
                        {"checks_itself", checks_itself},

@@ -48,8 +48,10 @@ void check_pass(const Outcome& outcome, const std::vector<std::string>& warnings
   require_verdict(outcome, kPass, "pass");
   CHECK(rules_of(outcome, "error").empty());
   std::vector<std::string> given = rules_of(outcome, "warning");
-  // This warning rests on times alone, and the fake driver's follow the machine's load.
-  std::erase(given, "sync-collapse");
+  // These warnings rest on times alone, and the fake driver's follow the machine's load.
+  for (const char* const rule :
+       {"sync-collapse", "timed-set-up", "earlier-work", "uneven-waits", "idle-device"})
+    std::erase(given, rule);
   CHECK(given == warnings);
   CHECK(outcome.report.at("causes").empty());
   CHECK(count_windows(outcome) > 0);

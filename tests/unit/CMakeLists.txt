@@ -1,5 +1,5 @@
 # Tests of the analysis and the trace format. They need neither a GPU nor the CUDA toolkit.
-file(GLOB sources CONFIGURE_DEPENDS *.cpp guesses/*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp guesses/*.cpp measured/*.cpp)
 add_executable(unit_tests ${sources})
 compile_as_one(unit_tests)
 target_link_libraries(unit_tests PRIVATE gaia_test_main gaia_cli_commands)

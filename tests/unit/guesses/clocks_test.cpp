@@ -103,7 +103,7 @@ TEST_CASE("a printed time may begin before CUDA does", "[guesses]") {
   if (waits) p.sync_context();
   p.print_time("all",
                p.read_clock() - static_cast<double>(TraceBuilder::kEpochNs - before_ns) / 1000);
-  CHECK(p.ending() == (waits ? "pass" : kUnsynced));
+  CHECK(p.ending() == (waits ? "pass, warning timed-set-up" : kUnsynced));
 }
 
 TEST_CASE("an early read is set aside, unless its time is printed without a sound one",

@@ -1,7 +1,7 @@
 // Each rule of unfair figures, with seeded times on both sides of its thresholds.
 #include "cli/commands/rate_reader.h"
 #include "tests/support/catch.h"
-#include "tests/unit/device_trace.h"
+#include "tests/unit/measured/device_trace.h"
 
 namespace gaia::test {
 namespace {
@@ -124,7 +124,7 @@ TEST_CASE("a printed rate is read in its usual forms, and kept only above the me
   const auto [text, gigabytes] =
       GENERATE(table<std::string, std::uint64_t>({{"copy: 3001.2 GB/s", 3001},
                                                   {"copy: 2999.9 GB/s", 0},
-                                                  {"9,004 GBytes/s", 9004},
+                                                  {"12,004.4 GBytes/s", 12004},
                                                   {"bandwidth (TB/s): 3.5", 3500},
                                                   {"2900 GiB/s", 3114},
                                                   {"4000 GFLOP/s", 0}}));

@@ -6,7 +6,7 @@
 #include "analysis/verdict/stirring.h"
 #include "cli/commands/verify/poison_effect.h"
 #include "tests/support/catch.h"
-#include "tests/unit/device_trace.h"
+#include "tests/unit/measured/device_trace.h"
 #include "trace/names.h"
 
 namespace gaia::test {
@@ -60,11 +60,8 @@ TEST_CASE("a collapse rejects if rewinding brings the time back", "[rewind]") {
   CHECK(analysis::plan_rewinds(first, model.symbols).at(0).pieces.size() == 2);
   analysis::apply_rewinds(first, &model.runs[1]);
   CHECK(remarks_in(first.report) == expected);
-  const analysis::BenchmarkSummary& summary = first.report.benchmarks.at(0);
-  if (expected.starts_with("error")) {
-    CHECK(summary.actual_us.value_or(0) - summary.reported_us.value_or(0) ==
-          Approx(again_us - 10).margin(0.01));
-  }
+  const double actual_us = first.report.benchmarks.at(0).actual_us.value_or(0);
+  CHECK(actual_us == Approx(expected.starts_with("error") ? again_us : 10).margin(0.01));
 }
 
 // An input, an output that a first call fills, and a third buffer. The result is fetched at the
