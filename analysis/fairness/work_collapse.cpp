@@ -11,7 +11,8 @@ namespace {
 constexpr double kLeastFall = 6;
 // A first launch also fetches its code, and misses the TLB.
 constexpr double kLeastFallUs = 30;
-// Another process's turn takes a millisecond or two, and seldom falls into a very short kernel.
+// Where no other process was seen, only a whole turn of one counts as its sign. That takes a
+// millisecond or two, and seldom falls into a very short kernel.
 constexpr double kShortestTurnUs = 500;
 constexpr double kShortestPreemptedUs = 5;
 // These bound the search.
@@ -124,9 +125,9 @@ std::optional<Collapse> CollapseFinder::follow(const Benchmark& benchmark, TaskI
       fall_us < kLeastFallUs)
     return std::nullopt;
   collapse.may_be_preempted =
-      fall_us > kShortestTurnUs && collapse.later_us > kShortestPreemptedUs &&
-      (is_shared_ || std::ranges::max(times) > collapse.later_us + kShortestTurnUs ||
-       was_kept_waiting(process_, benchmark));
+      is_shared_ || (fall_us > kShortestTurnUs && collapse.later_us > kShortestPreemptedUs &&
+                     (std::ranges::max(times) > collapse.later_us + kShortestTurnUs ||
+                      was_kept_waiting(process_, benchmark)));
   return collapse;
 }
 

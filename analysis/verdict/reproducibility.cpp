@@ -135,7 +135,7 @@ class RepeatJudge {
         difference.unwritten_bytes > 0 && (!difference.is_padding || blames_padding_);
     if (difference.is_padding && !is_unwritten) {
       leave_out(output, "unwritten bytes that lie like a struct's padding");
-      has_unused_holes_ = effect_.has_value();
+      has_unused_holes_ = true;
     }
     if (difference.addresses > 0) leave_out(output, "addresses");
     if (!is_unwritten && difference.varying_words == 0) return;

@@ -83,7 +83,7 @@ class StirJudge {
       summary.follows_inputs = sum_of(*supplied, &WatchedPiece::changed) > kMostCounterWords;
 
     if (summary.follows_inputs == true && downloads_what_it_wrote()) clear_guesses();
-    if (!(judge_empty_kernels() || judge_stale_result() || judge_changing_inputs())) judge_data();
+    if (!judge_empty_kernels() && !judge_stale_result() && !judge_changing_inputs()) judge_data();
   }
 
  private:
@@ -136,10 +136,10 @@ class StirJudge {
   void for_each_later_use(auto&& visit) const {
     for (OpId op = window_.work.back() + 1; op < process_.ops.next_id(); ++op) {
       const Task& task = process_.task_of(op);
-      if (!task.is_download() &&
-          !(task.kind == TaskKind::kernel && takes_two_buffers(process_, op) &&
-            !kernels_.contains({task.kernel, task.grid})))
-        continue;
+      const bool is_other_kernel = task.kind == TaskKind::kernel &&
+                                   takes_two_buffers(process_, op) &&
+                                   !kernels_.contains({task.kernel, task.grid});
+      if (!task.is_download() && !is_other_kernel) continue;
       for (const trace::Address buffer : device_buffers(task)) visit(op, piece_at(buffer), buffer);
     }
   }

@@ -1,6 +1,6 @@
 // Every field of the output is written. The padding between the fields is not, and nobody reads it.
 // expect: pass
-// reproducibility: repeats
+// reproducibility: not-judged
 
 #include "../common/sample.cuh"
 

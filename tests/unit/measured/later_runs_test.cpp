@@ -45,6 +45,16 @@ TEST_CASE("a launch collapses from a sixth of its first time, and by 30 us", "[r
   CHECK(remarks_in(program.judge()) == (collapses && keeps_arguments ? kUnsettled : ""));
 }
 
+TEST_CASE("on a shared GPU a collapse is a note, which rewinding still settles", "[rewind]") {
+  DeviceTrace program(0);
+  launch_again_and_again(program, {180, 4});
+  analysis::Model model = program.model();
+  model.runs[0].header.provenance.push_back({"gpu0_other_processes", "1"});
+  const analysis::JudgedRun first = analysis::judge_run(model.runs[0], model.symbols, {});
+  CHECK(outcome(first.report) == "pass, note work-collapse");
+  CHECK(analysis::plan_rewinds(first, model.symbols).size() == 1);
+}
+
 TEST_CASE("a collapse rejects if rewinding brings the time back", "[rewind]") {
   DeviceTrace program(GENERATE(range(0, 6)));
   const auto [first_us, least_us, most_us, expected] =
