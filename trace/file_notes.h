@@ -18,6 +18,8 @@ struct FileNote {
   std::int64_t modified_ns = 0;
   std::uint32_t mode = 0;  // 0 where there was no such file
   std::uint32_t path_bytes = 0;
+  // Created exclusively, or as a folder for its owner alone: no other run can be using it.
+  std::uint64_t is_private = 0;
 };
 
 }  // namespace gaia::trace

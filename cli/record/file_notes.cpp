@@ -83,7 +83,15 @@ void begin_file_notes(const fs::path& folder) {
 }
 
 bool has_changed_files(const fs::path& folder) {
-  return !std::ranges::all_of(noted_files(folder), [](const NotedFile& file) {
+  const std::vector<NotedFile> files = noted_files(folder);
+  std::set<fs::path> temporary;
+  for (const NotedFile& file : files) {
+    if (file.note.is_private != 0 && is_unchanged(file)) temporary.insert(file.path);
+  }
+  return !std::ranges::all_of(files, [&](const NotedFile& file) {
+    for (fs::path path = file.path; path.has_relative_path(); path = path.parent_path()) {
+      if (temporary.contains(path)) return true;
+    }
     return file.note.mode != 0 && is_unchanged(file);
   });
 }

@@ -119,7 +119,7 @@ class ChangedFile {
   }
 
   // Gives false where the file could not be put back afterwards.
-  [[nodiscard]] bool note() const {
+  [[nodiscard]] bool note(bool is_private) const {
     const FixedPath name = own_file(FileNote::kSuffix);
     if (!is_programs() || !(is_absent_ || is_from_before()) || access(name.c_str(), F_OK) == 0)
       return true;
@@ -127,18 +127,21 @@ class ChangedFile {
     FixedPath draft = name;
     draft << static_cast<std::uint64_t>(gettid());
     const int to = libc_open(draft.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
-    const bool is_noted =
-        to >= 0 && write_note(to) && (link(draft.c_str(), name.c_str()) == 0 || errno == EEXIST);
+    const bool is_noted = to >= 0 && write_note(to, is_private) &&
+                          (link(draft.c_str(), name.c_str()) == 0 || errno == EEXIST);
     if (to >= 0) close(to);
     libc_unlink(draft.c_str());
     return is_noted;
   }
 
  private:
-  [[nodiscard]] bool write_note(int to) const {
-    const FileNote note{monotonic_ns(), status_.st_mtim.tv_sec, status_.st_mtim.tv_nsec,
+  [[nodiscard]] bool write_note(int to, bool is_private) const {
+    const FileNote note{monotonic_ns(),
+                        status_.st_mtim.tv_sec,
+                        status_.st_mtim.tv_nsec,
                         is_absent_ ? 0 : status_.st_mode,
-                        static_cast<std::uint32_t>(path_.view().size())};
+                        static_cast<std::uint32_t>(path_.view().size()),
+                        is_absent_ && is_private ? 1U : 0U};
     if (write(to, &note, sizeof note) != sizeof note ||
         write(to, path_.c_str(), note.path_bytes) != note.path_bytes)
       return false;
@@ -157,10 +160,11 @@ class ChangedFile {
 };
 
 // Where this gives false, the call must fail: the user's file counts for more than this run.
-[[gnu::noinline]] bool may_change(int folder, const char* name, bool follows_link) {
+[[gnu::noinline]] bool may_change(int folder, const char* name, bool follows_link,
+                                  bool is_private = false) {
   const Uncancellable uncancellable;
   const int saved_errno = errno;
-  const bool is_safe = name == nullptr || ChangedFile(folder, name, follows_link).note();
+  const bool is_safe = name == nullptr || ChangedFile(folder, name, follows_link).note(is_private);
   errno = is_safe ? saved_errno : ENOSPC;
   return is_safe;
 }
@@ -190,9 +194,10 @@ int open_at(int folder, const char* name, int flags, mode_t mode) {
   };
   if (!takes_notes() || (flags & (O_ACCMODE | O_CREAT | O_TRUNC)) == O_RDONLY)
     return open(name, false);
-  return open_to_write(folder, name,
-                       (flags & (O_ACCMODE | O_APPEND | O_TRUNC | O_EXCL)) == (O_WRONLY | O_APPEND),
-                       -1, open);
+  if ((flags & (O_CREAT | O_EXCL)) == (O_CREAT | O_EXCL))
+    return may_change(folder, name, false, /*is_private=*/true) ? open(name, false) : -1;
+  return open_to_write(
+      folder, name, (flags & (O_ACCMODE | O_APPEND | O_TRUNC)) == (O_WRONLY | O_APPEND), -1, open);
 }
 
 FILE* open_stream(const char* name, const char* mode, auto&& open) {
@@ -307,7 +312,9 @@ int hooked_remove(const char* name) { return may_replace(AT_FDCWD, name) ? libc_
 
 GAIA_EXPORT int hooked_mkdir(const char* name, mode_t mode) asm("mkdir");
 int hooked_mkdir(const char* name, mode_t mode) {
-  return may_replace(AT_FDCWD, name) ? libc_mkdir(name, mode) : -1;
+  return !takes_notes() || may_change(AT_FDCWD, name, false, mode == S_IRWXU)
+             ? libc_mkdir(name, mode)
+             : -1;
 }
 
 }  // namespace gaia::shim

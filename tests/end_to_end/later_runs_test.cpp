@@ -95,6 +95,27 @@ TEST_CASE("the program's files end as its first run left them") {
   CHECK_FALSE(std::filesystem::exists(workspace.folder / "folder-2"));
 }
 
+TEST_CASE("untimed runs are made side by side, unless they could share a file") {
+  const auto [writing, is_side_by_side] = GENERATE(
+      table<std::string, bool>({{"true", true},
+                                {"(set -C; echo >own-$$); rm own-$$", true},
+                                {"mkdir -m 700 own-$$; echo >own-$$/file; rm -r own-$$", true},
+                                {"echo >scratch; rm -f scratch", false},
+                                {"echo >result", false}}));
+  Workspace workspace;
+  workspace.environment["FAKE_CUDA_MEMORY"] = "80000000000";
+  workspace.environment["TERM"] = "xterm";
+  workspace.environment["TOOL"] = workspace.tool;
+  workspace.environment["SHELL"] = "/bin/sh";
+  workspace.write("script", writing + "\nexec \"" + program("outputs") + "\" atomics honest\n");
+  const Outcome outcome =
+      workspace.run({"script", "-qec", R"("$TOOL" verify sh script)", "/dev/null"});
+  INFO(outcome.summary);
+  CHECK(outcome.exit_code == kPass);
+  // The progress names the first run of each group.
+  CHECK(contains(outcome.out, "verify: run 4,") == !is_side_by_side);
+}
+
 TEST_CASE("a program that fails in its first run is not run again") {
   const Workspace workspace;
   check_inconclusive(workspace.verify(write_script(workspace, 1, "exit 7")), "program-failed", "7");

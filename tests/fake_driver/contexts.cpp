@@ -1,6 +1,7 @@
 #include "tests/fake_driver/contexts.h"
 
 #include <cstdio>
+#include <cstdlib>
 #include <utility>
 
 #include "tests/fake_driver/device.h"
@@ -79,6 +80,15 @@ CUresult cuDeviceGetName(char* name, int capacity, CUdevice device) {
   return entry_point([&] {
     require_device(device);
     std::snprintf(name, static_cast<std::size_t>(capacity), "Fake GPU %d", device);
+  });
+}
+
+// Without memory, `verify` makes its runs one by one.
+CUresult cuDeviceTotalMem(std::size_t* bytes, CUdevice device) {
+  return entry_point([&] {
+    require_device(device);
+    const char* const text = std::getenv("FAKE_CUDA_MEMORY");
+    *bytes = text != nullptr ? std::strtoull(text, nullptr, 10) : 0;
   });
 }
 
