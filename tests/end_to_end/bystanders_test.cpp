@@ -33,7 +33,8 @@ TEST_CASE("a standard stream that is closed stays closed") {
   check_clean_pass(workspace.trace(joined({script, ending("return")}), {}, "<&- >&-"));
 }
 
-TEST_CASE("a program that closes all descriptors is still recorded, and its files are its own") {
+TEST_CASE("a program that closes all descriptors is still recorded, and its files are its own",
+          "[unsanitized]") {
   const Workspace workspace;
   check_clean_pass(workspace.report_of(tool_on(workspace, ending("closed_descriptors"))));
   CHECK(count_launches(workspace) == kBenchmarkLaunches + kManyLaunches);

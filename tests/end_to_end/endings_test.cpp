@@ -46,7 +46,7 @@ TEST_CASE("an exit that no hook sees passes, and says what it lacks") {
   CHECK(contains(outcome.report.at("notes").dump(), "CUPTI"));
 }
 
-TEST_CASE("each kind of exec keeps CUPTI's records and its own arguments") {
+TEST_CASE("each kind of exec keeps CUPTI's records and its own arguments", "[unsanitized]") {
   const auto [function, word] = GENERATE(table<std::string, std::string>({{"execl", "inherited"},
                                                                           {"execlp", "inherited"},
                                                                           {"execle", "given"},
@@ -82,7 +82,7 @@ TEST_CASE("a fault of the GPU prevents a pass even where the program exits with 
                      "ILLEGAL_ADDRESS");
 }
 
-TEST_CASE("forks among launching threads lose no call and hang no child") {
+TEST_CASE("forks among launching threads lose no call and hang no child", "[unsanitized]") {
   const Outcome outcome =
       run_twins(Workspace(), "fork_among_threads", kBenchmarkLaunches + kManyLaunches);
   check_clean_pass(outcome);

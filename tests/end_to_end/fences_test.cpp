@@ -82,7 +82,7 @@ TEST_CASE("fences bring escaping work inside an event window, and the host never
   CHECK(added.host_syncs == 0);
 }
 
-TEST_CASE("an honest event window gets no fence") {
+TEST_CASE("an honest event window gets no fence", "[unsanitized]") {
   const std::string scenario =
       GENERATE("four_streams", "chained_streams", "blocking_stream", "short_lived_streams", "laps",
                "timer_per_stream", "prefetch", "capture_in_window");

@@ -88,7 +88,7 @@ TEST_CASE("a folder that takes no trace is reported before the program runs") {
   CHECK(outcome.out.empty());
 }
 
-TEST_CASE("a full disk under the temporary trace loses nothing") {
+TEST_CASE("a full disk under the temporary trace loses nothing", "[unsanitized]") {
   Workspace workspace;
   workspace.inject_disk_fault(
       {{"FILES", "*/@(spool|header|ending)"}, {"BEYOND", GENERATE("0", "150000")}});
@@ -170,7 +170,8 @@ TEST_CASE("a full disk in a later run of verify leaves the first run's verdict")
   require_rejection(workspace.verify(ending("return", "flawed")), "early-start");
 }
 
-TEST_CASE("past --max-log-size the program runs on unrecorded, and does not pass") {
+TEST_CASE("past --max-log-size the program runs on unrecorded, and does not pass",
+          "[unsanitized]") {
   const Command command = GENERATE(Command{}, Command{"verify"});
   const Workspace workspace;
   const auto limited = [&](const std::string& size) {
@@ -182,7 +183,7 @@ TEST_CASE("past --max-log-size the program runs on unrecorded, and does not pass
   check_clean_pass(limited("3M"));
 }
 
-TEST_CASE("the limit on logs holds for all of a run's processes together") {
+TEST_CASE("the limit on logs holds for all of a run's processes together", "[unsanitized]") {
   const Workspace workspace;
   const Command script{"sh", "-c",
                        R"(for run in 1 2 3; do "$0" long_run honest >/dev/null; done;
@@ -194,7 +195,7 @@ TEST_CASE("the limit on logs holds for all of a run's processes together") {
   CHECK(std::stoul(outcome.out) == (1 << 20) + 2 * trace::kSmallestSegment);
 }
 
-TEST_CASE("the default limit on logs holds ten million launches") {
+TEST_CASE("the default limit on logs holds ten million launches", "[unsanitized]") {
   const Outcome outcome = Workspace().trace(
       {"sh", "-c", R"("$0" long_run honest >/dev/null; cat "$GAIA_TRACE_LOGS"/* | wc -c)",
        program("endings")});

@@ -47,7 +47,7 @@ TEST_CASE("an installed tree is under 30 MB", "[unsanitized]") {
 }
 
 #ifdef GAIA_HAVE_CUDA
-TEST_CASE("a moved tree traces with its own shim") {
+TEST_CASE("a moved tree traces with its own shim", "[unsanitized]") {
   // LD_PRELOAD splits at spaces and colons, and has no way to quote them.
   const std::string name = GENERATE("moved", "with a space");
   Workspace workspace;

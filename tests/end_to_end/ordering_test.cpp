@@ -150,19 +150,19 @@ TEST_CASE("updates of an executable graph are followed") {
   }
 }
 
-TEST_CASE("every kind of launch is work") {
+TEST_CASE("every kind of launch is work", "[unsanitized]") {
   check_default_stream_work(
       {"launch", "launch_packed", "launch_ex", "launch_library_kernel", "launch_cooperative"});
 }
 
-TEST_CASE("every kind of copy is work") {
+TEST_CASE("every kind of copy is work", "[unsanitized]") {
   check_default_stream_work({"copy", "copy_async", "copy_dtod", "copy_dtod_async",
                              "copy_htod_async", "copy_dtoh_async", "copy_peer", "copy_peer_async",
                              "copy_2d", "copy_2d_unaligned", "copy_2d_async", "copy_3d",
                              "copy_3d_async", "copy_3d_peer", "copy_3d_peer_async", "copy_batch"});
 }
 
-TEST_CASE("every kind of memset is work") {
+TEST_CASE("every kind of memset is work", "[unsanitized]") {
   check_default_stream_work({"fill_8", "fill_16", "fill_32", "fill_8_async", "fill_16_async",
                              "fill_32_async", "fill_2d_8", "fill_2d_16", "fill_2d_32",
                              "fill_2d_8_async", "fill_2d_16_async", "fill_2d_32_async"});

@@ -63,7 +63,7 @@ TEST_CASE("a signal for gaia-trace alone is passed on") {
   CHECK(outcome.out == "!");
 }
 
-TEST_CASE("a program that ignores the signal is killed") {
+TEST_CASE("a program that ignores the signal is killed", "[unsanitized]") {
   const Workspace workspace;
   Job job(workspace, tool_on(workspace, ending("ignore_with_daemon")));
   job.await_ready();

@@ -20,7 +20,7 @@ void check_host_windows(const std::string& scenario, const std::string& kind,
                     "unsynced-clock");
 }
 
-TEST_CASE("each of the host's clocks must be read after a sync") {
+TEST_CASE("each of the host's clocks must be read after a sync", "[unsanitized]") {
   check_host_windows(
       GENERATE("steady_clock", "system_clock", "gettimeofday", "clock", "timespec_get"), "clock");
 }
