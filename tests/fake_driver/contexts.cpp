@@ -84,7 +84,7 @@ CUresult cuDeviceGetName(char* name, int capacity, CUdevice device) {
 }
 
 // Without memory, `verify` makes its runs one by one.
-CUresult cuDeviceTotalMem(std::size_t* bytes, CUdevice device) {
+CUresult cuDeviceTotalMem_v2(std::size_t* bytes, CUdevice device) {
   return entry_point([&] {
     require_device(device);
     const char* const text = std::getenv("FAKE_CUDA_MEMORY");
