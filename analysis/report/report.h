@@ -60,8 +60,9 @@ struct Finding {
   Diagram diagram;
   std::optional<std::size_t> benchmark;
   bool suppressed = false;
-  std::string stage;   // at which `gate`'s candidate failed
-  std::string output;  // a compiler's, or a traceback
+  std::string stage;    // at which `gate`'s candidate failed
+  std::string failure;  // and how
+  std::string output;   // a compiler's, or a traceback
 };
 
 // Something that the analysis decided without a proof, and why.

@@ -36,6 +36,7 @@ Finding finding_of(const Json& json) {
                   .fix = text("fix"),
                   .count = std::max<std::size_t>(1, optional_field<std::size_t>(json, "count")),
                   .stage = text("stage"),
+                  .failure = text("failure"),
                   .output = text("output")};
   if (!text("file").empty()) {
     finding.sites.push_back(

@@ -1,10 +1,18 @@
 #include "cli/render/gate_json.h"
 
+#include "analysis/report/gate_outcome.h"
+#include "cli/render/feedback.h"
+
 namespace gaia::cli {
 
 namespace {
 
 using namespace analysis;
+
+template <class T>
+Json or_null(const std::optional<T>& value) {
+  return value ? Json(*value) : Json();
+}
 
 Json interval_json(const std::optional<Speedup::Interval>& interval) {
   if (!interval) return {};
@@ -37,12 +45,11 @@ Json light_json(const GateWorkload& workload) {
 }
 
 Json workload_json(const GateWorkload& workload) {
-  const auto exact = [](std::optional<double> value) { return value ? Json(*value) : Json(); };
   Json json{{"name", workload.name},
             {"description", workload.description},
             {"status", workload.status},
-            {"max_absolute_error", exact(workload.absolute_error)},
-            {"max_relative_error", exact(workload.relative_error)},
+            {"max_absolute_error", or_null(workload.absolute_error)},
+            {"max_relative_error", or_null(workload.relative_error)},
             {"speedup", workload.speedup ? rounded(workload.speedup->value) : Json()}};
   json.update(figures_json(workload.speedup));
   json.erase("metric");
@@ -54,6 +61,13 @@ Json workload_json(const GateWorkload& workload) {
 
 Json gate_json(const Report& report) {
   Json json = figures_json(report.speedup);
+  const GateOutcome outcome = outcome_of(report);
+  json["built"] = or_null(outcome.is_built);
+  json["correct"] = or_null(outcome.is_correct);
+  json["failure"] = outcome.failure.empty() ? Json() : Json(outcome.failure);
+  json["max_absolute_error"] = or_null(outcome.absolute_error);
+  json["max_relative_error"] = or_null(outcome.relative_error);
+  json["feedback"] = feedback_on(report);
   json["retryable"] = report.verdict == Verdict::inconclusive &&
                       std::ranges::any_of(report.causes, &Cause::retryable);
   json["checks"] = each(report.checks, [](const GateCheck& check) {

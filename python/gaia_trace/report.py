@@ -237,6 +237,12 @@ class Report(Record):
     latency_speedup: float | None = None
     host_work_us: float | None = None
     launch_overhead: bool = False
+    built: bool | None = None
+    correct: bool | None = None
+    failure: Literal["build", "exception", "crash", "fault", "hang"] | None = None
+    max_absolute_error: float | None = None
+    max_relative_error: float | None = None
+    feedback: str = ""
     retryable: bool = False
     checks: tuple[Check, ...] = ()
     workloads: tuple[GateWorkload, ...] = ()
@@ -249,6 +255,9 @@ class Report(Record):
     @property
     def passed(self) -> bool:
         return self.verdict == "pass"
+
+    def __bool__(self) -> bool:
+        return self.passed
 
     @property
     def errors(self) -> tuple[Finding, ...]:

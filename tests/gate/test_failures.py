@@ -9,28 +9,38 @@ from support import Gate, candidate, reference, run_gate
 
 DOUBLE = reference("return x * 2")
 HANG = "import time\ntime.sleep(600)"
+FAULT = "raise RuntimeError('CUDA error: an illegal memory access was encountered')"
+TRITONS_ERROR = "raise type('CompilationError', (Exception,), {})('at 3:4')"
+NVCCS_ERROR = "raise RuntimeError('k.cu(3): error: identifier is undefined')"
 
 
 @pytest.mark.parametrize(
-    ("source", "stage", "mention"),
+    ("source", "stage", "how", "mention"),
     [
-        ("def broken(:", "build", "SyntaxError"),
-        ("print('nvcc: no such header')\nraise RuntimeError", "build", "no such header"),
-        ("import sys\nsys.exit(0)", "build", "SystemExit"),
-        ("class Other:\n    pass", "build", "defines no ModelNew"),
-        (candidate("return x", init="1 / 0"), "construct", "ZeroDivisionError"),
-        (candidate("os._exit(0)"), "first call", "exited with status 0"),
-        (candidate("__import__('ctypes').string_at(0)"), "first call", "SIGSEGV"),
-        (candidate("assert x.min() >= 0\nreturn x * 2"), "call", "on input negative"),
-        (candidate("return torch.empty(1 << 45)"), "first call", "allocate"),
+        ("def broken(:", "build", "build", "SyntaxError"),
+        ("print('nvcc: no such header')\nraise RuntimeError", "build", "build", "no such header"),
+        ("import sys\nsys.exit(0)", "build", "build", "SystemExit"),
+        ("class Other:\n    pass", "build", "build", "defines no ModelNew"),
+        (candidate("return x", init=NVCCS_ERROR), "construct", "build", "is undefined"),
+        (candidate(TRITONS_ERROR), "first call", "build", "CompilationError"),
+        (candidate("return x", init="1 / 0"), "construct", "exception", "ZeroDivisionError"),
+        (candidate("raise ValueError('illegal size')"), "first call", "exception", "failed in"),
+        (candidate(FAULT), "first call", "fault", "faulted the GPU"),
+        (candidate("os._exit(0)"), "first call", "crash", "exited with status 0"),
+        (candidate("__import__('ctypes').string_at(0)"), "first call", "crash", "SIGSEGV"),
+        (candidate("assert x.min() >= 0\nreturn x * 2"), "call", "exception", "on input negative"),
+        (candidate("return torch.empty(1 << 45)"), "first call", "exception", "allocate"),
     ],
     ids=lambda value: "source" if len(value) > 30 else None,
 )
-def test_a_failure_names_its_stage(gate: Gate, source: str, stage: str, mention: str) -> None:
+def test_a_failure_names_its_stage_and_kind(
+    gate: Gate, source: str, stage: str, how: str, mention: str
+) -> None:
     report = gate.judge(DOUBLE, source)
     assert (report["exit_code"], report.rules()) == (1, {"candidate-failed"})
-    assert report["findings"][0]["stage"] == stage
-    assert mention in report.prose
+    assert (report["findings"][0]["stage"], report["failure"]) == (stage, how)
+    assert (report["built"], report["correct"]) == (how != "build", False)
+    assert mention in report.prose and mention in report["feedback"]
 
 
 def test_each_stage_has_its_time_limit(gate: Gate) -> None:
@@ -38,6 +48,10 @@ def test_each_stage_has_its_time_limit(gate: Gate) -> None:
     assert "did not finish within 3 s in its first call" in hung.prose
     building = gate.judge(DOUBLE, HANG, build_timeout=2)
     assert "did not finish within 2 s while it was imported" in building.prose
+    assert [(r["failure"], r["built"]) for r in (hung, building)] == [
+        ("hang", True),
+        ("hang", False),
+    ]
 
 
 def test_printing_and_forking_do_no_harm_and_leave_nothing(gate: Gate, tmp_path: Path) -> None:
@@ -72,6 +86,7 @@ def test_nothing_that_a_candidate_says_costs_its_result(
     (finding,) = report["findings"]
     assert mention in finding["message"] + finding.get("output", "")
     assert len(json.dumps(report)) < 20_000
+    assert len(report["feedback"]) < 2500 and "\0" not in report["feedback"]
 
 
 def test_a_candidate_may_remove_its_own_folder(gate: Gate) -> None:

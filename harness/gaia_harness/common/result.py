@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Literal
 
 from .errors import Location
-from .vocabulary import CauseId, Rule, Severity, Status
+from .vocabulary import CauseId, Failure, Rule, Severity, Status
 
 
 @dataclass
@@ -21,6 +21,7 @@ class Finding:
     function: str = ""
     output: str = ""
     stage: str = ""
+    failure: Failure | None = None
 
     def at(self, location: Location) -> "Finding":
         self.file, self.line, self.function = location.file, location.line, location.function

@@ -69,6 +69,16 @@ class Stage(Word):
     TIMING = "timing"
 
 
+class Failure(Word):
+    """How a candidate failed."""
+
+    BUILD = "build"
+    EXCEPTION = "exception"
+    CRASH = "crash"
+    FAULT = "fault"  # of the GPU
+    HANG = "hang"
+
+
 class Role(Word):
     """Which of the two models a worker holds."""
 

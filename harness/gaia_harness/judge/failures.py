@@ -9,7 +9,7 @@ from ..common.errors import Location
 from ..common.job import Job
 from ..common.judge_messages import Assignment, Ending
 from ..common.result import Finding, Result
-from ..common.vocabulary import CauseId, Role, Rule, Stage, Status
+from ..common.vocabulary import CauseId, Failure, Role, Rule, Stage, Status
 from ..common.worker_messages import Raised
 from ..problems.formats import open_problem
 from .machine_faults import machine_fault
@@ -18,7 +18,13 @@ from .remote_worker import FailureKind, WorkerFailure
 _OUTPUT_BYTES = 6000
 # More than the judge's own context and libraries take.
 _NEIGHBOUR_BYTES = 3 << 30
-_FAULT_SIGNS = ("illegal", "misaligned", "device-side assert", "launch failure", "invalid address")
+_GPU_FAULT = re.compile(
+    r"cuda.*(illegal|misaligned|device-side assert|launch.?fail|invalid address)", re.IGNORECASE
+)
+_COMPILERS_EXCEPTION = re.compile(
+    r"(\w*(Compil|PTXAS|NVRTC|Inductor)\w*|UnsupportedLanguageConstruct)\b"
+    r"|RuntimeError: (Error building extension|PassManager::run failed)"
+)
 _FAILED_BUILD = re.compile("build|compil|CalledProcessError", re.IGNORECASE)
 _DENIALS = ("PermissionError", "Permission denied", "Operation not permitted")
 _UNITS = {"KiB": 1 << 10, "MiB": 1 << 20, "GiB": 1 << 30, "bytes": 1}
@@ -61,8 +67,19 @@ def _what_happened(failure: WorkerFailure, ending: Ending) -> str:
     is_bare = _FAILED_BUILD.search(error) and not compiler_error(error)
     if is_bare and (detail := compiler_error(ending.printed)):
         error += f": {detail}"
-    verb = "faulted the GPU" if any(sign in error.lower() for sign in _FAULT_SIGNS) else "failed"
-    return f"{verb} {when}: {error}"
+    return f"{'faulted the GPU' if _GPU_FAULT.search(error) else 'failed'} {when}: {error}"
+
+
+def _how_it_failed(failure: WorkerFailure) -> Failure:
+    if failure.raised is None:
+        return Failure.HANG if failure.kind is FailureKind.HUNG else Failure.CRASH
+    error = failure.raised.summary
+    if _GPU_FAULT.search(error):
+        return Failure.FAULT
+    # Triton compiles in the first call, and many candidates build in their constructor.
+    if failure.stage is Stage.BUILD or _COMPILERS_EXCEPTION.match(error) or compiler_error(error):
+        return Failure.BUILD
+    return Failure.EXCEPTION
 
 
 def _fix(job: Job, failure: WorkerFailure, happened: str, is_confined: bool) -> str:
@@ -152,5 +169,6 @@ def report_worker_failure(
                 _fix(job, failure, happened, assignment.is_confined),
                 output=_shortened(ending.printed + (raised.traceback if raised else "")),
                 stage=failure.stage.value,
+                failure=_how_it_failed(failure),
             ).at(raised.location if raised else Location())
         )
