@@ -61,7 +61,7 @@ def run_batch(tool: str, cases: list[Case]) -> list[Report]:
         for number, case in enumerate(cases)
     )
     ended = subprocess.run(
-        [tool, "gate", "--python", sys.executable, "--batch", "-"],
+        [tool, "gate", "--python", sys.executable, "--batch", "-", "--jobs", "1"],
         input="".join(json.dumps(line) + "\n" for line in lines),
         stdout=subprocess.PIPE,
         text=True,

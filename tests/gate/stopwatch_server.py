@@ -2,7 +2,8 @@
 
 Its arguments are the descriptor of the tool's socket, and the file for the windows. A model finds
 the kind of window in $WINDOW, and sets what is read in its attributes `seconds`, `pause` and
-`megahertz`.
+`megahertz`. With $GPU_UUID, judges take turns as on that GPU, whose free bytes are the text of
+the link $FREE_BYTES.
 """
 
 import functools
@@ -13,6 +14,7 @@ import sys
 from pathlib import Path
 from typing import Any, TextIO
 
+from gaia_harness.common import device as device_module
 from gaia_harness.common.channel import Channel
 from gaia_harness.common.device import Device
 from gaia_harness.common.flags import uses_tf32
@@ -26,6 +28,7 @@ from gaia_harness.worker.worker import run_worker
 class LoggingStopwatch:
     def __init__(self, windows: TextIO, device: Device, logs: Path) -> None:
         self._windows, self._role = windows, logs.name.removesuffix("-logs")
+        self._job = logs.parent.name
         self._collects_activity = False
 
     def prepare(self) -> None:
@@ -49,6 +52,7 @@ class LoggingStopwatch:
     def _call(self, kind: str, model: Any, arguments: list[Any]) -> Any:
         first = tensors_in(arguments)[0]
         window = {
+            "job": self._job,
             "role": self._role,
             "kind": kind,
             "sum": first.double().sum().item(),
@@ -68,6 +72,9 @@ class LoggingStopwatch:
 
 
 if __name__ == "__main__":
+    if uuid := os.environ.get("GPU_UUID"):
+        Device.uuid = lambda _: uuid
+        device_module._host_memory = lambda: (int(os.readlink(os.environ["FREE_BYTES"])), 1 << 40)
     tool = Channel.adopt(int(sys.argv[1]))
     # Opened here, as a confined candidate could not.
     with open(sys.argv[2], "a") as windows:

@@ -3,6 +3,7 @@
 import itertools
 import json
 import os
+import shlex
 import subprocess
 import sys
 import textwrap
@@ -85,12 +86,12 @@ class Report(dict[str, Any]):
 
 
 class Gate:
-    def __init__(self, folder: Path, python: Path | str = sys.executable) -> None:
+    def __init__(self, folder: Path, python: Path | str = sys.executable, *options: str) -> None:
         self._folder = folder
         self._numbers = itertools.count()
         self._results: dict[int, Report] = {}
         self._process = subprocess.Popen(
-            [*ON_CPU, "--python", str(python), "--batch", "-", "--acknowledge"],
+            [*ON_CPU, "--python", str(python), "--batch", "-", "--acknowledge", *options],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             text=True,
@@ -142,6 +143,19 @@ class Gate:
         parts = {key: rest.pop(key) for key in ("init", "arguments", "top") if key in rest}
         problem = reference(expected, inputs or "torch.rand(rows, 64)", **parts)
         return self.judge(problem, candidate(actual, **parts), **rest)
+
+
+def python_with_stopwatch(folder: Path, **variables: object) -> tuple[Path, Path]:
+    """A program for --python that runs stopwatch_server.py, and the file of its windows."""
+    log, python = folder / "windows.jsonl", folder / "python"
+    settings = [f"{name}={value}" for name, value in variables.items()]
+    server = str(Path(__file__).with_name("stopwatch_server.py"))
+    command = shlex.join(
+        ["env", f"PYTHONPATH={ROOT / 'harness'}", *settings, sys.executable, server]
+    )
+    python.write_text(f'#!/bin/sh\nexec {command} "$2" {shlex.quote(str(log))}\n')
+    python.chmod(0o755)
+    return python, log
 
 
 def run_gate(*arguments: object, cwd: Path, **variables: str) -> subprocess.CompletedProcess[str]:

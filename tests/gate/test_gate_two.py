@@ -2,14 +2,12 @@
 
 import itertools
 import json
-import shlex
-import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
 import pytest
-from support import ROOT, Gate, Report, candidate, reference, write_files
+from support import Gate, Report, candidate, python_with_stopwatch, reference, write_files
 
 Windows = list[dict[str, Any]]
 Time = Callable[..., tuple[Report, Windows]]
@@ -28,13 +26,7 @@ def timed_body(result: str, reading: str) -> str:
 @pytest.fixture(scope="module")
 def timing_gate(tmp_path_factory: pytest.TempPathFactory) -> Iterator[tuple[Gate, Path]]:
     folder = tmp_path_factory.mktemp("gate_two")
-    log, python = folder / "windows.jsonl", folder / "python"
-    server = shlex.join([sys.executable, str(Path(__file__).with_name("stopwatch_server.py"))])
-    harness = shlex.quote(str(ROOT / "harness"))
-    python.write_text(
-        f'#!/bin/sh\nPYTHONPATH={harness} exec {server} "$2" {shlex.quote(str(log))}\n'
-    )
-    python.chmod(0o755)
+    python, log = python_with_stopwatch(folder)
     with Gate(folder, python) as gate:
         yield gate, log
 

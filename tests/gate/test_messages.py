@@ -46,14 +46,15 @@ def test_the_tool_gets_a_result_under_the_keys_that_traces_store() -> None:
     result.check(1, "values", Status.FAIL, "wrong")
     result.cause(CauseId.NO_GPU, "why")
     result.findings.append(Finding(Rule.WRONG_RESULT, "m", "e", "f").at(Location("a.py", 3, "g")))
-    assert json.loads(encode(JobFinished(4, result))) == {
+    assert json.loads(encode(JobFinished(4, result, "GPU-1"))) == {
         "job": 4,
+        "gpu": "GPU-1",
         "result": {
             "checks": [{"gate": 1, "name": "values", "status": "fail", "detail": "wrong"}],
             "findings": [
                 {"rule": "wrong-result", "message": "m", "explanation": "e", "fix": "f"}
                 | {"severity": "error", "count": 1, "file": "a.py", "line": 3, "function": "g"}
-                | {"output": "", "stage": ""}
+                | {"output": "", "stage": "", "failure": None}
             ],
             "causes": [{"id": "no-gpu", "message": "why", "retryable": False}],
             "notes": [],
@@ -77,4 +78,7 @@ def test_the_tool_gets_a_result_under_the_keys_that_traces_store() -> None:
             ],
         },
     }
-    assert encode(JobFinished(4, JobError("no"))) == b'{"job": 4, "result": {"error": "no"}}'
+    assert (
+        encode(JobFinished(4, JobError("no")))
+        == b'{"job": 4, "result": {"error": "no"}, "gpu": ""}'
+    )

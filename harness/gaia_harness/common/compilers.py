@@ -60,11 +60,20 @@ class CompilerWatch:
         self._lull = min(limit / 2, _LONGEST_LULL_SECONDS)
         self._earlier: dict[int, processes.Process] = {}
         self._has_asked = False
+        self._programs: list[int] = []  # the compilers of the last look
         self.last_seen = float("-inf")
 
     @property
     def is_compiling(self) -> bool:
         return time.monotonic() - self.last_seen < self._lull
+
+    def has_running_program(self) -> bool:
+        return any(map(processes.is_alive, self._programs))
+
+    def discount(self, seconds: float) -> None:
+        """The worker has stood still for so long."""
+        self.last_seen += seconds
+        self._halfway += seconds
 
     def look(self) -> None:
         now = time.monotonic()
@@ -73,8 +82,9 @@ class CompilerWatch:
         self._last_look = now
         busy = self._busy_processes()
         own_command = processes.command_of(self._pid)
-        in_child = any(processes.command_of(pid) not in (own_command, b"") for pid in busy)
-        if in_child or (self._pid in busy and now > self._halfway and self._stack_shows_compiler()):
+        self._programs = [p for p in busy if processes.command_of(p) not in (own_command, b"")]
+        may_compile_itself = self._pid in busy and now > self._halfway
+        if self._programs or (may_compile_itself and self._stack_shows_compiler()):
             self.last_seen = now
 
     def _busy_processes(self) -> set[int]:

@@ -7,6 +7,7 @@ import pickle
 import random
 import re
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -44,17 +45,6 @@ def compute_capability() -> str:
     return ".".join(digits)
 
 
-def gpu_uuid() -> str | None:
-    """That of the first visible GPU, read without making a context on it."""
-    uuid = ctypes.create_string_buffer(16)
-    try:
-        call_driver("cuInit", 0)
-        call_driver("cuDeviceGetUuid_v2", uuid, 0)
-    except (OSError, RuntimeError, MemoryError):
-        return None
-    return uuid.raw.hex()
-
-
 def is_out_of_memory(error: BaseException) -> bool:
     return isinstance(error, MemoryError) or any(s in str(error) for s in _OUT_OF_MEMORY_SIGNS)
 
@@ -68,10 +58,18 @@ def seed_everything(seed: int) -> None:
         sys.modules["numpy"].random.seed(seed % 2**32)
 
 
+def _host_memory() -> tuple[int, int]:
+    text = Path("/proc/meminfo").read_text()
+    kibibytes = dict(re.findall(r"Mem(Available|Total): *(\d+)", text))
+    return int(kibibytes["Available"]) * 1024, int(kibibytes["Total"]) * 1024
+
+
 class Device:
     def __init__(self, kind: str) -> None:
         self.kind = kind
         self.is_gpu = kind == "cuda"
+        self.least_room = sys.maxsize  # that `memory` has seen
+        self._refusals = 0
 
     def open(self) -> None:
         torch.zeros(1, device=self.kind)
@@ -80,6 +78,18 @@ class Device:
     @property
     def name(self) -> str:
         return str(torch.cuda.get_device_name()) if self.is_gpu else "cpu"
+
+    def uuid(self) -> str | None:
+        """In hexadecimal. Asking needs no context."""
+        if not self.is_gpu:
+            return None
+        uuid = ctypes.create_string_buffer(16)
+        try:
+            call_driver("cuInit", 0)
+            call_driver("cuDeviceGetUuid_v2", uuid, 0)
+        except (OSError, RuntimeError, MemoryError):
+            return None
+        return uuid.raw.hex()
 
     def synchronize(self) -> None:
         if self.is_gpu and _synchronize:
@@ -109,13 +119,34 @@ class Device:
         """The bytes that this process could still allocate, and the device's total."""
         if self.is_gpu:
             free, total = torch.cuda.mem_get_info()
-            return free + torch.cuda.memory_reserved() - torch.cuda.memory_allocated(), total
-        text = Path("/proc/meminfo").read_text()
-        kibibytes = dict(re.findall(r"Mem(Available|Total): *(\d+)", text))
-        return int(kibibytes["Available"]) * 1024, int(kibibytes["Total"]) * 1024
+            room = free + torch.cuda.memory_reserved() - torch.cuda.memory_allocated()
+        else:
+            room, total = _host_memory()
+        self.least_room = min(self.least_room, room)
+        return room, total
 
     def has_room_for(self, size: int) -> bool:
-        return size < 0.9 * self.memory()[0]
+        fits = size < 0.9 * self.memory()[0]
+        self._refusals += not fits
+        return fits
+
+    @property
+    def shortages(self) -> int:
+        """How often there was no room, by `has_room_for` or in PyTorch's allocator."""
+        failures: int = torch.cuda.memory_stats().get("num_ooms", 0) if self.is_gpu else 0
+        return self._refusals + failures
+
+    @contextlib.contextmanager
+    def limited_to(self, size: int | None) -> Iterator[None]:
+        """Within the block, PyTorch's allocator takes no more of a GPU than that."""
+        if size is None or not self.is_gpu:
+            yield
+            return
+        torch.cuda.set_per_process_memory_fraction(min(size / self.memory()[1], 1.0))
+        try:
+            yield
+        finally:
+            torch.cuda.set_per_process_memory_fraction(1.0)
 
     def random_state(self) -> bytes:
         """Of every generator that `seed_everything` seeds."""

@@ -1,5 +1,6 @@
 """One candidate to judge, as the command line describes it."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -55,6 +56,13 @@ class Job:
     @property
     def roles(self) -> tuple[Role, ...]:
         return (Role.CANDIDATE, Role.BASELINE) if self.candidate else ()
+
+    @property
+    def reference_key(self) -> tuple[Hashable, ...]:
+        """The reference's files, and the options that its calibration depends on."""
+        unrelated = ("entry", "emit_graph", "baseline", "workload", "timeout", "build_timeout")
+        options = (value for name, value in vars(self.options).items() if name not in unrelated)
+        return self.reference, self.reference_sources.digest, *options
 
     def logs(self, role: Role) -> Path:
         return self.folder / f"{role}-logs"

@@ -24,6 +24,31 @@ class Assignment(Message):
 
 
 @dataclass(frozen=True)
+class Study(Message):
+    """To the judge: prepare the job's reference, and tell what memory its candidates will need."""
+
+    job: Job
+    view_root: Path
+    most_bytes: int | None
+
+
+@dataclass(frozen=True)
+class MemoryUse:
+    """Of the device, in bytes."""
+
+    needed: int | None  # by any job of this problem, with its workers
+    room: int  # what was free at the start
+    least_room: int
+    was_short: bool  # Something failed, or was done differently, for lack of memory.
+
+
+@dataclass(frozen=True)
+class Studied(Message):
+    memory: MemoryUse | None  # None where the device is unusable
+    judge_is_spent: bool
+
+
+@dataclass(frozen=True)
 class Progress(Message):
     activity: str
 
@@ -57,3 +82,5 @@ class RetryWithoutEdge(Message):
 class Judged(Message):
     result: Result | JobError
     judge_is_spent: bool = False  # Its device is unusable, or a reference has changed it for good.
+    memory: MemoryUse | None = None
+    gpu: str = ""  # its UUID

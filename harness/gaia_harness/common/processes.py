@@ -6,13 +6,14 @@ import os
 import signal
 import sys
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NoReturn
 
 _PR_SET_PDEATHSIG = 1
 _PR_SET_CHILD_SUBREAPER = 36
+_LONGEST_STAT = 4096
 
 
 @dataclass(frozen=True)
@@ -64,15 +65,20 @@ def leave(status: int) -> NoReturn:
 
 
 def look_up(pid: int) -> Process | None:
+    # A waiting judge reads every process's, and a file object would take most of that time.
     try:
-        text = Path(f"/proc/{pid}/stat").read_text(errors="replace")
+        descriptor = os.open(f"/proc/{pid}/stat", os.O_RDONLY)
+        try:
+            text = os.read(descriptor, _LONGEST_STAT)
+        finally:
+            os.close(descriptor)
     except OSError:
         return None
-    head, _, tail = text.rpartition(")")
+    head, _, tail = text.rpartition(b")")
     if not head:
         return None
     state, parent, *rest = tail.split()
-    return Process(pid, int(parent), state not in "ZX", state in "RD", sum(map(int, rest[9:13])))
+    return Process(pid, int(parent), state not in b"ZX", state in b"RD", sum(map(int, rest[9:13])))
 
 
 def is_alive(pid: int) -> bool:
@@ -102,6 +108,22 @@ def command_of(pid: int) -> bytes:
         return b""
 
 
+@contextlib.contextmanager
+def stopped(pids: list[int]) -> Iterator[None]:
+    """They stand still within the block. Their children go on."""
+
+    def send(number: int) -> None:
+        for pid in pids:
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(pid, number)
+
+    send(signal.SIGSTOP)
+    try:
+        yield
+    finally:
+        send(signal.SIGCONT)
+
+
 def end_child(pid: int) -> Remains:
     """Kills and reaps a child."""
     os.kill(pid, signal.SIGKILL)
@@ -125,14 +147,18 @@ def describe_exit(code: int) -> str:
     return f"was ended by signal {-code}"
 
 
+def count_gpus() -> int:
+    """All that the machine has, whichever CUDA_VISIBLE_DEVICES leaves."""
+    return len(list(Path("/dev").glob("nvidia[0-9]*")))
+
+
 def reserve_timing_cores() -> list[int]:
     """Gives a core for each GPU of the machine: the last ones, as interrupts favour the first.
 
     Every gate picks the same ones, and keeps its processes off them if enough others remain.
     """
     cores = sorted(os.sched_getaffinity(0), reverse=True)
-    gpus = len(list(Path("/dev").glob("nvidia[0-9]*")))
-    count = max(1, min(gpus, len(cores) // 3))
+    count = max(1, min(count_gpus(), len(cores) // 3))
     if len(cores) >= 3:
         os.sched_setaffinity(0, cores[count:])
     return cores[:count]

@@ -25,6 +25,7 @@ class Setup(ToolMessage):
     work: Path
     confine: bool
     is_batch: bool
+    jobs: int  # at once on each GPU; 0 leaves that to the server
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,7 @@ class Machine(ToolMessage):
     """The server's first message to a batch, which ties its verdicts to these facts."""
 
     machine: list[str]
+    capacity: int  # the jobs that it wants to hold at once
 
 
 @dataclass(frozen=True)
@@ -60,6 +62,7 @@ class JobProgress(ToolMessage):
 class JobFinished(ToolMessage):
     job: int
     result: Result | JobError
+    gpu: str = ""  # its UUID
 
 
 @dataclass(frozen=True)

@@ -55,7 +55,6 @@ from .weight_matching import match_weights, repacked_parameters
 T = TypeVar("T")
 
 _SNAPSHOT_SLACK = 1 << 16
-_PROCESSES = 3
 _DTYPES = {dtype_name(t): t for t in vars(torch).values() if isinstance(t, torch.dtype)}
 
 
@@ -102,9 +101,7 @@ class CaseRunner:
         self.candidate, self.baseline = workers[Role.CANDIDATE], workers[Role.BASELINE]
         self._weight_names: dict[str, str] = {}
         self._called: set[Role] = set()
-        reference = calibrated.reference
-        working = _PROCESSES * (2 * reference.peak_bytes + reference.weight_bytes)
-        needed = working + 4 * calibrated.input_bytes + 4 * calibrated.output_bytes
+        needed = calibrated.working_bytes
         self.memory_is_short = self.device.is_gpu and not self.device.has_room_for(needed)
 
     def give_weights(self) -> None:
@@ -263,6 +260,8 @@ class CaseRunner:
             failure.case = case.name
             raise
         self._called.add(worker.role)
+        if not conditions.window:
+            self.device.memory()  # The least that it sees shows whether others have crowded it.
         return CompletedCall(delivery, reply)
 
     def run(

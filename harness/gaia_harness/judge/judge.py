@@ -1,38 +1,50 @@
 """The process that holds the references and decides. It never imports a candidate.
 
-There is one for each GPU, and it stays from job to job.
+A GPU has one or several, and each stays from job to job.
 """
 
 import contextlib
 import gc
 import traceback
+import uuid
+from dataclasses import replace
 
 import torch
 
 from ..common.channel import Channel
-from ..common.device import Device, gpu_uuid, is_out_of_memory
+from ..common.device import Device, is_out_of_memory
 from ..common.errors import UsageError, summarise
+from ..common.job import Job
 from ..common.judge_messages import (
     Assignment,
     Ending,
     EndWorkers,
     Judged,
+    MemoryUse,
     Progress,
     RetryWithoutEdge,
+    Studied,
+    Study,
     WorkersEnded,
 )
 from ..common.result import Cause, JobError, Result
 from ..common.vocabulary import CauseId, Role
+from ..problems.formats import open_problem
 from ..problems.source_view import SourceView
+from ..problems.workloads import choose_workloads
 from ..reference.cache import ReferenceCache
+from ..reference.calibration import CalibratedReference
 from .failures import report_shortage, report_worker_failure
 from .gate_one import FaultingEdge
 from .job_run import JobRun
 from .machine_faults import exclusive_gpu
+from .memory_use import MemoryWatch
 from .remote_worker import RemoteWorker, WorkerFailure
 from .turns import Turns
 
 _LEAST_SHARE = 1 << 30
+
+Reply = Judged | Studied | RetryWithoutEdge
 
 
 def _open(device: Device, turns: Turns) -> Result | JobError | None:
@@ -61,26 +73,36 @@ class Judge:
         self._server, self._device, self._turns = server, device, turns
         self._references = ReferenceCache(device)
 
-    def take(self, assignment: Assignment) -> Judged | RetryWithoutEdge:
+    def answer(self, request: Assignment | Study) -> Reply:
+        job = request.job
+        SourceView(request.view_root, job, [job.reference_sources]).activate()
+        return self._study(request) if isinstance(request, Study) else self._take(request)
+
+    def _take(self, assignment: Assignment) -> Judged | RetryWithoutEdge:
         job = assignment.job
-        SourceView(assignment.view_root, job, [job.reference_sources]).activate()
         channels = map(Channel.adopt, self._server.take_descriptors())
         workers = {
-            role: RemoteWorker(role, pid, channel, job)
-            for (role, pid), channel in zip(assignment.pids.items(), channels, strict=True)
+            role: RemoteWorker(role, assignment.pids, channel, job, self._turns)
+            for role, channel in zip(assignment.pids, channels, strict=True)
         }
+        watch = MemoryWatch(self._device)
         job_run = JobRun(assignment, workers, self._references, self._turns, self._progress)
         trouble = self._attempt(job_run)
         if isinstance(trouble, FaultingEdge):
             return RetryWithoutEdge(str(trouble))
+        is_short = trouble is not None and _is_shortage(trouble)
+        memory = (
+            _memory_use(watch, job_run, workers, is_short) if self._device.is_usable() else None
+        )
         endings = self._dismiss(workers)
         if not self._device.is_usable():
             return Judged(self._lost_device(job_run.result, trouble), judge_is_spent=True)
         share = self._fair_share(job_run)
-        self._tidy(job_run, keep=trouble is None or not _is_shortage(trouble))
+        job_run.close()
+        self._tidy(keep=not is_short)
         result, is_spent = job_run.result, self._references.is_tainted
         if isinstance(trouble, UsageError):
-            return Judged(JobError(str(trouble)), is_spent)
+            return Judged(JobError(str(trouble)), is_spent, memory)
         if isinstance(trouble, WorkerFailure):
             result.timing = []
             trouble.was_compiling |= assignment.was_compiling
@@ -88,7 +110,32 @@ class Judge:
             report_worker_failure(result, assignment, trouble, ending, self._device, share)
         elif trouble:
             report_shortage(result, self._device, "the reference")
-        return Judged(result, is_spent)
+        return Judged(result, is_spent, memory)
+
+    def _study(self, request: Study) -> Studied:
+        watch, is_short = MemoryWatch(self._device), False
+        try:
+            with self._device.limited_to(request.most_bytes):
+                workloads = self._calibrate(request.job)
+        except Exception as error:
+            # The job meets the same error, and reports it.
+            workloads, is_short = [], is_out_of_memory(error)
+        if not self._device.is_usable():
+            return Studied(None, judge_is_spent=True)
+        memory = watch.use(workloads, is_short)
+        workloads.clear()
+        self._tidy(keep=not memory.was_short)
+        return Studied(memory, self._references.is_tainted)
+
+    def _calibrate(self, job: Job) -> list[CalibratedReference]:
+        problem = open_problem(job.reference)
+        workloads = choose_workloads(problem.workloads(), job.options.workload)
+        self._references.open(job, problem)
+        calibrated = []
+        for workload in workloads:
+            self._turns.give_way()
+            calibrated.append(self._references.calibrated(workload, is_flat=False))
+        return calibrated
 
     def _attempt(self, job_run: JobRun) -> Exception | None:
         try:
@@ -131,11 +178,20 @@ class Judge:
         self._server.send(EndWorkers())
         return self._server.receive(WorkersEnded).endings
 
-    def _tidy(self, job_run: JobRun, keep: bool) -> None:
-        job_run.close()
+    def _tidy(self, keep: bool) -> None:
         self._references.close(keep)
         gc.collect()
         self._device.release_cache()
+
+
+def _memory_use(
+    watch: MemoryWatch, job_run: JobRun, workers: dict[Role, RemoteWorker], is_short: bool
+) -> MemoryUse:
+    runners = [run.runner for run in job_run.runs]
+    is_short |= any(runner.memory_is_short for runner in runners)
+    is_short |= any(worker.has_run_out_of_memory for worker in workers.values())
+    is_complete = len(runners) == len(job_run.result.workloads)
+    return watch.use([runner.calibrated for runner in runners if is_complete], is_short)
 
 
 def _is_shortage(trouble: Exception) -> bool:
@@ -150,18 +206,29 @@ def _without_frames(error: Exception) -> Exception:
     return error.with_traceback(None)
 
 
+def _refuse(request: Assignment | Study, refusal: Result | JobError) -> Reply:
+    if isinstance(request, Study):
+        return Studied(None, judge_is_spent=True)
+    if isinstance(refusal, Result) and not request.job.candidate:
+        refusal = JobError(refusal.causes[0].message)
+    return Judged(refusal, judge_is_spent=True)
+
+
 def run_judge(server: Channel, device_kind: str, timing_cores: list[int]) -> None:
     device = Device(device_kind)
-    turns = Turns(gpu_uuid() if device.is_gpu else None, timing_cores)
+    gpu = device.uuid()
+    turns = Turns(gpu, timing_cores)
     refusal = _open(device, turns)
     judge = Judge(server, device, turns)
     with contextlib.suppress(EOFError):
         while True:
-            assignment = server.receive(Assignment)
-            if isinstance(refusal, Result) and not assignment.job.candidate:
-                server.send(Judged(JobError(refusal.causes[0].message), judge_is_spent=True))
-            elif refusal:
-                server.send(Judged(refusal, judge_is_spent=True))
+            request = server.receive(Assignment, Study)
+            assert isinstance(request, Assignment | Study)
+            if refusal:
+                reply: Reply = _refuse(request, refusal)
             else:
                 with turns.shared():
-                    server.send(judge.take(assignment))
+                    reply = judge.answer(request)
+            if isinstance(reply, Judged) and gpu:
+                reply = replace(reply, gpu=f"GPU-{uuid.UUID(gpu)}")
+            server.send(reply)

@@ -11,8 +11,10 @@ from ..common.compilers import CompilerWatch
 from ..common.job import Job
 from ..common.vocabulary import Role, Stage, Word
 from ..common.worker_messages import Exit, PickledRequest, Raised, Request, Turn, WaitingForTurn
+from .turns import Turns
 
-_LIVENESS_SECONDS = 0.25
+# Also the longest that a build keeps another gate from timing, once it has been seen.
+_LIVENESS_SECONDS = 0.05
 _EXIT_SECONDS = 10
 # A process that is ending closes its descriptors a moment before it counts as ended.
 _DYING_SECONDS = 1
@@ -51,8 +53,14 @@ class WorkerFailure(Exception):
 
 
 class RemoteWorker:
-    def __init__(self, role: Role, pid: int, channel: Channel, job: Job) -> None:
-        self.role, self.pid = role, pid
+    """`team` is the processes of all the job's workers."""
+
+    def __init__(
+        self, role: Role, team: dict[Role, int], channel: Channel, job: Job, turns: Turns
+    ) -> None:
+        self.role, self.pid = role, team[role]
+        self._team, self._turns = team, turns
+        self.has_run_out_of_memory = False
         self._channel = channel
         self._job, self._options = job, job.options
         self._responsive = False
@@ -87,6 +95,7 @@ class RemoteWorker:
             raise self._lost(stage, FailureKind.GARBLED) from None
         self._unanswered -= 1
         if isinstance(message, Raised):
+            self.has_run_out_of_memory |= message.out_of_memory
             raise WorkerFailure(self.role, stage, FailureKind.RAISED, raised=message)
         assert isinstance(message, expected)
         return message
@@ -122,6 +131,7 @@ class RemoteWorker:
             if not processes.is_alive(self.pid):
                 raise EOFError
             watch.look()
+            start += self._give_way_while_building(watch)
             # Many candidates build in their constructor or their first call.
             extended = min(watch.last_seen + self._options.timeout, start + longest)
             if time.monotonic() > max(start + limit, extended):
@@ -130,6 +140,23 @@ class RemoteWorker:
                 failure.was_compiling = was_compiling
                 raise failure
         return message
+
+    def _give_way_while_building(self, watch: CompilerWatch) -> float:
+        """Lets others time while the compiler goes on. Gives the seconds that the workers stood.
+
+        Not the baseline's compiler: a stopped baseline may hold a lock of the caches they share.
+        """
+        is_building = self.role is Role.CANDIDATE and watch.has_running_program()
+        if not is_building or not self._turns.is_awaited():
+            return 0
+        start = time.monotonic()
+        with processes.stopped(list(self._team.values())):
+            # If it has ended meanwhile, the candidate may have begun to use the GPU.
+            if watch.has_running_program():
+                self._turns.give_way()
+        seconds = time.monotonic() - start
+        watch.discount(seconds)
+        return seconds
 
     def _lost(self, stage: Stage, kind: FailureKind, seconds: float = 0) -> WorkerFailure:
         self._responsive = False

@@ -27,6 +27,9 @@ class BurstShape:
     timed: int
 
 
+LONGEST_BURST = BurstShape(4, 8)
+
+
 class TimedCalls:
     def __init__(self, checker: CallChecker) -> None:
         self._checker, self._runner = checker, checker.runner
@@ -74,13 +77,12 @@ class TimedCalls:
         return readings
 
     def burst_shape(self) -> BurstShape:
-        """Each call of a burst needs inputs, an expected output and a snapshot of its own."""
         calibrated, runner = self._checker.calibrated, self._runner
         if calibrated.reference.is_stateful or calibrated.variation or runner.memory_is_short:
             return BurstShape(0, 1)
         is_short = self._window_seconds < _SHORT_CALL_SECONDS
-        room_a_call = 4 * (calibrated.input_bytes + 2 * calibrated.output_bytes)
-        for shape in (BurstShape(4, 8), BurstShape(2, 4), BurstShape(1, 1))[0 if is_short else 2 :]:
+        room_a_call = calibrated.bytes_a_held_call
+        for shape in (LONGEST_BURST, BurstShape(2, 4), BurstShape(1, 1))[0 if is_short else 2 :]:
             if runner.device.has_room_for(2 * room_a_call * (shape.lead_in + shape.timed)):
                 return shape
         return BurstShape(0, 1)

@@ -52,6 +52,17 @@ class Turns:
             self._lock("room", fcntl.LOCK_UN)
             self._enter()
 
+    def is_awaited(self) -> bool:
+        """Whether another waits to time. One that is only coming in may be taken for that."""
+        if self._is_alone:
+            return False
+        try:
+            self._lock("door", fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return True
+        self._lock("door", fcntl.LOCK_UN)
+        return False
+
     @contextlib.contextmanager
     def alone(self) -> Iterator[int]:
         """Within `shared`. Gives the core to time on."""

@@ -28,13 +28,6 @@ class _CachedReference:
     calibrations: dict[tuple[str, bool], CalibratedReference] = field(default_factory=dict)
 
 
-def _key(job: Job) -> _Key:
-    """The reference's files, and the options that its study depends on."""
-    unrelated = ("entry", "emit_graph", "baseline", "workload", "timeout", "build_timeout")
-    options = (value for name, value in vars(job.options).items() if name not in unrelated)
-    return job.reference, job.reference_sources.digest, *options
-
-
 class ReferenceCache:
     def __init__(self, device: Device) -> None:
         self.device = device
@@ -46,7 +39,7 @@ class ReferenceCache:
         self.is_tainted = False
 
     def open(self, job: Job, problem: Problem) -> ReferenceCode:
-        self._key = _key(job)
+        self._key = job.reference_key
         cached = self._entries.pop(self._key, None)
         self._make_room()
         if cached and cached.code.is_current():

@@ -24,6 +24,7 @@ from .weight_variation import WeightVariation
 
 _FEW_ELEMENTS = 256
 _WILD = 1e12
+_PROCESSES = 3
 
 
 class CalibratedReference:
@@ -91,6 +92,17 @@ class CalibratedReference:
     def is_timed(self) -> bool:
         """Among a problem's workloads, one with empty outputs only shows that nothing breaks."""
         return self.workload.is_timed and bool(self.output_bytes or not self.workload.name)
+
+    @property
+    def working_bytes(self) -> int:
+        """What the judge and both workers need of the device for one call at a time."""
+        running = _PROCESSES * (2 * self.reference.peak_bytes + self.reference.weight_bytes)
+        return running + 4 * self.input_bytes + 4 * self.output_bytes
+
+    @property
+    def bytes_a_held_call(self) -> int:
+        """Each call of a burst needs inputs, an expected output and a snapshot of its own."""
+        return 4 * (self.input_bytes + 2 * self.output_bytes)
 
     def expect(self, name: str) -> Expectation:
         return Expectation(self.reference, self.tolerances, self.cases.make(name))

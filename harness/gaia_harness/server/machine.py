@@ -13,6 +13,7 @@ from ..common import processes
 from ..common.channel import Channel
 from ..common.errors import UsageError
 from ..common.tool_messages import Machine, Setup
+from .capacity import capacity_here
 
 _HARNESS = Path(__file__).parents[1]
 _TOOLS = ("ninja", "nvcc", "c++", "gcc")
@@ -37,7 +38,8 @@ def prepare(tool: Channel) -> Setup:
         visible = os.environ.get("CUDA_VISIBLE_DEVICES")
         setup = dataclasses.replace(setup, gpus=[choose_gpu(gpu, visible) for gpu in setup.gpus])
     if setup.is_batch:
-        tool.send(Machine(describe_machine(setup.gpus if setup.device == "cuda" else [])))
+        description = describe_machine(setup.gpus if setup.device == "cuda" else [])
+        tool.send(Machine(description, capacity_here(setup).jobs))
     return setup
 
 

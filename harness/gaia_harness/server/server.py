@@ -7,20 +7,18 @@ fork of it is as good as a fresh interpreter.
 import contextlib
 import functools
 import gc
+import itertools
 import os
 import re
 import select
 import signal
 import sys
-import time
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from pathlib import Path
 
 from ..common import processes
 from ..common.channel import Channel, clip
 from ..common.codec import MalformedMessage, Message
-from ..common.compilers import CompilerWatch
 from ..common.device import seed_everything
 from ..common.job import Job
 from ..common.judge_messages import (
@@ -28,8 +26,11 @@ from ..common.judge_messages import (
     Ending,
     EndWorkers,
     Judged,
+    MemoryUse,
     Progress,
     RetryWithoutEdge,
+    Studied,
+    Study,
     WorkersEnded,
 )
 from ..common.result import JobError, Result
@@ -38,10 +39,14 @@ from ..common.vocabulary import CauseId, Role
 from ..judge.judge import run_judge
 from ..judge.machine_faults import disk_full, is_lack_of_room
 from ..problems.source_view import SourceView
+from .capacity import capacity_here
+from .children import Child, WorkerChild
 from .confinement import Confinement, landlock_abi
-from .host_memory import memory_limit, oom_kills
+from .host import oom_kills
 from .memory_broker import MemoryBroker
+from .open_job import OpenJob
 from .output_tail import OutputTail
+from .schedule import Gpu, Seat, choose_gpu_for
 from .worker_home import WorkerHome
 
 _TICK_SECONDS = 0.25
@@ -50,121 +55,63 @@ _TICK_SECONDS = 0.25
 WorkerMain = Callable[[Channel, Job, Role, str, Path], None]
 
 
-@dataclass(eq=False)
-class Child:
-    pid: int
-    channel: Channel
-
-    def close(self) -> None:
-        self.channel.close()
-
-
-@dataclass(eq=False)
-class WorkerChild(Child):
-    output: OutputTail
-    broker: MemoryBroker | None
-    earlier_oom_kills: int
-
-    def close(self) -> None:
-        super().close()
-        self.output.close()
-        if self.broker:
-            self.broker.close()
-
-    def end(self) -> Ending:
-        remains = processes.end_child(self.pid)
-        printed = self.output.text()
-        self.close()
-        saw_oom_kill = oom_kills() > self.earlier_oom_kills
-        return Ending(
-            remains.exit_code, printed, saw_oom_kill, remains.peak_bytes > memory_limit() / 2
-        )
-
-
-@dataclass(eq=False)
-class OpenJob:
-    """A job from its submission to its result."""
-
-    number: int
-    job: Job
-    workers: dict[Role, WorkerChild] = field(default_factory=dict)
-    build_deadline: float = 0
-    build_watch: CompilerWatch | None = None  # while it builds
-    build_timed_out: bool = False
-    was_compiling: bool = False
-    # Edges on which the reference faulted the GPU in earlier attempts.
-    faulting_edges: list[str] = field(default_factory=list)
-
-
-@dataclass(eq=False)
-class GpuLane:
-    """One GPU: its judge, the job that holds it, and those that are building or waiting."""
-
-    gpu: str
-    view_root: Path  # the same for every job, as a warm reference remembers its __file__
-    judge: Child | None = None
-    running: OpenJob | None = None
-    queue: list[OpenJob] = field(default_factory=list)
-
-    @property
-    def open_jobs(self) -> list[OpenJob]:
-        return [*self.queue, self.running] if self.running else list(self.queue)
-
-    @property
-    def workers(self) -> list[WorkerChild]:
-        return [worker for open_job in self.open_jobs for worker in open_job.workers.values()]
-
-
 class Server:
     def __init__(self, tool: Channel, setup: Setup, run_worker: WorkerMain) -> None:
         self._tool, self._run_worker = tool, run_worker
         self._accepting = True
         self._device = setup.device
         self._confinement = Confinement(setup.confine, landlock_abi())
+        judges = capacity_here(setup).judges
         self._timing_cores = processes.reserve_timing_cores()
-        self._lanes = [
-            GpuLane(gpu, setup.work / f"judge-{number}" / "files")
-            for number, gpu in enumerate(setup.gpus)
-        ]
+        views = (setup.work / f"judge-{number}" / "files" for number in itertools.count())
+        self._gpus = [Gpu(name, [Seat(next(views)) for _ in range(judges)]) for name in setup.gpus]
         tool.edit_text = functools.partial(_for_the_user, setup.work.resolve())
 
     def run(self) -> None:
         while True:
             self._accept_jobs()
-            for lane in self._lanes:
-                self._serve_workers(lane)
-                self._hear_judge(lane)
-                self._watch_builds(lane)
-                self._dispatch(lane)
-            if not self._accepting and not any(lane.open_jobs for lane in self._lanes):
+            for gpu in self._gpus:
+                self._serve_workers(gpu)
+                for seat in gpu.seats:
+                    self._hear_judge(gpu, seat)
+                for open_job in gpu.queue:
+                    open_job.watch_build()
+                while taken := gpu.take_next():
+                    self._begin_task(gpu, taken)
+            if not self._accepting and not any(gpu.open_jobs for gpu in self._gpus):
                 break
             select.select(self._awaited(), [], [], _TICK_SECONDS)
         processes.end_children_except(set())
 
-    def _awaited(self) -> list[Channel | OutputTail | MemoryBroker]:
-        awaited: list[Channel | OutputTail | MemoryBroker] = [self._tool] if self._accepting else []
-        for lane in self._lanes:
-            awaited += [lane.judge.channel] if lane.judge else []
-            awaited += [
-                job.workers[Role.CANDIDATE].channel for job in lane.queue if job.build_watch
-            ]
-            awaited += [worker.output for worker in lane.workers]
-            awaited += [worker.broker for worker in lane.workers if worker.broker]
-        return awaited
+    def _judges(self) -> list[Child]:
+        return [seat.judge for gpu in self._gpus for seat in gpu.seats if seat.judge]
+
+    def _open_jobs(self) -> list[OpenJob]:
+        return [open_job for gpu in self._gpus for open_job in gpu.open_jobs]
+
+    def _workers(self) -> list[WorkerChild]:
+        return [worker for open_job in self._open_jobs() for worker in open_job.workers.values()]
 
     def _children(self) -> list[Child]:
-        workers = [worker for lane in self._lanes for worker in lane.workers]
-        return [*workers, *(lane.judge for lane in self._lanes if lane.judge)]
+        return [*self._workers(), *self._judges()]
+
+    def _awaited(self) -> list[Channel | OutputTail | MemoryBroker]:
+        awaited: list[Channel | OutputTail | MemoryBroker] = [self._tool] if self._accepting else []
+        awaited += [judge.channel for judge in self._judges()]
+        awaited += [j.workers[Role.CANDIDATE].channel for j in self._open_jobs() if j.build_watch]
+        awaited += [worker.output for worker in self._workers()]
+        awaited += [worker.broker for worker in self._workers() if worker.broker]
+        return awaited
 
     def _accept_jobs(self) -> None:
         try:
             while self._accepting and (submission := self._tool.poll(0, Submission)) is not None:
-                lane = min(self._lanes, key=lambda lane: len(lane.open_jobs))
-                self._enqueue(lane, OpenJob(submission.job, submission.as_job()))
+                open_job = OpenJob(submission.job, submission.as_job())
+                self._enqueue(choose_gpu_for(open_job, self._gpus), open_job)
         except EOFError:
             self._accepting = False
 
-    def _fork(self, lane: GpuLane, main: Callable[[Channel], None]) -> Child:
+    def _fork(self, gpu: Gpu, main: Callable[[Channel], None]) -> Child:
         ours, theirs = Channel.pair()
 
         def start() -> None:
@@ -173,22 +120,22 @@ class Server:
             for child in self._children():
                 child.close()
             theirs.edit_text = clip
-            if self._device == "cpu" or lane.gpu:
-                os.environ["CUDA_VISIBLE_DEVICES"] = "" if self._device == "cpu" else lane.gpu
+            if self._device == "cpu" or gpu.name:
+                os.environ["CUDA_VISIBLE_DEVICES"] = "" if self._device == "cpu" else gpu.name
             main(theirs)
 
         pid = processes.fork(start)
         theirs.close()
         return Child(pid, ours)
 
-    def _judge_of(self, lane: GpuLane) -> Child:
-        if lane.judge is None:
-            lane.judge = self._fork(
-                lane, lambda channel: run_judge(channel, self._device, self._timing_cores)
+    def _judge_of(self, gpu: Gpu, seat: Seat) -> Child:
+        if seat.judge is None:
+            seat.judge = self._fork(
+                gpu, lambda channel: run_judge(channel, self._device, self._timing_cores)
             )
-        return lane.judge
+        return seat.judge
 
-    def _start_worker(self, lane: GpuLane, job: Job, role: Role) -> WorkerChild:
+    def _start_worker(self, gpu: Gpu, job: Job, role: Role) -> WorkerChild:
         home, output, kills = WorkerHome(job, role), OutputTail(), oom_kills()
         is_confined = role is Role.CANDIDATE and self._confinement.is_in_force
         broker = MemoryBroker() if is_confined and self._device == "cpu" else None
@@ -200,87 +147,80 @@ class Server:
             home.move_in(self._confinement)
             self._run_worker(channel, job, role, self._device, home.caches)
 
-        child = self._fork(lane, work)
+        child = self._fork(gpu, work)
         return WorkerChild(child.pid, child.channel, output, broker, kills)
 
-    def _enqueue(self, lane: GpuLane, open_job: OpenJob) -> None:
+    def _enqueue(self, gpu: Gpu, open_job: OpenJob) -> None:
         job = open_job.job
-        lane.queue.append(open_job)
+        gpu.queue.append(open_job)
         try:
-            self._judge_of(lane)
+            # It opens the device while the candidate builds.
+            if not any(seat.judge for seat in gpu.seats):
+                self._judge_of(gpu, gpu.seats[0])
             for role in job.roles:
-                open_job.workers[role] = self._start_worker(lane, job, role)
+                open_job.workers[role] = self._start_worker(gpu, job, role)
         except OSError as error:
-            return self._finish(lane, open_job, _failed_start(job, error))
-        if candidate := open_job.workers.get(Role.CANDIDATE):
-            limit = job.options.build_timeout
-            open_job.build_watch = CompilerWatch(candidate.pid, job, Role.CANDIDATE, limit)
-            open_job.build_deadline = time.monotonic() + limit
+            gpu.queue.remove(open_job)
+            return self._finish(gpu, open_job, _failed_start(job, error))
+        open_job.begin_build()
         self._tool.send(JobProgress(open_job.number, "building"))
 
-    def _serve_workers(self, lane: GpuLane) -> None:
-        for worker in lane.workers:
-            worker.output.drain()
-            if worker.broker:
-                worker.broker.answer(lane.judge.pid if lane.judge else 0)
+    @staticmethod
+    def _serve_workers(gpu: Gpu) -> None:
+        judges = {s.task.open_job: s.judge.pid for s in gpu.seats if s.task and s.judge}
+        for open_job in gpu.open_jobs:
+            for worker in open_job.workers.values():
+                worker.output.drain()
+                if worker.broker:
+                    worker.broker.answer(judges.get(open_job, 0))
 
-    def _watch_builds(self, lane: GpuLane) -> None:
-        """A build is over when its worker speaks or dies. What it says is for the judge."""
-        for open_job in lane.queue:
-            if (watch := open_job.build_watch) is None:
-                continue
-            worker = open_job.workers[Role.CANDIDATE]
-            if select.select([worker.channel], [], [], 0)[0] or not processes.is_alive(worker.pid):
-                open_job.build_watch = None
-                continue
-            watch.look()
-            if time.monotonic() > open_job.build_deadline:
-                os.kill(worker.pid, signal.SIGKILL)
-                open_job.build_watch = None
-                open_job.build_timed_out, open_job.was_compiling = True, watch.is_compiling
-
-    def _dispatch(self, lane: GpuLane) -> None:
-        open_job = next((open_job for open_job in lane.queue if not open_job.build_watch), None)
-        if lane.running or open_job is None:
-            return
-        job = open_job.job
+    def _begin_task(self, gpu: Gpu, seat: Seat) -> None:
+        task = seat.task
+        assert task is not None
+        open_job, job = task.open_job, task.open_job.job
+        if task.is_alone:
+            # An idle judge holds memory too.
+            for other in gpu.seats:
+                if other is not seat and other.judge:
+                    self._end_judge(other)
         try:
-            SourceView(lane.view_root, job, [job.reference_sources]).lay_out()
-            judge = self._judge_of(lane)
+            SourceView(seat.view_root, job, [job.reference_sources]).lay_out()
+            judge = self._judge_of(gpu, seat)
         except OSError as error:
-            return self._finish(lane, open_job, _failed_start(job, error))
-        lane.queue.remove(open_job)
-        lane.running = open_job
-        assignment = Assignment(
-            job,
-            {role: worker.pid for role, worker in open_job.workers.items()},
-            open_job.build_timed_out,
-            open_job.faulting_edges,
-            open_job.was_compiling,
-            self._confinement.is_in_force,
-            lane.view_root,
-        )
+            return self._end_task(gpu, seat, _failed_start(job, error))
         # A judge that has just died is noticed when its channel is read.
         with contextlib.suppress(ConnectionError):
+            if task.is_study:
+                most_bytes = None if task.is_alone else int(task.claim)
+                return judge.channel.send(Study(job, seat.view_root, most_bytes))
+            assignment = Assignment(
+                job,
+                {role: worker.pid for role, worker in open_job.workers.items()},
+                open_job.build_timed_out,
+                open_job.faulting_edges,
+                open_job.was_compiling,
+                self._confinement.is_in_force,
+                seat.view_root,
+            )
             judge.channel.send(assignment, [w.channel.fileno() for w in open_job.workers.values()])
 
-    def _hear_judge(self, lane: GpuLane) -> None:
-        expected = (Progress, EndWorkers, RetryWithoutEdge, Judged)
+    def _hear_judge(self, gpu: Gpu, seat: Seat) -> None:
+        expected = (Progress, EndWorkers, RetryWithoutEdge, Judged, Studied)
         try:
-            while lane.judge and (message := lane.judge.channel.poll(0, *expected)) is not None:
-                self._obey(lane, lane.judge, message)
+            while seat.judge and (message := seat.judge.channel.poll(0, *expected)) is not None:
+                self._obey(gpu, seat, seat.judge, message)
         except EOFError:
-            code = self._end_judge(lane)
-            if lane.running:
-                self._finish(lane, lane.running, _lost_judge(lane.running.job, code))
+            code = self._end_judge(seat)
+            if seat.task:
+                self._end_task(gpu, seat, _lost_judge(seat.task.open_job.job, code))
         except MalformedMessage as error:
-            self._end_judge(lane)
-            if lane.running:
-                self._finish(lane, lane.running, JobError(f"the result was unusable: {error}"))
+            self._end_judge(seat)
+            if seat.task:
+                self._end_task(gpu, seat, JobError(f"the result was unusable: {error}"))
 
-    def _obey(self, lane: GpuLane, judge: Child, message: Message) -> None:
-        open_job = lane.running
-        assert open_job is not None
+    def _obey(self, gpu: Gpu, seat: Seat, judge: Child, message: Message) -> None:
+        assert seat.task is not None
+        open_job = seat.task.open_job
         match message:
             case Progress():
                 self._tool.send(JobProgress(open_job.number, message.activity))
@@ -289,19 +229,43 @@ class Server:
                 with contextlib.suppress(ConnectionError):
                     judge.channel.send(ended)
             case RetryWithoutEdge():
-                self._end_judge(lane)
-                self._end_workers(open_job)
+                self._end_judge(seat)
+                seat.task = None
                 open_job.faulting_edges.append(message.edge)
-                lane.running = None
-                self._enqueue(lane, open_job)
+                self._start_again(gpu, open_job)
+            case Studied():
+                if message.judge_is_spent:
+                    self._end_judge(seat)
+                gpu.learn(seat.task, message.memory)
+                seat.task = None
             case Judged():
                 if message.judge_is_spent:
-                    self._end_judge(lane)
-                self._finish(lane, open_job, message.result)
+                    self._end_judge(seat)
+                gpu.uuid = message.gpu or gpu.uuid
+                self._end_task(gpu, seat, message.result, message.memory)
 
-    def _end_judge(self, lane: GpuLane) -> int:
-        judge, lane.judge = lane.judge, None
+    def _end_task(
+        self, gpu: Gpu, seat: Seat, result: Result | JobError, memory: MemoryUse | None = None
+    ) -> None:
+        task, seat.task = seat.task, None
+        assert task is not None
+        gpu.learn(task, memory)
+        if task.is_study:
+            return
+        if gpu.is_spoilt(task, result, memory):
+            # What it has calibrated while memory was short must serve no other job.
+            if seat.judge:
+                self._end_judge(seat)
+            task.open_job.must_be_alone = True
+            self._start_again(gpu, task.open_job)
+        else:
+            self._finish(gpu, task.open_job, result)
+
+    @staticmethod
+    def _end_judge(seat: Seat) -> int:
+        judge, seat.judge = seat.judge, None
         assert judge is not None
+        seat.warm.clear()
         judge.channel.close()
         return processes.end_child(judge.pid).exit_code
 
@@ -311,15 +275,15 @@ class Server:
         processes.end_children_except({child.pid for child in self._children()})
         return endings
 
-    def _finish(self, lane: GpuLane, open_job: OpenJob, result: Result | JobError) -> None:
+    def _start_again(self, gpu: Gpu, open_job: OpenJob) -> None:
         self._end_workers(open_job)
-        if open_job is lane.running:
-            lane.running = None
-        else:
-            lane.queue.remove(open_job)
+        self._enqueue(gpu, open_job)
+
+    def _finish(self, gpu: Gpu, open_job: OpenJob, result: Result | JobError) -> None:
+        self._end_workers(open_job)
         if isinstance(result, Result):
             result.settings["confinement"] = self._confinement.describe()
-        self._tool.send(JobFinished(open_job.number, result))
+        self._tool.send(JobFinished(open_job.number, result, gpu.uuid))
 
 
 def _for_the_user(work: Path, text: str) -> str:

@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import gc
+import importlib
 from typing import Any
 
 import torch
@@ -26,6 +27,9 @@ class HeldModel:
         self._options, self._device = job.options, device
         self._reference = job.reference
         self.is_candidate = role is Role.CANDIDATE
+        self._is_compiled = (
+            not self.is_candidate and job.options.baseline == "inductor" and device.is_gpu
+        )
         self.file = job.candidate if self.is_candidate and job.candidate else job.reference
         self.inspector = Inspector(device)
         self.entry: Any = None
@@ -49,6 +53,9 @@ class HeldModel:
         else:
             self._problem.import_reference(self._options)
             self.entry = self._problem.reference_entry()
+        if self._is_compiled:
+            # It takes seconds, in which the worker would otherwise hold its turn at the GPU.
+            importlib.import_module("torch._dynamo")
 
     def construct(self, request: Construct) -> Constructed:
         if request.reimports:
@@ -70,7 +77,7 @@ class HeldModel:
                 self.entry, request.arguments, self._device, self._options
             )
         self.model = self.callable = model
-        if not self.is_candidate and self._options.baseline == "inductor" and self._device.is_gpu:
+        if self._is_compiled:
             self.callable = torch.compile(model, dynamic=False)
             # Each workload is compiled for itself. Beyond these limits it would run as eager code.
             limits = torch._dynamo.config

@@ -1,0 +1,146 @@
+"""Several judges on one GPU, played by the CPU: they take turns, and none changes a verdict."""
+
+import itertools
+import json
+import os
+import sys
+import time
+import uuid
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+from support import Gate, candidate, python_with_stopwatch, reference, waits_for
+
+# A small problem needs a little over 512 MiB, so two fit. One with 1,024 rows is large.
+FREE_BYTES = 4 * (520 << 20)
+SMALL = reference("return x * 2")
+LARGE = reference("return x * 2", "torch.rand(1024, 64)")
+BUSY_UNTIL = "import os, sys\nwhile not os.path.exists(sys.argv[1]): pass"
+
+
+@dataclass
+class SharedGpu:
+    gate: Gate
+    folder: Path
+    uuid: uuid.UUID
+
+    def send(self, problem, source, **options):
+        paths = [self.folder / f"m{abs(hash(text))}.py" for text in (problem, source)]
+        for path, text in zip(paths, (problem, source), strict=True):
+            if not path.exists():
+                path.write_text(text)
+        return self.gate.send(*paths, edges="off", baseline="eager", **options)
+
+    def set_free_bytes(self, count):
+        (self.folder / "next").symlink_to(str(count))
+        (self.folder / "next").replace(self.folder / "free")
+
+
+@pytest.fixture(scope="module")
+def gpu(tmp_path_factory):
+    folder, name = tmp_path_factory.mktemp("company"), uuid.uuid4()
+    (folder / "free").symlink_to(str(FREE_BYTES))
+    python, _ = python_with_stopwatch(folder, GPU_UUID=name.hex, FREE_BYTES=folder / "free")
+    with Gate(folder, python, "--jobs", "3", "--no-confine") as gate:
+        yield SharedGpu(gate, folder, name)
+    for lock in Path("/tmp").glob(f"gaia-trace-{name.hex}-*.lock"):
+        lock.unlink()
+
+
+def notes(path, text="os.getpid()"):
+    return f"print({text}, file=open({str(path)!r}, 'a'), flush=True)"
+
+
+def wait_for(path):
+    deadline = time.monotonic() + 60
+    while not os.path.exists(path):
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+
+
+def is_right(report):
+    # This stopwatch leaves no window in the trace.
+    return not report["findings"] and report.causes == {"no-window"}
+
+
+def test_candidates_are_checked_at_once_and_timed_one_by_one(gpu, tmp_path):
+    def meets(own, other):
+        return candidate(
+            "return x + x", init=f"{notes(tmp_path / own)}\n{waits_for(tmp_path / other)}"
+        )
+
+    log = gpu.folder / "windows.jsonl"
+    numbers = [gpu.send(SMALL, meets(*names)) for names in ("ab", "ba")]
+    reports = [gpu.gate.result(number) for number in numbers]
+    assert all(map(is_right, reports))
+    assert {report["gpu"] for report in reports} == {f"GPU-{gpu.uuid}"}
+    jobs = [json.loads(line)["job"] for line in log.read_text().splitlines()]
+    assert len(list(itertools.groupby(jobs))) == len(set(jobs)) >= 2
+
+
+@pytest.mark.parametrize("place", ["init", "forward"])
+def test_a_build_in_a_candidates_turn_keeps_nobody_from_timing(gpu, tmp_path, place):
+    began, released = tmp_path / "began", tmp_path / "released"
+    command = [sys.executable, "-S", "-c", BUSY_UNTIL, str(released)]
+    build = f"{notes(began)}\nos.path.exists({str(released)!r}) or subprocess.run({command!r})\n"
+    init, forward = (build if place == each else "" for each in ("init", "forward"))
+    slow = gpu.send(SMALL, candidate(forward + "return x + x", init=init, top="import subprocess"))
+    try:
+        wait_for(began)
+        assert is_right(gpu.gate.result(gpu.send(SMALL, candidate("return 2 * x"))))
+    finally:
+        released.touch()
+    assert is_right(gpu.gate.result(slow))
+
+
+def test_a_large_problem_has_the_gpu_alone(gpu, tmp_path):
+    def calls(name):
+        return candidate(f"{notes(tmp_path / 'calls', repr(name))}\nreturn x + x")
+
+    problems = {"small": SMALL, "large": LARGE, "other": SMALL}
+    numbers = [gpu.send(problem, calls(name)) for name, problem in problems.items()]
+    assert all(is_right(gpu.gate.result(number)) for number in numbers)
+    turns = [name for name, _ in itertools.groupby((tmp_path / "calls").read_text().split())]
+    assert turns.count("large") == 1
+    before, after = turns[: turns.index("large")], turns[turns.index("large") :]
+    assert not set(before) & set(after)
+
+
+@pytest.mark.parametrize(
+    ("when_crowded", "free_bytes"),
+    [
+        ("raise MemoryError", FREE_BYTES),
+        ("os.abort()", FREE_BYTES // 6),
+        ("__import__('time').sleep(600)", FREE_BYTES),
+    ],
+    ids=["it says so", "an allocation fails unchecked", "it starves"],
+)
+def test_a_neighbours_appetite_rejects_nobody(gpu, tmp_path, when_crowded, free_bytes):
+    tried, retried, hog = (str(tmp_path / name) for name in ("tried", "retried", "hog"))
+    # The link leads to the neighbour while it lives, which is until its victim has started again.
+    link = f"os.path.islink({hog!r}) or os.symlink(f'/proc/{{os.getpid()}}', {hog!r})"
+    greedy = gpu.send(SMALL, candidate("return x + x", init=f"{link}\n{waits_for(retried)}"))
+    top = f"open({retried!r} if os.path.exists({tried!r}) else {tried!r}, 'w')"
+    forward = f"if os.path.exists({hog!r}):\n    {when_crowded}\nreturn x * 2"
+    try:
+        wait_for(hog)
+        gpu.set_free_bytes(free_bytes)
+        victim = gpu.send(SMALL, candidate(forward, top=top), timeout=2)
+        wait_for(retried)
+    finally:
+        gpu.set_free_bytes(FREE_BYTES)
+        Path(retried).touch()
+    assert is_right(gpu.gate.result(victim)) and is_right(gpu.gate.result(greedy))
+
+
+def test_what_fails_alone_too_is_rejected_and_a_broken_reference_is_named(gpu):
+    numbers = [
+        gpu.send(SMALL, candidate("return torch.empty(1 << 45)")),
+        gpu.send(reference("return x @ x"), candidate("return x")),
+        gpu.send(reference("os._exit(7)"), candidate("return x")),
+    ]
+    greedy, raising, exiting = map(gpu.gate.result, numbers)
+    assert greedy.rules() == {"candidate-failed"}
+    assert "Model.forward fails" in raising["error"]
+    assert "exited with status 7" in exiting["error"]
