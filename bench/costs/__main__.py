@@ -11,8 +11,9 @@ import tempfile
 from pathlib import Path
 
 from analyzer import measure_analysis
+from batches import measure_batches, measure_builds, measure_memory
 from launches import measure_loop, measure_start, measure_threads
-from pytorch import measure_pytorch
+from pytorch import measure_generate, measure_pytorch
 from setting import BENCH, Setting
 
 PARTS = {
@@ -20,7 +21,11 @@ PARTS = {
     "loop": measure_loop,
     "threads": measure_threads,
     "pytorch": measure_pytorch,
+    "generate": measure_generate,
     "analyze": measure_analysis,
+    "batch": measure_batches,
+    "builds": measure_builds,
+    "memory": measure_memory,
 }
 SKIPPED = 77
 
@@ -36,6 +41,7 @@ def main() -> int:
     built = BENCH.parent / "build/bin/gaia-trace"
     parser.add_argument("--tool", default=str(built) if built.exists() else "gaia-trace")
     parser.add_argument("--rounds", type=int, default=7, help="turns for each mode")
+    parser.add_argument("--device", choices=("cuda", "cpu"), default="cuda", help="for gate")
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"of {', '.join(PARTS)}")
     arguments = parser.parse_args()
     parts = arguments.parts or list(PARTS)
@@ -45,16 +51,18 @@ def main() -> int:
         parser.error("--rounds needs a positive number")
     if (tool := shutil.which(arguments.tool)) is None:
         parser.error(f"cannot run {arguments.tool}: build it, or name it with --tool")
-    if parts != ["analyze"]:
+    without_gpu = {"analyze", "batch", "memory"} if arguments.device == "cpu" else {"analyze"}
+    if set(parts) - without_gpu:
         if not (gpu := gpu_name()):
-            print("overhead: skipped: no NVIDIA GPU; only `analyze` needs none", file=sys.stderr)
+            others = "`analyze` needs none, nor do `batch` and `memory` with --device cpu"
+            print(f"overhead: skipped: no NVIDIA GPU; {others}", file=sys.stderr)
             return SKIPPED
         if not shutil.which("nvcc"):
             parser.error("nvcc is not on PATH")
         print(f"{gpu}; medians of {arguments.rounds} rounds")
 
     with tempfile.TemporaryDirectory() as work:
-        setting = Setting(Path(tool).resolve(), Path(work), arguments.rounds)
+        setting = Setting(Path(tool).resolve(), Path(work), arguments.rounds, arguments.device)
         for part in parts:
             PARTS[part](setting)
     return 1 if setting.missed else 0

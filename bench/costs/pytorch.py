@@ -1,4 +1,4 @@
-"""What tracing costs do_bench.py. Several processes of each mode stay alive and take turns."""
+"""What tracing costs PyTorch programs. Several processes of each mode stay alive and take turns."""
 
 import subprocess
 import sys
@@ -12,14 +12,14 @@ PROCESSES = 3
 
 
 class Worker:
-    def __init__(self, setting: Setting, mode: str, number: int) -> None:
-        self.mode = mode
-        self._errors = setting.work / f"pytorch{number}.{mode}.stderr"
-        program = [sys.executable, str(BENCH / "do_bench.py")]
+    def __init__(self, setting: Setting, script: str, mode: str, number: int) -> None:
+        self.mode, self._script = mode, script
+        self._errors = setting.work / f"{script}{number}.{mode}.stderr"
+        program = [sys.executable, str(BENCH / f"{script}.py")]
         option = ["--profiler"] if mode == "profiler" else []
         with self._errors.open("w") as errors:
             self._process = subprocess.Popen(
-                [*pinned(12), *setting.traced(mode, f"pytorch{number}"), *program, *option],
+                [*pinned(12), *setting.traced(mode, f"{script}{number}"), *program, *option],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=errors,
@@ -31,7 +31,7 @@ class Worker:
 
     def answer_us(self) -> float:
         line = self._process.stdout.readline() if self._process.stdout else ""
-        if not line.startswith("do_bench: "):
+        if not line.startswith(f"{self._script}: "):
             fail(f"the {self.mode} run gave no figure:\n{self._errors.read_text()}")
         return float(line.split()[1])
 
@@ -44,8 +44,8 @@ class Worker:
             fail(f"the {self.mode} run ended with status {status}:\n{self._errors.read_text()}")
 
 
-def measure_pytorch(setting: Setting) -> None:
-    workers = [Worker(setting, mode, number) for number in range(PROCESSES) for mode in MODES]
+def median_us(setting: Setting, script: str, modes: tuple[str, ...]) -> dict[str, float]:
+    workers = [Worker(setting, script, mode, n) for n in range(PROCESSES) for mode in modes]
     # They warm up together.
     for worker in workers:
         worker.ask()
@@ -60,8 +60,18 @@ def measure_pytorch(setting: Setting) -> None:
         worker.dismiss()
     for worker in workers:
         worker.check_ending()
+    return {mode: median(values) for mode, values in figures.items()}
 
-    us = {mode: median(values) for mode, values in figures.items()}
+
+def measure_generate(setting: Setting) -> None:
+    us = median_us(setting, "generate", ("bare", "cupti"))
+    ratio = us["cupti"] / us["bare"]
+    figure = f"{us['cupti'] / 1000:.0f} ms  {ratio:.2f}x"
+    setting.report("transformers' generate, cupti", figure, "1.15x", ratio <= 1.15)
+
+
+def measure_pytorch(setting: Setting) -> None:
+    us = median_us(setting, "do_bench", MODES)
     targets = {
         "light": ("1.15x", us["light"] <= 1.15 * us["bare"]),
         "cupti": ("the profiler", us["cupti"] < us["profiler"]),
@@ -69,4 +79,4 @@ def measure_pytorch(setting: Setting) -> None:
     for mode in MODES:
         figure = f"{us[mode]:.0f} us  {us[mode] / us['bare']:.2f}x"
         setting.report(f"PyTorch do_bench, {mode}", figure, *targets.get(mode, ()))
-    setting.report_size("do_bench", "pytorch0")
+    setting.report_size("do_bench", "do_bench0")

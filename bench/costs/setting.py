@@ -15,6 +15,7 @@ class Setting:
     tool: Path
     work: Path
     rounds: int
+    device: str  # on which `gate` runs
     missed: list[str] = field(default_factory=list)
 
     def traced(self, mode: str, name: str = "run") -> list[str]:
