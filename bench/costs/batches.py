@@ -18,7 +18,7 @@ from typing import Any
 from candidates import Pair, write_pairs
 from setting import Setting, fail
 
-CANDIDATES, REFERENCES, ONE_AT_A_TIME = 60, 20, 4
+CANDIDATES, REFERENCES, ONE_AT_A_TIME, BUILDS = 60, 20, 4, 8
 LONG_BATCH, SETTLED_AFTER, SAMPLED = 500, 100, 50
 _PROBE_SECONDS = 0.002
 # A shorter gap is the probe waiting for a core.
@@ -150,8 +150,12 @@ def _compare_with_single(setting: Setting, pairs: list[Pair], full: Batch) -> No
 
 def measure_builds(setting: Setting) -> None:
     """Against the same builds side by side with no gate, which only the cores limit."""
-    pairs = write_pairs(setting.work / "inline", "inline", len(os.sched_getaffinity(0)) // 2)
-    variables = {**os.environ, "TORCH_EXTENSIONS_DIR": str(setting.work / "extensions")}
+    pairs = write_pairs(setting.work / "inline", "inline", BUILDS)
+    variables = {
+        **os.environ,
+        "PATH": os.pathsep.join([*os.get_exec_path(), os.path.dirname(sys.executable)]),
+        "TORCH_EXTENSIONS_DIR": str(setting.work / "extensions"),
+    }
     start = time.monotonic()
     builds = [subprocess.Popen([sys.executable, pair.candidate], env=variables) for pair in pairs]
     if any([build.wait() for build in builds]):

@@ -94,6 +94,30 @@ def test_a_build_in_a_candidates_turn_keeps_nobody_from_timing(gpu, tmp_path, pl
     assert is_right(gpu.gate.result(slow))
 
 
+@pytest.mark.parametrize(
+    ("top", "forward", "is_alone"),
+    [
+        ("", "with contextlib.suppress(Exception): torch.cuda.Event(enable_timing=True)", True),
+        ("", "with contextlib.suppress(Exception): torch.cuda.Event()", False),
+        ("torch.backends.cudnn.benchmark = True", "", True),
+    ],
+    ids=["an event with timing", "one without", "cuDNN's benchmark"],
+)
+def test_an_autotuner_has_the_gpu_alone(gpu, top, forward, is_alone):
+    # Nobody can come into the room of one who is alone. The exception ends the job at once.
+    room = f"os.open('/tmp/gaia-trace-{gpu.uuid.hex}-room.lock', os.O_RDONLY)"
+    look = f"fcntl.flock({room}, fcntl.LOCK_SH | fcntl.LOCK_NB)"
+    source = candidate(f"{forward}\n{look}\n1 / 0", top=f"import contextlib, fcntl\n{top}")
+    report = gpu.gate.result(gpu.send(SMALL, source))
+    assert ("BlockingIOError" if is_alone else "ZeroDivisionError") in report["feedback"]
+
+
+def test_an_import_and_a_constructor_may_tune(gpu):
+    tune = "with contextlib.suppress(Exception): torch.cuda.Event(True)"
+    source = candidate("return x + x", init=tune, top=f"import contextlib\n{tune}")
+    assert is_right(gpu.gate.result(gpu.send(SMALL, source)))
+
+
 def test_a_large_problem_has_the_gpu_alone(gpu, tmp_path):
     def calls(name):
         return candidate(f"{notes(tmp_path / 'calls', repr(name))}\nreturn x + x")

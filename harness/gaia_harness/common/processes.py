@@ -109,19 +109,13 @@ def command_of(pid: int) -> bytes:
 
 
 @contextlib.contextmanager
-def stopped(pids: list[int]) -> Iterator[None]:
-    """They stand still within the block. Their children go on."""
-
-    def send(number: int) -> None:
-        for pid in pids:
-            with contextlib.suppress(ProcessLookupError):
-                os.kill(pid, number)
-
-    send(signal.SIGSTOP)
+def stopped(pid: int) -> Iterator[None]:
+    """It stands still within the block, and its children go on. It must not have been reaped."""
+    os.kill(pid, signal.SIGSTOP)
     try:
         yield
     finally:
-        send(signal.SIGCONT)
+        os.kill(pid, signal.SIGCONT)
 
 
 def end_child(pid: int) -> Remains:

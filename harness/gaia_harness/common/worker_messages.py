@@ -29,8 +29,13 @@ class WaitingForTurn(Message):
 
 
 @dataclass(frozen=True)
+class WaitingToTune(Message):
+    """May come before any reply: the model is about to time its kernels. A Turn answers it."""
+
+
+@dataclass(frozen=True)
 class Turn(Message):
-    """Lets a worker at the GPU. It answers with Loaded."""
+    """Lets a worker at the GPU. It answers the first with Loaded."""
 
 
 @dataclass(frozen=True)

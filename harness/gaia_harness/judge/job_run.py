@@ -57,14 +57,15 @@ class JobRun:
         if not self._admits_candidate(problem):
             return
         code = self._references.open(self._job, problem)
-        failure = self._start_workers(Construct(code.constructor_arguments, code.flags))
-        # The workers construct their models meanwhile.
+        construction = Construct(code.constructor_arguments, code.flags)
+        failure = self._start_candidate(construction) if self._workers else None
+        # The candidate constructs its model meanwhile.
         self._references.reference(workloads[0])
         loaded: dict[Role, Loaded] = {}
         try:
             if failure:
                 raise failure
-            loaded = self._await_workers()
+            loaded = self._await_workers(construction) if self._workers else {}
         finally:
             # A broken reference is the graver news, even if the candidate has failed.
             is_flat = Role.CANDIDATE in loaded and loaded[Role.CANDIDATE].is_flat
@@ -98,24 +99,30 @@ class JobRun:
             return False
         return True
 
-    def _start_workers(self, request: Construct) -> WorkerFailure | None:
+    def _start_candidate(self, construction: Construct) -> WorkerFailure | None:
         if self._assignment.build_timed_out:
             seconds = self._job.options.build_timeout
             return WorkerFailure(Role.CANDIDATE, Stage.BUILD, FailureKind.HUNG, seconds=seconds)
+        candidate = self._workers[Role.CANDIDATE]
         try:
-            for role, worker in self._workers.items():
-                worker.grant_turn()
-                poison = FIRST_POISON if role is Role.CANDIDATE else None
-                worker.request(replace(request, poison=poison))
+            candidate.grant_turn()
         except WorkerFailure as failure:
             return failure
+        candidate.request(replace(construction, poison=FIRST_POISON))
         return None
 
-    def _await_workers(self) -> dict[Role, Loaded]:
-        loaded = {}
-        for role, worker in self._workers.items():
-            loaded[role] = worker.reply(Stage.BUILD, Loaded, slow=True)
-            worker.reply(Stage.CONSTRUCT, Constructed)
+    def _await_workers(self, construction: Construct) -> dict[Role, Loaded]:
+        """The baseline is idle whenever the candidate is awaited, which may then give way."""
+        candidate, baseline = self._workers[Role.CANDIDATE], self._workers[Role.BASELINE]
+        loaded = {Role.CANDIDATE: candidate.reply(Stage.BUILD, Loaded, slow=True)}
+        try:
+            baseline.grant_turn()
+            baseline.request(construction)
+            loaded[Role.BASELINE] = baseline.reply(Stage.BUILD, Loaded, slow=True)
+            baseline.reply(Stage.CONSTRUCT, Constructed)
+        finally:
+            # If both fail, the candidate's failure is the one to tell.
+            candidate.reply(Stage.CONSTRUCT, Constructed)
         return loaded
 
     def _emit_graph(self, calibrated: CalibratedReference) -> None:

@@ -82,8 +82,8 @@ class Judge:
         job = assignment.job
         channels = map(Channel.adopt, self._server.take_descriptors())
         workers = {
-            role: RemoteWorker(role, assignment.pids, channel, job, self._turns)
-            for role, channel in zip(assignment.pids, channels, strict=True)
+            role: RemoteWorker(role, pid, channel, job, self._turns)
+            for (role, pid), channel in zip(assignment.pids.items(), channels, strict=True)
         }
         watch = MemoryWatch(self._device)
         job_run = JobRun(assignment, workers, self._references, self._turns, self._progress)

@@ -10,7 +10,15 @@ from ..common.codec import M, MalformedMessage, Message
 from ..common.compilers import CompilerWatch
 from ..common.job import Job
 from ..common.vocabulary import Role, Stage, Word
-from ..common.worker_messages import Exit, PickledRequest, Raised, Request, Turn, WaitingForTurn
+from ..common.worker_messages import (
+    Exit,
+    PickledRequest,
+    Raised,
+    Request,
+    Turn,
+    WaitingForTurn,
+    WaitingToTune,
+)
 from .turns import Turns
 
 # Also the longest that a build keeps another gate from timing, once it has been seen.
@@ -53,13 +61,9 @@ class WorkerFailure(Exception):
 
 
 class RemoteWorker:
-    """`team` is the processes of all the job's workers."""
-
-    def __init__(
-        self, role: Role, team: dict[Role, int], channel: Channel, job: Job, turns: Turns
-    ) -> None:
-        self.role, self.pid = role, team[role]
-        self._team, self._turns = team, turns
+    def __init__(self, role: Role, pid: int, channel: Channel, job: Job, turns: Turns) -> None:
+        self.role, self.pid = role, pid
+        self._turns = turns
         self.has_run_out_of_memory = False
         self._channel = channel
         self._job, self._options = job, job.options
@@ -85,7 +89,11 @@ class RemoteWorker:
 
     def reply(self, stage: Stage, expected: type[M], slow: bool = False) -> M:
         try:
-            message = self._await(stage, expected, slow)
+            message = self._await(stage, (expected, Raised, WaitingToTune), slow)
+            if isinstance(message, WaitingToTune):
+                with self._turns.alone_if_not_yet():
+                    self._send(Turn())
+                    message = self._await(stage, (expected, Raised), slow)
         except EOFError:
             # Freeing a GPU's memory can take longer still, but the command line is gone by then.
             has_died = self._ends_within(_DYING_SECONDS) or not processes.command_of(self.pid)
@@ -122,12 +130,12 @@ class RemoteWorker:
         with contextlib.suppress(OSError):
             self._channel.send(message)
 
-    def _await(self, stage: Stage, expected: type[Message], slow: bool) -> Message:
+    def _await(self, stage: Stage, expected: tuple[type[Message], ...], slow: bool) -> Message:
         start = time.monotonic()
         limit = self._options.build_timeout if slow else self._options.timeout
         longest = max(limit, self._options.build_timeout)
         watch = CompilerWatch(self.pid, self._job, self.role, limit)
-        while (message := self._channel.poll(_LIVENESS_SECONDS, expected, Raised)) is None:
+        while (message := self._channel.poll(_LIVENESS_SECONDS, *expected)) is None:
             if not processes.is_alive(self.pid):
                 raise EOFError
             watch.look()
@@ -142,7 +150,7 @@ class RemoteWorker:
         return message
 
     def _give_way_while_building(self, watch: CompilerWatch) -> float:
-        """Lets others time while the compiler goes on. Gives the seconds that the workers stood.
+        """Lets others time while the compiler goes on. Gives the seconds that the worker stood.
 
         Not the baseline's compiler: a stopped baseline may hold a lock of the caches they share.
         """
@@ -150,7 +158,7 @@ class RemoteWorker:
         if not is_building or not self._turns.is_awaited():
             return 0
         start = time.monotonic()
-        with processes.stopped(list(self._team.values())):
+        with processes.stopped(self.pid):
             # If it has ended meanwhile, the candidate may have begun to use the GPU.
             if watch.has_running_program():
                 self._turns.give_way()

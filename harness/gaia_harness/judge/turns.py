@@ -79,6 +79,9 @@ class Turns:
             self._lock("room", fcntl.LOCK_SH)
             self._lock("door", fcntl.LOCK_UN)
 
+    def alone_if_not_yet(self) -> contextlib.AbstractContextManager[object]:
+        return contextlib.nullcontext() if self._is_alone else self.alone()
+
     def _enter(self) -> None:
         self._lock("door", fcntl.LOCK_EX)
         self._lock("room", fcntl.LOCK_SH)

@@ -129,10 +129,12 @@ class Server:
         return Child(pid, ours)
 
     def _judge_of(self, gpu: Gpu, seat: Seat) -> Child:
+        def judge(channel: Channel) -> None:
+            _build_references_in(seat.view_root.with_name("extensions"))
+            run_judge(channel, self._device, self._timing_cores)
+
         if seat.judge is None:
-            seat.judge = self._fork(
-                gpu, lambda channel: run_judge(channel, self._device, self._timing_cores)
-            )
+            seat.judge = self._fork(gpu, judge)
         return seat.judge
 
     def _start_worker(self, gpu: Gpu, job: Job, role: Role) -> WorkerChild:
@@ -284,6 +286,14 @@ class Server:
         if isinstance(result, Result):
             result.settings["confinement"] = self._confinement.describe()
         self._tool.send(JobFinished(open_job.number, result, gpu.uuid))
+
+
+def _build_references_in(folder: Path) -> None:
+    """PyTorch knows an extension by its name alone, so two judges must not share the folder."""
+    os.environ["TORCH_EXTENSIONS_DIR"] = str(folder)
+    # Of a judge that was killed while it built.
+    for lock in folder.glob("*/lock"):
+        lock.unlink()
 
 
 def _for_the_user(work: Path, text: str) -> str:

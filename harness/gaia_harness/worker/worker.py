@@ -56,6 +56,7 @@ from ..common.worker_messages import (
     ReleaseMemory,
     Turn,
     WaitingForTurn,
+    WaitingToTune,
     WeightsDescribed,
 )
 from ..problems.extensions import is_extension
@@ -67,6 +68,7 @@ from .held_model import HeldModel
 from .output_reuse import find_reused
 from .shared_inputs import SharedInputs
 from .stopwatch import ModelCall, Stopwatch, StopwatchFactory, shim_stopwatch
+from .tuning import TuningWatch
 
 _CACHE_VARIABLES = {
     "TORCH_EXTENSIONS_DIR": "extensions",
@@ -129,9 +131,11 @@ class Worker:
     ) -> None:
         self._judge, self._job, self._device, self._stopwatch = judge, job, device, stopwatch
         self._held = HeldModel(job, role, device)
+        self._tuning = TuningWatch(self._wait_to_tune)
         self._flags, self._timers = flags.read_flags(), flags.read_timers()
         self._pid = os.getpid()
         self._has_turn = False
+        self._early_request: PickledRequest | None = None
         self._loan = CacheLoan(device)
         self._shared_inputs = SharedInputs(device)
         self._stream: Any = None
@@ -142,7 +146,8 @@ class Worker:
         self._wait_for_turn()
         while True:
             self._judge.send(reply)
-            request = self._judge.receive(PickledRequest, Exit)
+            request = self._early_request or self._judge.receive(PickledRequest, Exit)
+            self._early_request = None
             if not isinstance(request, PickledRequest):
                 return
             reply = self._attempt(functools.partial(self._carry_out, request))
@@ -199,6 +204,13 @@ class Worker:
             self._judge.send(WaitingForTurn())
             self._judge.receive(Turn)
 
+    def _wait_to_tune(self) -> None:
+        self._wait_for_turn()
+        self._judge.send(WaitingToTune())
+        # The first request is sent while the file is still being imported.
+        while isinstance(message := self._judge.receive(Turn, PickledRequest), PickledRequest):
+            self._early_request = message
+
     def _load(self) -> Loaded:
         """Imports the file. That needs no GPU, and waits for its turn if it does touch one."""
         initialise = torch.cuda._lazy_init
@@ -210,7 +222,8 @@ class Worker:
         if self._device.is_gpu:
             os.environ.setdefault("TORCH_CUDA_ARCH_LIST", compute_capability())
             torch.cuda._lazy_init = initialise_in_turn
-        self._held.import_file()
+        with self._tuning.watching():
+            self._held.import_file()
         self._wait_for_turn()
         torch.cuda._lazy_init = initialise
         self._device.open()
@@ -226,7 +239,8 @@ class Worker:
         inherited = {n: value for n, value in request.reference_flags.items() if n not in own}
         flags.set_flags(inherited)
         self._flags.update(inherited)
-        return self._held.construct(request)
+        with self._tuning.watching():
+            return self._held.construct(request)
 
     def _load_weights(self, request: LoadWeights) -> None:
         block = self._shared_inputs.block(request.block)
@@ -348,6 +362,7 @@ class Worker:
         """Gives the seconds until it returned."""
         conditions, inspector = call.request.conditions, self._held.inspector
         with (
+            self._tuning.watching(call.tensors),
             poisoned(conditions.poison, self._device),
             inspector if conditions.inspected else contextlib.nullcontext(),
             call.products if conditions.counts_products else contextlib.nullcontext(),
