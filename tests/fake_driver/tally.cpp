@@ -3,7 +3,7 @@
 #include <cstdlib>
 #include <sstream>
 
-#include "tests/fake_driver/lasting_file.h"
+#include "tests/support/lasting_file.h"
 
 namespace fake {
 

@@ -9,8 +9,8 @@
 #include <filesystem>
 #include <span>
 
-#include "tests/fake_driver/lasting_file.h"
 #include "tests/programs/common/gpu.h"
+#include "tests/support/lasting_file.h"
 
 namespace {
 
