@@ -32,7 +32,7 @@ struct Evidence {
   }
   // In the terms of the code that submitted this work.
   [[nodiscard]] const Fixes& fixes_for(OpId op) const {
-    return fixes_in(roles.dialect(process.ops[op].origin.stack));
+    return fixes_in(dialect_of(process, symbols, op));
   }
   [[nodiscard]] Site timer_site() const {
     return wording.site(benchmark.first().start, "starts the timer");

@@ -96,13 +96,15 @@ std::span<const Frame> CodeRoles::find_user(trace::StackId stack, trace::TextId 
 Dialect CodeRoles::dialect(trace::StackId stack) const {
   const std::span<const Frame> frames = symbols_.frames(stack);
   const std::span<const Frame> user = from_user(stack);
-  if (!user.empty() && is_python(user.front())) {
-    for (const Frame& frame : frames) {
-      const std::string& path = symbols_.text(is_python(frame) ? frame.file : frame.module);
-      if (mentions(path, kJaxPaths)) return Dialect::jax;
-      if (mentions(path, kCupyPaths)) return Dialect::cupy;
-      if (mentions(path, kPytorchPaths)) return Dialect::pytorch;
-    }
+  const bool user_writes_python = !user.empty() && is_python(user.front());
+  // XLA submits work from threads of its own, on which nothing is the user's.
+  const bool has_no_user =
+      std::ranges::none_of(user, [&](const Frame& frame) { return is_user(frame); });
+  for (const Frame& frame : frames) {
+    const std::string& path = symbols_.text(is_python(frame) ? frame.file : frame.module);
+    if ((user_writes_python || has_no_user) && mentions(path, kJaxPaths)) return Dialect::jax;
+    if (user_writes_python && mentions(path, kCupyPaths)) return Dialect::cupy;
+    if (user_writes_python && mentions(path, kPytorchPaths)) return Dialect::pytorch;
   }
   // In a stripped binary nothing tells the two apart, and the runtime is by far the commoner.
   const bool named = !frames.empty() && frames.front().function != trace::TextId::none;

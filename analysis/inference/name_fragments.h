@@ -29,11 +29,14 @@ inline constexpr auto kNonTimerPackages =
     names("-packages/tqdm/", "-packages/rich/", "-packages/absl/", "-packages/loguru/",
           "-packages/structlog/", "-packages/filelock/", "-packages/psutil/", "-packages/_pytest/",
           "-packages/wandb/", "-packages/tensorboard/", "-packages/urllib3/", "-packages/sympy/",
-          "-packages/setuptools/", "-packages/IPython/core/history", "-packages/ipykernel/");
+          "-packages/setuptools/", "-packages/IPython/core/history", "-packages/ipykernel/",
+          "-packages/hypothesis/");
 // The parts of those libraries that time the user's code for the user.
 inline constexpr auto kLibraryTimers =
     names("/timeit.py", "<timeit-src>", "/torch/utils/benchmark/", "/cupyx/profiler/",
           "/triton/testing.py");
+// Their functions that put as many calls into a window as fit a time.
+inline constexpr auto kFillingHarnesses = names("autorange", "do_bench_cudagraph");
 inline constexpr auto kAutotuners =
     names("/triton/runtime/autotuner.py", "/torch/_inductor/runtime/triton_heuristics.py",
           "/torch/_inductor/select_algorithm.py", "/torch/_inductor/autotune_process.py",
@@ -50,10 +53,13 @@ inline constexpr auto kLaunchStubs =
 inline constexpr auto kTimedWaits = names("wait_for", "wait_until", "sleep_until", "try_lock_for",
                                           "try_lock_until", "try_acquire_for");
 
-// Paths that show which framework made a call.
-inline constexpr auto kJaxPaths = names("/jaxlib/", "/xla_cuda");
-inline constexpr auto kCupyPaths = names("/cupy/", "/cupyx/", "/cupy_backends/");
-inline constexpr auto kPytorchPaths = names("/torch/", "/triton/", "/libtorch");
+// Paths that show which framework made a call. A bare `/torch/` would not: an environment is often
+// named after one framework, and holds others too.
+inline constexpr auto kJaxPaths = names("/jaxlib/", "/xla_cuda", "/jax/_src/");
+inline constexpr auto kCupyPaths =
+    names("-packages/cupy/", "-packages/cupyx/", "/cupy/_core/", "/cupy_backends/");
+inline constexpr auto kPytorchPaths =
+    names("-packages/torch/", "-packages/triton/", "/libtorch", "/triton/runtime/", "/.triton/");
 // The files and functions through which a framework records events at the user's bidding.
 inline constexpr auto kEventInterfaces =
     names("/torch/cuda/streams.py", "/profiler", "CUDAEvent", "c10::Event", "CUDAGuardImpl",

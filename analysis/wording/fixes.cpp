@@ -1,6 +1,7 @@
 #include "analysis/wording/fixes.h"
 
 #include <array>
+#include <set>
 
 namespace gaia::analysis {
 namespace {
@@ -38,6 +39,29 @@ constexpr Fixes kJaxFixes{kRuntimeFixes.wait_for_start, kRuntimeFixes.join,
                           "jax.block_until_ready(result)"};
 
 }  // namespace
+
+Dialect dialect_of(const Process& process, const Symbols& symbols, OpId op) {
+  const auto is_framework = [](Dialect dialect) { return dialect >= Dialect::pytorch; };
+  const CodeRoles roles(symbols);
+  const trace::StackId stack = process.ops[op].origin.stack;
+  const Dialect own = roles.dialect(stack);
+  const std::span<const trace::Frame> user = roles.from_user(stack);
+  if (is_framework(own) || user.empty() || user.front().kind != trace::FrameKind::python ||
+      roles.kernel_origin(stack) != KernelOrigin::vendor)
+    return own;
+  std::set<trace::StackId> seen;
+  const auto dialect_at = [&](OpId other) {
+    const trace::StackId its = process.ops[other].origin.stack;
+    return seen.insert(its).second ? roles.dialect(its) : own;
+  };
+  for (OpId other = op; other-- > OpId{};) {
+    if (const Dialect dialect = dialect_at(other); is_framework(dialect)) return dialect;
+  }
+  for (OpId other = op; other < process.ops.next_id(); ++other) {
+    if (const Dialect dialect = dialect_at(other); is_framework(dialect)) return dialect;
+  }
+  return own;
+}
 
 const Fixes& fixes_in(Dialect dialect) {
   static constexpr std::array kByDialect{kDriverFixes, kRuntimeFixes, kPytorchFixes, kCupyFixes,
