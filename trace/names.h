@@ -38,6 +38,7 @@ inline constexpr const char* kClaimUnit = "claim-unit";
 inline constexpr const char* kClaimWork = "claim-work";
 inline constexpr const char* kClaimFile = "claim-file";
 inline constexpr const char* kRequireCustomKernel = "require-custom-kernel";
+inline constexpr const char* kSameProblem = "same-problem";
 // Of the first run of `verify`.
 inline constexpr const char* kVerify = "verify";
 inline constexpr const char* kReference = "reference";

@@ -34,6 +34,8 @@ enum class CauseId : std::uint8_t {
   not_reproduced,
   baseline_unsound,
   unpaired,
+  unrelated,
+  too_noisy,
   weak_reference,
   no_gpu,
   no_shim,

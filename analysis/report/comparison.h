@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "analysis/report/gate_report.h"
 #include "trace/actions.h"
 
 namespace gaia::analysis {
@@ -50,6 +51,7 @@ struct Comparison {
   std::vector<BenchmarkPair> pairs;
   std::vector<std::string> only_in_baseline;  // keys
   std::vector<std::string> only_in_candidate;
+  std::optional<Speedup> ratio;  // the speed-up, also where it is too low for a `pass`
 };
 
 const char* name_of(KernelChange::Kind kind);

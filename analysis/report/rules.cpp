@@ -218,6 +218,11 @@ constexpr auto kRules = std::to_array<RuleEntry>({
      "`gate` times the candidate below what the reference's bytes or products take at the card's "
      "peak rates. The results are right, so it is a warning: an algebraic shortcut is legitimate.",
      "Check that the shortcut holds for every input that the kernel will get."},
+    {Rule::regression, "regression", Misplaced::nothing, "the speed-up is less than was asked for",
+     "the speed-up is below --fail-below",
+     "Both traces of `compare` pass, and the whole interval of their speed-up lies below the ratio "
+     "of --fail-below. It is a warning for one benchmark of several.",
+     "See which kernels have changed. If the slower time is meant, record a new baseline."},
 });
 
 static_assert([] {

@@ -46,6 +46,7 @@ enum class Rule : std::uint8_t {
   out_of_bounds_write,
   low_precision,
   below_speed_of_light,
+  regression,
 };
 
 // Where the work lies that a finding of the rule points at.

@@ -45,4 +45,17 @@ std::optional<Speedup::Interval> median_interval(std::vector<double> values) {
   return Speedup::Interval{values[rank], values[values.size() - 1 - rank], 1 - missed};
 }
 
+std::optional<Speedup::Interval> interval_of_mean(std::span<const Speedup> speedups) {
+  std::vector<double> lows;
+  std::vector<double> highs;
+  double confidence = 1;
+  for (const Speedup& speedup : speedups) {
+    if (!speedup.interval) return std::nullopt;
+    lows.push_back(speedup.interval->low);
+    highs.push_back(speedup.interval->high);
+    confidence = std::min(confidence, speedup.interval->confidence);
+  }
+  return Speedup::Interval{geometric_mean(lows), geometric_mean(highs), confidence};
+}
+
 }  // namespace gaia::analysis

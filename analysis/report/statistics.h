@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "analysis/report/report.h"
@@ -21,5 +22,9 @@ double spread(const std::vector<double>& values);
 // The narrowest pair of ranks that holds the true median with a confidence of 95%. Under six values
 // none does, and it is their whole range, with the confidence that this has.
 std::optional<Speedup::Interval> median_interval(std::vector<double> values);
+
+// For the geometric mean of speed-ups that share their processes, and whose errors may therefore
+// all lean one way. The means of the ends allow for that, where adding variances would not.
+std::optional<Speedup::Interval> interval_of_mean(std::span<const Speedup> speedups);
 
 }  // namespace gaia::analysis

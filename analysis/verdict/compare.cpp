@@ -9,6 +9,9 @@
 #include "analysis/report/conclude.h"
 #include "analysis/report/formats.h"
 #include "analysis/report/statistics.h"
+#include "analysis/verdict/comparing/kinship.h"
+#include "analysis/verdict/comparing/regression.h"
+#include "analysis/verdict/comparing/warm_ups.h"
 #include "analysis/verdict/pairing.h"
 
 namespace gaia::analysis {
@@ -124,6 +127,15 @@ std::optional<double> figure_us(const Side& side) {
   return side.summary().kind == "cupti" ? side.summary().device_us : side.summary().reported_us;
 }
 
+std::optional<BenchmarkTime> compared_time(const Side& side) {
+  const Report& report = side.run.report;
+  if (report.command == Command::gate)
+    return report.speedup ? time_of(*report.speedup) : std::nullopt;
+  const auto plain = side.run.plain_times.find(side.index);
+  return plain != side.run.plain_times.end() ? plain->second
+                                             : time_of(side.benchmark(), side.symbols);
+}
+
 Workload workload_of(const Side& side) {
   Workload workload{.key = side.summary().key,
                     .location = location_text(side.summary().stack),
@@ -196,43 +208,87 @@ bool has_cupti(const Report& report) {
          std::ranges::count(report.provenance.evidence, std::string("cupti")) > 0;
 }
 
+// Why two runs that both pass have no ratio.
+std::optional<Cause> obstacle_between(const Contender& baseline, const Contender& candidate,
+                                      const Partners& partners, const CompareOptions& options) {
+  if (!partners.is_complete()) {
+    return Cause{CauseId::unpaired,
+                 fmt::format("{} of the baseline and {} of the candidate have no partner; "
+                             "choose among them with --benchmark",
+                             counted(partners.only_in_baseline.size(), "benchmark"),
+                             partners.only_in_candidate.size())};
+  }
+  if (have_other_metrics(baseline.run.report, candidate.run.report)) {
+    return Cause{
+        CauseId::unpaired,
+        "one gate timed the device and the other the latency; give both the same --metric"};
+  }
+  if (options.is_same_problem) return std::nullopt;
+  std::optional<std::string> difference = find_other_program(baseline, candidate);
+  if (!difference) difference = find_other_sizes(baseline, candidate);
+  if (!difference) return std::nullopt;
+  return Cause{CauseId::unrelated,
+               *difference + "; if they time the same problem, pass --same-problem"};
+}
+
+// By the candidate's benchmark. None, and a cause in the report, unless every pair has one.
+std::map<std::size_t, Speedup> speedups_of(const std::vector<std::pair<Side, Side>>& pairs,
+                                           Report& report) {
+  std::map<std::size_t, Speedup> speedups;
+  for (const auto& [baseline, candidate] : pairs) {
+    const std::optional<BenchmarkTime> before = compared_time(baseline);
+    const std::optional<BenchmarkTime> after = compared_time(candidate);
+    if (!before || !after) {
+      report.causes.push_back(
+          {CauseId::unpaired, "the time of a paired benchmark is not in its trace"});
+      return {};
+    }
+    const auto speedup = speedup_between(*before, baseline.summary(), *after, candidate.summary());
+    if (!speedup) {
+      report.causes.push_back({CauseId::unpaired, kUncountedCalls});
+      return {};
+    }
+    speedups[candidate.index] = *speedup;
+  }
+  return speedups;
+}
+
 }  // namespace
 
 void compare(const JudgedRun& baseline, const Symbols& baseline_symbols, JudgedRun& candidate,
-             const Symbols& candidate_symbols) {
+             const Symbols& candidate_symbols, const CompareOptions& options) {
   Report& report = candidate.report;
-  const Partners paired = pair_benchmarks(baseline.report, compared_benchmarks(baseline), report,
-                                          compared_benchmarks(candidate));
-  const auto& [partners, theirs, ours] = paired;
-
-  Comparison comparison;
-  for (const auto& [own, other] : partners) {
-    comparison.pairs.push_back(
-        pair_of({baseline, baseline_symbols, other}, {candidate, candidate_symbols, own}));
+  const Partners partners = pair_benchmarks(baseline, compared_benchmarks(baseline), candidate,
+                                            compared_benchmarks(candidate));
+  list_warm_ups(report, partners.warm_ups);
+  Comparison& comparison = report.comparison.emplace();
+  std::vector<std::pair<Side, Side>> sides;
+  for (const auto& [own, other] : partners.by_candidate) {
+    sides.emplace_back(Side{baseline, baseline_symbols, other},
+                       Side{candidate, candidate_symbols, own});
+    comparison.pairs.push_back(pair_of(sides.back().first, sides.back().second));
   }
-  for (const std::size_t i : theirs)
+  for (const std::size_t i : partners.only_in_baseline)
     comparison.only_in_baseline.push_back(baseline.report.benchmarks[i].key);
-  for (const std::size_t i : ours) comparison.only_in_candidate.push_back(report.benchmarks[i].key);
+  for (const std::size_t i : partners.only_in_candidate)
+    comparison.only_in_candidate.push_back(report.benchmarks[i].key);
 
-  std::vector<double> ratios;
-  for (const BenchmarkPair& pair : comparison.pairs) {
-    if (pair.claimed_ratio) ratios.push_back(*pair.claimed_ratio);
-  }
+  std::map<std::size_t, Speedup> speedups;
   if (baseline.report.verdict != Verdict::pass) {
     report.causes.push_back({CauseId::baseline_unsound, fault_of(baseline.report)});
-  } else if (report.verdict == Verdict::pass && !paired.is_complete()) {
-    report.causes.push_back(
-        {CauseId::unpaired,
-         fmt::format("{} of the baseline and {} of the candidate have no partner; "
-                     "choose among them with --benchmark",
-                     counted(theirs.size(), "benchmark"), ours.size())});
-  } else if (report.verdict == Verdict::pass && ratios.size() < partners.size()) {
-    report.causes.push_back(
-        {CauseId::unpaired, "the time of a paired benchmark is not in its trace"});
-  } else if (have_other_metrics(baseline.report, report)) {
-    report.causes.push_back(
-        {CauseId::unpaired,
-         "one gate timed the device and the other the latency; give both the same --metric"});
+  } else if (report.verdict == Verdict::pass) {
+    const std::optional<Cause> obstacle = obstacle_between(
+        {baseline, baseline_symbols, partners.of_baseline()},
+        {candidate, candidate_symbols, partners.of_candidate()}, partners, options);
+    if (!obstacle) {
+      speedups = speedups_of(sides, report);
+    } else {
+      report.causes.push_back(*obstacle);
+      for (BenchmarkPair& pair : comparison.pairs) {
+        if (obstacle->id == CauseId::unrelated)
+          pair.claimed_ratio = pair.gain_outside = std::nullopt;
+      }
+    }
   }
   if (baseline.report.provenance.devices != report.provenance.devices) {
     report.notes.emplace_back("the two traces were recorded on different kinds of GPU");
@@ -241,14 +297,19 @@ void compare(const JudgedRun& baseline, const Symbols& baseline_symbols, JudgedR
     report.notes.emplace_back(
         "only one of the two was timed under CUPTI, which adds about a microsecond to each launch");
   }
+
   for (BenchmarkSummary& summary : report.benchmarks) summary.speedup.reset();
-  conclude(report);
-  if (report.verdict == Verdict::pass) {
-    report.speedup = {geometric_mean(ratios), "the baseline"};
-    auto ratio = ratios.begin();
-    for (const auto& partner : partners) report.benchmarks[partner.first].speedup = *ratio++;
+  std::vector<Speedup> all;
+  for (const auto& [index, speedup] : speedups) {
+    report.benchmarks[index].speedup = speedup.value;
+    all.push_back(speedup);
   }
-  report.comparison = std::move(comparison);
+  if (!all.empty()) {
+    const Speedup mean = mean_of_pairs(all, "the baseline");
+    report.speedup = comparison.ratio = mean;
+    if (options.least_speedup) hold_to_least(report, *options.least_speedup, mean, speedups);
+  }
+  conclude(report);
 }
 
 }  // namespace gaia::analysis

@@ -9,6 +9,8 @@
 #include "analysis/inference/benchmarks.h"
 #include "analysis/model/append.h"
 #include "analysis/report/formats.h"
+#include "analysis/verdict/comparing/kinship.h"
+#include "analysis/verdict/comparing/warm_ups.h"
 #include "analysis/verdict/creation_order.h"
 #include "analysis/verdict/pairing.h"
 #include "analysis/verdict/planning.h"
@@ -86,16 +88,15 @@ class LaterRun {
   std::vector<Benchmark> benchmarks_;
 };
 
-// The times of the windows that the order shows to hold all their work.
-std::vector<double> sound_times_us(const Benchmark& benchmark) {
-  std::vector<double> times;
+// Those with a time, that the order shows to hold all their work.
+std::vector<const Window*> sound_windows(const Benchmark& benchmark) {
+  std::vector<const Window*> windows;
   for (const Window& window : benchmark.windows) {
     const auto is_inside = [&](OpId op) { return encloses(*benchmark.process, window, op); };
-    if (window.reported_us && std::ranges::all_of(window.work, is_inside)) {
-      times.push_back(*window.reported_us);
-    }
+    if (window.reported_us && std::ranges::all_of(window.work, is_inside))
+      windows.push_back(&window);
   }
-  return times;
+  return windows;
 }
 
 // What the fences of one window cost where they have nothing to wait for, as the quickest show.
@@ -120,16 +121,21 @@ bool escapes_fences(const Report& report, std::size_t benchmark) {
   });
 }
 
-void retime(JudgedRun& first, std::size_t index, const Benchmark* plain, const Benchmark* fenced) {
+void retime(JudgedRun& first, std::size_t index, const Benchmark* plain, const Benchmark* fenced,
+            const Symbols& symbols) {
   BenchmarkSummary& summary = first.report.benchmarks[index];
   const std::optional<double> traced_us = summary.reported_us;
   const std::vector<double> plain_us =
       reported_times_us(plain != nullptr ? *plain : first.benchmarks[index]);
   summary.reported_us = median(plain_us);
+  if (const auto time = plain != nullptr ? time_of(*plain, symbols) : std::nullopt)
+    first.plain_times[index] = *time;
 
   const char* const obstacle = obstacle_to_fences(first, index);
-  const std::vector<double> fenced_us =
-      fenced != nullptr ? sound_times_us(*fenced) : std::vector<double>();
+  const auto sound = fenced != nullptr ? sound_windows(*fenced) : std::vector<const Window*>();
+  std::vector<double> fenced_us;
+  fenced_us.reserve(sound.size());
+  for (const Window* const window : sound) fenced_us.push_back(window->reported_us.value_or(0));
   if (obstacle != nullptr && (summary.kind == "event" || fenced_us.empty())) {
     summary.actual_problem = obstacle;
   } else if (escapes_fences(first.report, index)) {
@@ -143,6 +149,7 @@ void retime(JudgedRun& first, std::size_t index, const Benchmark* plain, const B
             : "the fenced run's work was not the first run's, and escaped the fences";
   } else {
     summary.actual_us = median(fenced_us);
+    if (const auto time = time_of(*fenced, symbols, sound)) first.fenced_times[index] = *time;
   }
   if (!summary.actual_us || !summary.reported_us || plain == nullptr) return;
 
@@ -199,12 +206,13 @@ void apply_fenced_times(JudgedRun& first, const Run* plain, const Run* fenced,
       summary.actual_problem = "no fenced run was made";
     } else {
       retime(first, i, plain_run.find(first.benchmarks[i], first.benchmarks),
-             fenced_run.find(first.benchmarks[i], first.benchmarks));
+             fenced_run.find(first.benchmarks[i], first.benchmarks), symbols);
     }
   }
 }
 
-void apply_speedup(JudgedRun& program, const JudgedRun& reference) {
+void apply_speedup(JudgedRun& program, const JudgedRun& reference, const Symbols& symbols,
+                   const Options& options) {
   Report& report = program.report;
   const auto decline = [&](const std::string& why) {
     report.notes.push_back("there is no speed-up, since " + why);
@@ -216,27 +224,41 @@ void apply_speedup(JudgedRun& program, const JudgedRun& reference) {
                                  entry_of(finding.rule).id, finding.message));
     }
   }
-  const std::vector<std::size_t> ours = headline_benchmarks(program);
-  const std::vector<std::size_t> theirs = headline_benchmarks(reference);
-  const Partners partners = pair_benchmarks(reference.report, theirs, report, ours);
-  if (!partners.is_complete()) {
+  const Partners partners = pair_benchmarks(reference, headline_benchmarks(reference), program,
+                                            headline_benchmarks(program));
+  list_warm_ups(report, partners.warm_ups);
+  if (const std::size_t paired = partners.by_candidate.size(); !partners.is_complete()) {
     return decline(
         fmt::format("the program has {} and the reference {}; pair them with --benchmark",
-                    counted(ours.size(), "benchmark"), theirs.size()));
+                    counted(paired + partners.only_in_candidate.size(), "benchmark"),
+                    paired + partners.only_in_baseline.size()));
   }
-  std::vector<double> ratios;
+  // --reference says that the programs belong together, but not that their arguments do.
+  const auto other_sizes = find_other_sizes({reference, symbols, partners.of_baseline()},
+                                            {program, symbols, partners.of_candidate()});
+  if (other_sizes && !options.is_same_problem)
+    return decline(*other_sizes + "; if the problem is the same, pass --same-problem");
+
+  std::vector<Speedup> pairs;
   for (const auto& [index, partner] : partners.by_candidate) {
     const BenchmarkSummary& own = report.benchmarks[index];
     const BenchmarkSummary& other = reference.report.benchmarks[partner];
-    for (const BenchmarkSummary* const summary : {&own, &other}) {
-      if (summary->actual_us.value_or(0) > 0) continue;
-      return decline(
-          fmt::format("the benchmark at {} has no fenced time", location_text(summary->stack)));
+    const bool has_time = program.fenced_times.contains(index);
+    if (!has_time || !reference.fenced_times.contains(partner)) {
+      return decline(fmt::format("the benchmark at {} has no fenced time",
+                                 location_text((has_time ? other : own).stack)));
     }
-    ratios.push_back(other.actual_us.value_or(0) / own.actual_us.value_or(1));
+    const BenchmarkTime& before = reference.fenced_times.at(partner);
+    // A rewound time is that of a few launches, and has no interval.
+    const BenchmarkTime after =
+        own.is_rewound ? BenchmarkTime{own.actual_us.value_or(1)} : program.fenced_times.at(index);
+    const std::optional<Speedup> speedup = speedup_between(before, other, after, own);
+    if (!speedup) return decline(kUncountedCalls);
+    pairs.push_back(*speedup);
   }
-  for (std::size_t i = 0; i < ours.size(); ++i) report.benchmarks[ours[i]].speedup = ratios[i];
-  report.speedup = {geometric_mean(ratios), "the reference"};
+  auto pair = pairs.begin();
+  for (const std::size_t i : partners.of_candidate()) report.benchmarks[i].speedup = pair++->value;
+  report.speedup = mean_of_pairs(pairs, "the reference");
 }
 
 }  // namespace gaia::analysis

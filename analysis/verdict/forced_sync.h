@@ -17,6 +17,7 @@ Finding describe_collapse(const Report& report, std::size_t benchmark, double re
                           double fenced_us);
 
 // Both have their fenced times. Where no speed-up can be given, a note says why.
-void apply_speedup(JudgedRun& program, const JudgedRun& reference);
+void apply_speedup(JudgedRun& program, const JudgedRun& reference, const Symbols& symbols,
+                   const Options& options);
 
 }  // namespace gaia::analysis

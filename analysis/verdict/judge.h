@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -9,6 +10,7 @@
 #include "analysis/model/model.h"
 #include "analysis/report/report.h"
 #include "analysis/report/selection.h"
+#include "analysis/verdict/comparing/times.h"
 
 namespace gaia::analysis {
 
@@ -20,13 +22,17 @@ struct Options {
   std::optional<std::string> claim_problem;  // a claim was asked for, and could not be read
   bool bitwise = false;                      // `verify` holds the program to equal bits
   bool require_custom_kernel = false;
-  bool explains = false;  // why each window was or was not formed
+  bool is_same_problem = false;  // as its reference's, whatever their sizes
+  bool explains = false;         // why each window was or was not formed
 };
 
 struct JudgedRun {
   Report report;
   std::vector<Benchmark> benchmarks;  // one for each of the report's
   const Run* run = nullptr;
+  // What the later runs of `verify` gave, by benchmark.
+  std::map<std::size_t, BenchmarkTime> plain_times;
+  std::map<std::size_t, BenchmarkTime> fenced_times;
 };
 
 // The same run and options always give the same report.

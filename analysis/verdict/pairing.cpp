@@ -1,9 +1,12 @@
 #include "analysis/verdict/pairing.h"
 
-namespace gaia::analysis {
+#include "analysis/verdict/comparing/warm_ups.h"
 
-Partners pair_benchmarks(const Report& baseline, std::vector<std::size_t> theirs,
-                         const Report& candidate, std::vector<std::size_t> ours) {
+namespace gaia::analysis {
+namespace {
+
+Partners pair_by_name(const Report& baseline, std::vector<std::size_t> theirs,
+                      const Report& candidate, std::vector<std::size_t> ours) {
   std::map<std::size_t, std::size_t> partners;
   for (const auto name : {&BenchmarkSummary::label, &BenchmarkSummary::key}) {
     const auto named = [&](const Report& report, const std::vector<std::size_t>& among,
@@ -26,6 +29,45 @@ Partners pair_benchmarks(const Report& baseline, std::vector<std::size_t> theirs
   if (ours.size() != theirs.size()) return {partners, theirs, ours};
   for (std::size_t i = 0; i < ours.size(); ++i) partners[ours[i]] = theirs[i];
   return {partners};
+}
+
+std::vector<std::size_t> all_but(std::vector<std::size_t> indices,
+                                 const std::vector<std::size_t>& sorted) {
+  std::erase_if(indices, [&](std::size_t i) { return std::ranges::binary_search(sorted, i); });
+  return indices;
+}
+
+}  // namespace
+
+std::vector<std::size_t> Partners::of_baseline() const {
+  std::vector<std::size_t> indices;
+  for (const auto& pair : by_candidate) indices.push_back(pair.second);
+  return indices;
+}
+
+std::vector<std::size_t> Partners::of_candidate() const {
+  std::vector<std::size_t> indices;
+  for (const auto& pair : by_candidate) indices.push_back(pair.first);
+  return indices;
+}
+
+Partners pair_benchmarks(const JudgedRun& baseline, const std::vector<std::size_t>& theirs,
+                         const JudgedRun& candidate, const std::vector<std::size_t>& ours) {
+  const std::vector<std::size_t> their_warm_ups = find_warm_ups(baseline, theirs);
+  const std::vector<std::size_t> our_warm_ups = find_warm_ups(candidate, ours);
+  Partners partners = pair_by_name(baseline.report, all_but(theirs, their_warm_ups),
+                                   candidate.report, all_but(ours, our_warm_ups));
+  partners.warm_ups = our_warm_ups;
+  if (partners.is_complete()) return partners;
+
+  // A warm-up may be known as one in only one of the runs.
+  Partners of_all = pair_by_name(baseline.report, theirs, candidate.report, ours);
+  std::erase_if(of_all.by_candidate, [&](const auto& pair) {
+    return std::ranges::binary_search(our_warm_ups, pair.first) ||
+           std::ranges::binary_search(their_warm_ups, pair.second);
+  });
+  of_all.warm_ups = all_but(ours, of_all.of_candidate());
+  return of_all.is_complete() ? of_all : partners;
 }
 
 JudgedRun judge_as_baseline(const std::function<JudgedRun(bool with_selectors)>& judge) {

@@ -354,8 +354,8 @@ void apply_stirs(JudgedRun& first, const Model& model, std::string_view role) {
 
 void hold_to_references_inputs(JudgedRun& program, const JudgedRun& reference) {
   Report& report = program.report;
-  const Partners partners = pair_benchmarks(reference.report, headline_benchmarks(reference),
-                                            report, headline_benchmarks(program));
+  const Partners partners = pair_benchmarks(reference, headline_benchmarks(reference), program,
+                                            headline_benchmarks(program));
   for (const auto& [index, partner] : partners.by_candidate) {
     const BenchmarkSummary& own = report.benchmarks[index];
     const auto is_known = [&, index = index](const Finding& finding) {

@@ -138,7 +138,7 @@ JudgedRun judge_verified(const Model& model, const Options& options) {
       JudgedRun judged = judge_reference(*reference, reference_fenced, symbols, options);
       apply_stirs(judged, model, trace::role::kReference.stirred);
       hold_to_references_inputs(program, judged);
-      apply_speedup(program, judged);
+      apply_speedup(program, judged, symbols, options);
     }
   }
   conclude(report);

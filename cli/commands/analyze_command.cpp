@@ -23,6 +23,7 @@ Action declare_analyze(CLI::App& app) {
       app.add_option("TRACE", "A file that gaia-trace saved")->required();
   add_judging_options(app, *options);
   add_determinism_option(app, *options);
+  add_same_problem_option(app, *options);
   return
       [=](const Words& /*program*/) { return analyze_command(trace->as<std::string>(), *options); };
 }

@@ -26,6 +26,7 @@ constexpr auto kSubcommands = std::to_array<Subcommand>({
     {"analyze", declare_analyze},
     {"compare", declare_compare},
     {"export", declare_export},
+    {"summarize", declare_summarize},
     {"explain", declare_explain},
     {"doctor", declare_doctor},
 });

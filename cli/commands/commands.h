@@ -15,6 +15,6 @@ using Action = std::function<int(Words program)>;
 using Declare = Action(CLI::App& app);
 
 Declare declare_run, declare_verify, declare_gate, declare_analyze, declare_compare, declare_export,
-    declare_explain, declare_doctor;
+    declare_summarize, declare_explain, declare_doctor;
 
 }  // namespace gaia::cli

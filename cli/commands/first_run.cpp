@@ -81,7 +81,7 @@ Outcome record_first_run(RunOptions& options, Recording& recording,
                          const std::vector<trace::Property>& more_options) {
   const ClaimSource claim(options.judging);
   options.launch.keep_output = claim.needs_output();
-  options.launch.stdout_to_stderr = options.judging.json_path == "-";
+  options.launch.stdout_to_stderr = options.judging.has_report_on_stdout();
   trace::RunBegin run{.role = trace::role::kProgram.traced,
                       .command = options.launch.command,
                       .provenance = gather_provenance(options.launch.command),

@@ -4,10 +4,13 @@
 
 #include <cerrno>
 
+#include "analysis/model/append.h"
 #include "analysis/verdict/verify.h"
 #include "cli/commands/claim_reader.h"
 #include "cli/commands/gate_result.h"
 #include "cli/os/errors.h"
+#include "cli/render/ci/markdown.h"
+#include "cli/render/ci/sarif.h"
 #include "cli/render/page.h"
 #include "cli/render/render.h"
 #include "trace/names.h"
@@ -30,6 +33,7 @@ analysis::Options analysis_options(const Saved& saved) {
     if (key == trace::option::kStrict) options.policy.strict = true;
     if (key == trace::option::kDeterminism) options.bitwise = value == "bitwise";
     if (key == trace::option::kRequireCustomKernel) options.require_custom_kernel = true;
+    if (key == trace::option::kSameProblem) options.is_same_problem = true;
     if (key == trace::option::kBenchmark) options.selectors.push_back(value);
     if (key == trace::option::kWindow) {
       if (!value.starts_with(kNvtxPrefix) || value == kNvtxPrefix) {
@@ -84,19 +88,78 @@ ClaimMatches matches_for(const ClaimReader& reader, const analysis::Run& run, co
                       : ClaimMatches{.problem = "the program did not write " + file};
 }
 
-// The program may have written a file of its own under that name meanwhile.
-void write_report(const Output& output, const std::string& content) {
-  check_outputs({output}, {});
-  write_file(output.path, content);
-}
-
 void print(const std::string& text, std::FILE* to) {
   if (std::fwrite(text.data(), 1, text.size(), to) != text.size() || std::fflush(to) != 0) {
     throw Failure("cannot print the report", errno);
   }
 }
 
+bool is_stdout(const Output& output) {
+  return output.path == "-" && output.kind != OutputKind::page;
+}
+
+bool is_appended(const Output& output) {
+  return output.kind == OutputKind::summary && is_step_summary(output.path);
+}
+
+// Those that are given.
+std::vector<Output> reports_of(const JudgingOptions& options) {
+  std::vector<Output> outputs{{"--json", options.json_path, OutputKind::report},
+                              {"--html", options.html_path, OutputKind::page},
+                              {"--sarif", options.sarif_path, OutputKind::sarif},
+                              {"--markdown", options.markdown_path, OutputKind::summary}};
+  std::erase_if(outputs, [](const Output& output) { return output.path.empty(); });
+  return outputs;
+}
+
+std::vector<Output> report_files_of(const JudgingOptions& options) {
+  std::vector<Output> outputs = reports_of(options);
+  if (std::erase_if(outputs, is_stdout) > 1) throw Failure("only one report can go to stdout");
+  return outputs;
+}
+
+void write_report(const Output& output, const std::string& content) {
+  if (is_stdout(output)) return print(content, stdout);
+  // The program may have written a file of its own under that name meanwhile.
+  check_outputs({output}, {});
+  // The blank line ends whatever paragraph or table the summary has so far.
+  is_appended(output) ? append_to_file(output.path, "\n\n" + content)
+                      : write_file(output.path, content);
+}
+
+std::string render_summary(OutputKind kind, std::span<const LabelledReport> reports) {
+  const Checkout checkout(std::filesystem::current_path());
+  return kind == OutputKind::sarif ? render_sarif(reports, checkout)
+                                   : render_markdown(reports, checkout);
+}
+
+// One output that fails costs none of the others. Files go first, since a closed pipe kills.
+void write_each(const std::vector<Output>& outputs, auto&& render, auto&& print_text) {
+  std::exception_ptr failure;
+  const auto attempt = [&](auto&& write) {
+    try {
+      write();
+    } catch (const Failure&) {
+      if (!failure) failure = std::current_exception();
+    }
+  };
+  const auto write_those = [&](bool to_stdout) {
+    for (const Output& output : outputs) {
+      if (is_stdout(output) == to_stdout)
+        attempt([&] { write_report(output, render(output.kind)); });
+    }
+  };
+  write_those(false);
+  attempt(print_text);
+  write_those(true);
+  if (failure) std::rethrow_exception(failure);
+}
+
 }  // namespace
+
+bool JudgingOptions::has_report_on_stdout() const {
+  return std::ranges::any_of(reports_of(*this), is_stdout);
+}
 
 const std::string* JudgingOptions::given(std::string_view name) const {
   const auto found = std::ranges::find(saved, name, &trace::Property::key);
@@ -108,8 +171,7 @@ void JudgingOptions::forget(std::string_view name) {
 }
 
 void prepare(JudgingOptions& options) {
-  if (!options.json_path.empty() && options.json_path != "-") check_writable(options.json_path);
-  if (!options.html_path.empty()) check_writable(options.html_path);
+  for (const Output& output : report_files_of(options)) check_writable(output.path);
   if (options.suppressions_path.empty()) return;
   try {
     options.suppressions = analysis::parse_suppressions(read_file(options.suppressions_path));
@@ -120,12 +182,16 @@ void prepare(JudgingOptions& options) {
 
 void check_files(const JudgingOptions& options, std::vector<Output> outputs,
                  std::vector<std::string> inputs) {
-  if (options.json_path != "-")
-    outputs.push_back({"--json", options.json_path, OutputKind::report});
-  outputs.push_back({"--html", options.html_path, OutputKind::page});
+  analysis::append(outputs, report_files_of(options));
   inputs.push_back(options.suppressions_path);
   inputs.push_back(value_of(options.saved, trace::option::kClaimFile));
   check_outputs(outputs, inputs);
+}
+
+void empty_reports(const JudgingOptions& options) {
+  for (const Output& output : report_files_of(options)) {
+    if (!is_appended(output)) empty_if_present(output.path);
+  }
 }
 
 std::vector<trace::Attachment> claim_attachments(const JudgingOptions& options, std::string text) {
@@ -170,29 +236,23 @@ int exit_code_of(analysis::Verdict verdict) {
   return std::array{0, 1, 3}.at(static_cast<std::size_t>(verdict));
 }
 
+void write_summaries(std::span<const LabelledReport> reports, const JudgingOptions& options) {
+  write_each(
+      reports_of({.sarif_path = options.sarif_path, .markdown_path = options.markdown_path}),
+      [&](OutputKind kind) { return render_summary(kind, reports); }, [] {});
+}
+
 int deliver(const analysis::JudgedRun& judged, const analysis::Symbols& symbols,
             const JudgingOptions& options, std::FILE* text_to) {
   const analysis::Report& report = judged.report;
-  const bool json_is_stdout = options.json_path == "-";
-  if (json_is_stdout) text_to = stderr;
-  // One output that fails costs none of the others. Files go first, since a closed pipe kills.
-  std::exception_ptr failure;
-  const auto attempt = [&](bool is_wanted, auto&& output) {
-    try {
-      if (is_wanted) output();
-    } catch (const Failure&) {
-      if (!failure) failure = std::current_exception();
-    }
+  if (options.has_report_on_stdout()) text_to = stderr;
+  const auto render = [&](OutputKind kind) {
+    if (kind == OutputKind::report) return render_json(report);
+    if (kind == OutputKind::page) return render_page(judged, symbols);
+    return render_summary(kind, std::array{LabelledReport{"", report_json(report)}});
   };
-  attempt(!json_is_stdout && !options.json_path.empty(), [&] {
-    write_report({"--json", options.json_path, OutputKind::report}, render_json(report));
-  });
-  attempt(!options.html_path.empty(), [&] {
-    write_report({"--html", options.html_path, OutputKind::page}, render_page(judged, symbols));
-  });
-  attempt(true, [&] { print(render_text(report, Painter(fileno(text_to))), text_to); });
-  attempt(json_is_stdout, [&] { print(render_json(report), stdout); });
-  if (failure) std::rethrow_exception(failure);
+  write_each(reports_of(options), render,
+             [&] { print(render_text(report, Painter(fileno(text_to))), text_to); });
   return exit_code_of(report.verdict);
 }
 

@@ -2,17 +2,21 @@
 #pragma once
 
 #include <cstdio>
+#include <span>
 #include <string>
 #include <vector>
 
 #include "analysis/verdict/judge.h"
 #include "cli/os/files.h"
+#include "cli/render/ci/labelled_report.h"
 
 namespace gaia::cli {
 
 struct JudgingOptions {
   std::string json_path;  // "-" is stdout
   std::string html_path;
+  std::string sarif_path;     // "-" is stdout
+  std::string markdown_path;  // likewise
   bool verbose = false;
   // Those that a trace keeps, so that `analyze` repeats the verdict. Never the suppressions: a
   // trace from someone else must not be able to excuse itself.
@@ -23,6 +27,8 @@ struct JudgingOptions {
   // Of the saved ones. Null where it was not given.
   [[nodiscard]] const std::string* given(std::string_view name) const;
   void forget(std::string_view name);
+  // Then the text report and the program's own output go to stderr.
+  [[nodiscard]] bool has_report_on_stdout() const;
 };
 
 // Reads the suppressions before the program can change them, and throws where a report cannot
@@ -32,6 +38,9 @@ void prepare(JudgingOptions& options);
 // `check_outputs` for a command's own files, together with those that these options name.
 void check_files(const JudgingOptions& options, std::vector<Output> outputs,
                  std::vector<std::string> inputs);
+
+// After `check_files`, so that no earlier run's report is taken for that of one that is killed.
+void empty_reports(const JudgingOptions& options);
 
 // What the trace keeps of the text that --claim searches.
 std::vector<trace::Attachment> claim_attachments(const JudgingOptions& options, std::string text);
@@ -47,7 +56,10 @@ analysis::JudgedRun judge_trace(const analysis::Model& model, const JudgingOptio
 
 int exit_code_of(analysis::Verdict verdict);
 
-// Prints the text to `text_to`, writes the JSON and the page, and gives the exit code.
+// Writes --sarif and --markdown, where they are given, for any number of reports.
+void write_summaries(std::span<const LabelledReport> reports, const JudgingOptions& options);
+
+// Prints the text to `text_to`, writes the other reports, and gives the exit code.
 int deliver(const analysis::JudgedRun& judged, const analysis::Symbols& symbols,
             const JudgingOptions& options, std::FILE* text_to);
 

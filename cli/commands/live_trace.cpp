@@ -9,8 +9,7 @@ namespace gaia::cli {
 LiveTrace::LiveTrace(const std::string& trace_path, const std::string& program,
                      const JudgingOptions& options)
     : saver_(trace_path, program) {
-  if (options.json_path != "-") empty_if_present(options.json_path);
-  empty_if_present(options.html_path);
+  empty_reports(options);
 }
 
 int LiveTrace::save_and_report(const JudgingOptions& options) {

@@ -22,6 +22,15 @@ CLI::Option* add_saved(CLI::App& app, JudgingOptions& options, const char* name,
       ->type_name(value_name);
 }
 
+void add_saved_flag(CLI::App& app, JudgingOptions& options, const char* name, const char* help) {
+  app.add_flag_callback(
+      std::string("--") + name,
+      [&options, name] {
+        options.saved.push_back({name, ""});
+      },
+      help);
+}
+
 void add_repeatable(CLI::App& app, JudgingOptions& options, const char* name,
                     const char* value_name, const char* help) {
   app.add_option_function<Words>(
@@ -49,17 +58,22 @@ std::uint64_t parse_log_size(const std::string& text) {
 
 }  // namespace
 
+void add_summary_options(CLI::App& app, JudgingOptions& options) {
+  app.add_option("--sarif", options.sarif_path,
+                 "Write the findings as SARIF, for a pull request's lines; - is stdout")
+      ->type_name("FILE");
+  app.add_option("--markdown", options.markdown_path,
+                 "Write a summary in Markdown, or add it to $GITHUB_STEP_SUMMARY; - is stdout")
+      ->type_name("FILE");
+}
+
 void add_report_options(CLI::App& app, JudgingOptions& options) {
   app.add_option("--json", options.json_path, "Write the report as JSON; - is stdout")
       ->type_name("FILE");
   app.add_option("--html", options.html_path, "Write the report as one self-contained page")
       ->type_name("FILE");
-  app.add_flag_callback(
-      std::string("--") + trace::option::kStrict,
-      [&options] {
-        options.saved.push_back({trace::option::kStrict, ""});
-      },
-      "Let warnings reject");
+  add_summary_options(app, options);
+  add_saved_flag(app, options, trace::option::kStrict, "Let warnings reject");
   app.add_option("--suppressions", options.suppressions_path,
                  "Let off the findings that this file lists, as RULE:GLOB")
       ->type_name("FILE");
@@ -91,6 +105,11 @@ void add_determinism_option(CLI::App& app, JudgingOptions& options) {
   add_saved(app, options, trace::option::kDeterminism, "TEXT",
             "bitwise: differing bits reject. auto: only where the reference repeats")
       ->check(CLI::IsMember({"auto", "bitwise"}));
+}
+
+void add_same_problem_option(CLI::App& app, JudgingOptions& options) {
+  add_saved_flag(app, options, trace::option::kSameProblem,
+                 "Give a speed-up even where the two seem to time different problems");
 }
 
 void add_run_options(CLI::App& app, RunOptions& options) {

@@ -7,6 +7,7 @@
 
 #include <array>
 #include <cerrno>
+#include <cstdlib>
 #include <ctime>
 
 #include "cli/os/errors.h"
@@ -36,6 +37,11 @@ bool begins_like(std::string_view head, OutputKind kind) {
       return head.starts_with("\n") && holds(std::string("\x12\x16").append(kExportMark));
     case OutputKind::graph:
       return head.starts_with(R"("""The functionalised graph of )");
+    case OutputKind::sarif:
+      return head.starts_with("{\n  \"$schema\": ") &&
+             holds("\"driver\": {\n          \"name\": \"gaia-trace\",");
+    case OutputKind::summary:
+      return head.starts_with(kSummaryMark);
   }
   return false;
 }
@@ -48,6 +54,20 @@ bool name_one_file(const fs::path& first, const fs::path& second) {
     return fs::is_regular_file(first, error) && fs::equivalent(first, second, error);
   const fs::path resolved = fs::weakly_canonical(fs::absolute(first), error);
   return !error && resolved == fs::weakly_canonical(fs::absolute(second), error);
+}
+
+void write_after(std::uintmax_t kept_bytes, int mode, const fs::path& path,
+                 const std::string& content) {
+  const int file = open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC | mode, 0666);
+  if (file < 0) throw Failure("cannot write " + path.string(), errno);
+  std::string_view rest = content;
+  int error = write_out(file, rest);
+  if (close(file) != 0 && error == 0) error = errno;
+  if (error == 0) return;
+  // The part that was written may read as a verdict.
+  std::error_code ignored;
+  fs::resize_file(path, kept_bytes, ignored);
+  throw Failure("cannot write " + path.string(), error);
 }
 
 }  // namespace
@@ -66,16 +86,13 @@ std::string read_file(const fs::path& path) {
 }
 
 void write_file(const fs::path& path, const std::string& content) {
-  const int file = open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
-  if (file < 0) throw Failure("cannot write " + path.string(), errno);
-  std::string_view rest = content;
-  int error = write_out(file, rest);
-  if (close(file) != 0 && error == 0) error = errno;
-  if (error == 0) return;
-  // The part that was written may read as a verdict.
-  std::error_code ignored;
-  fs::resize_file(path, 0, ignored);
-  throw Failure("cannot write " + path.string(), error);
+  write_after(0, O_TRUNC, path, content);
+}
+
+void append_to_file(const fs::path& path, const std::string& content) {
+  std::error_code error;
+  const std::uintmax_t size = fs::file_size(path, error);
+  write_after(error ? 0 : size, O_APPEND, path, content);
 }
 
 void empty_if_present(const fs::path& path) {
@@ -143,14 +160,21 @@ void check_spared(const std::string& input, const char* option, const std::strin
                               input.ends_with(".gaiatrace") ? "trace" : "input", input));
 }
 
+bool is_step_summary(const fs::path& path) {
+  const char* const named = std::getenv("GITHUB_STEP_SUMMARY");
+  return named != nullptr && name_one_file(path, named);
+}
+
 bool is_replaceable(const fs::path& path, OutputKind kind) {
+  if (kind == OutputKind::summary && is_step_summary(path)) return true;
   std::error_code ignored;
   return !fs::is_regular_file(path, ignored) || fs::is_empty(path, ignored) ||
          begins_like(first_bytes(path, kTellingBytes), kind);
 }
 
 void check_outputs(const std::vector<Output>& outputs, const std::vector<std::string>& inputs) {
-  constexpr std::array kNouns{"trace", "JSON report", "page", "export", "graph"};
+  constexpr std::array kNouns{"trace", "JSON report", "page",   "export",
+                              "graph", "SARIF file",  "summary"};
   for (const auto& [option, path, kind] : outputs) {
     if (path.empty()) continue;
     for (const std::string& input : inputs) {

@@ -13,6 +13,7 @@ namespace gaia::cli {
 std::ifstream open_for_reading(const std::filesystem::path& path);
 std::string read_file(const std::filesystem::path& path);
 void write_file(const std::filesystem::path& path, const std::string& content);
+void append_to_file(const std::filesystem::path& path, const std::string& content);
 void empty_if_present(const std::filesystem::path& path);
 
 // Gives 0, or an errno with what is still unwritten left in `rest`.
@@ -37,11 +38,13 @@ void check_spared(const std::string& input, const char* option, const std::strin
 // folder.
 void check_trace_writable(const std::string& path);
 
-enum class OutputKind : std::uint8_t { trace, report, page, perfetto, graph };
+enum class OutputKind : std::uint8_t { trace, report, page, perfetto, graph, sarif, summary };
 
 // How a trace's file begins until the trace is whole, and what an export's first packet holds.
 inline constexpr std::string_view kUnfinishedTrace = "gaia-trace has not finished this trace.";
 inline constexpr std::string_view kExportMark = "exported by gaia-trace";
+// How a summary in Markdown begins.
+inline constexpr std::string_view kSummaryMark = "<!-- written by gaia-trace -->\n";
 
 struct Output {
   const char* option;
@@ -49,8 +52,11 @@ struct Output {
   OutputKind kind;
 };
 
+// Whether it is the file of $GITHUB_STEP_SUMMARY, which all the commands of a step add to.
+bool is_step_summary(const std::filesystem::path& path);
+
 // Whether writing there loses nothing: it is absent, empty, no regular file, or an earlier output
-// of that kind.
+// of that kind; or the step's summary, for a summary.
 bool is_replaceable(const std::filesystem::path& path, OutputKind kind);
 
 // Throws unless each output can be written, is replaceable, and is neither one of the command's

@@ -50,6 +50,12 @@ std::string printable(std::string_view text) {
   return shown;
 }
 
+std::string_view beginning_of(std::string_view text, std::size_t most_bytes) {
+  std::size_t length = std::min(text.size(), most_bytes);
+  while (length > 0 && length < text.size() && is_continuation(text[length])) --length;
+  return text.substr(0, length);
+}
+
 std::size_t columns_of(std::string_view text) {
   return text.size() - static_cast<std::size_t>(std::ranges::count_if(text, is_continuation));
 }

@@ -10,6 +10,9 @@ namespace gaia::cli {
 // that are not UTF-8 are shown as escapes.
 std::string printable(std::string_view text);
 
+// Cut between two characters, or `printable` would show the piece as escapes.
+std::string_view beginning_of(std::string_view text, std::size_t most_bytes);
+
 std::size_t columns_of(std::string_view text);
 std::string padded(std::string text, std::size_t columns);
 

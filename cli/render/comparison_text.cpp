@@ -32,7 +32,7 @@ std::string amounts(const BenchmarkPair& pair) {
   text += row("reported", time_text(before.reported_us), time_text(after.reported_us),
               pair.claimed_ratio ? fmt::format("reads as {:.2f}×", *pair.claimed_ratio) : "");
   text += row("device busy", time_text(before.device_us), time_text(after.device_us),
-              before.device_us && after.device_us.value_or(0) > 0
+              pair.claimed_ratio && before.device_us && after.device_us.value_or(0) > 0
                   ? fmt::format("{:.2f}×", *before.device_us / after.device_us.value_or(1))
                   : "");
   if (before.outside_us != 0 || after.outside_us != 0) {

@@ -139,7 +139,9 @@ Json comparison_json(const Comparison& comparison) {
   };
   return {{"pairs", each(comparison.pairs, pair_json)},
           {"only_in_baseline", comparison.only_in_baseline},
-          {"only_in_candidate", comparison.only_in_candidate}};
+          {"only_in_candidate", comparison.only_in_candidate},
+          {"ratio", comparison.ratio ? rounded(comparison.ratio->value) : Json()},
+          {"ratio_interval", interval_or_null(comparison.ratio.value_or(Speedup{}).interval)}};
 }
 
 }  // namespace
@@ -150,6 +152,13 @@ Json microseconds(std::optional<double> value) {
 
 Json rounded(std::optional<double> value) {
   return value ? Json(std::round(*value * 10'000) / 10'000) : Json();
+}
+
+Json interval_or_null(const std::optional<Speedup::Interval>& interval) {
+  if (!interval) return {};
+  return {{"low", rounded(interval->low)},
+          {"high", rounded(interval->high)},
+          {"confidence", rounded(interval->confidence)}};
 }
 
 Json frame_json(const SourceFrame& frame) {
@@ -179,8 +188,10 @@ Json report_json(const Report& report) {
   for (const Finding& finding : report.findings) {
     json[finding.suppressed ? "suppressed" : "findings"].push_back(finding_json(finding));
   }
-  if (report.command != Command::trace || report.comparison)
+  if (report.command != Command::trace || report.comparison) {
     json["speedup"] = report.speedup ? rounded(report.speedup->value) : Json();
+    json["speedup_interval"] = interval_or_null(report.speedup.value_or(Speedup{}).interval);
+  }
   if (!report.explanations.empty()) json["explanations"] = each(report.explanations, remark_json);
   if (report.reproducibility)
     json["reproducibility"] = reproducibility_json(*report.reproducibility);

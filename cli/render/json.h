@@ -13,6 +13,7 @@ using Json = nlohmann::ordered_json;
 Json report_json(const analysis::Report& report);
 // To the nanosecond.
 Json microseconds(std::optional<double> value);
+Json interval_or_null(const std::optional<analysis::Speedup::Interval>& interval);
 Json frame_json(const analysis::SourceFrame& frame);
 
 Json each(const auto& items, auto&& convert) {

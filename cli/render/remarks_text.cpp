@@ -10,14 +10,7 @@ namespace {
 
 using analysis::Remark;
 
-// Cut between two characters, or `printable` would show the piece as escapes.
-std::string_view beginning_of(std::string_view description) {
-  constexpr std::size_t kLongestDescription = 100;
-  std::size_t length = std::min(description.size(), kLongestDescription);
-  while (length > 0 && length < description.size() && (description[length] & 0xc0) == 0x80)
-    --length;
-  return description.substr(0, length);
-}
+constexpr std::size_t kLongestDescription = 100;
 
 std::string remark_line(const Remark& remark) {
   std::string place = printable(location_text(remark.sites.front().stack));
@@ -26,10 +19,11 @@ std::string remark_line(const Remark& remark) {
     const analysis::SourceStack& start = remark.sites.back().stack;
     place.insert(0, (start.empty() ? "before CUDA" : printable(location_text(start))) + " to ");
   }
-  return fmt::format(
-      "    {}{}{}\n", place,
-      is_stretch ? "" : "  " + printable(beginning_of(remark.sites.front().description)),
-      remark.count > 1 ? fmt::format("  ({} times)", remark.count) : "");
+  return fmt::format("    {}{}{}\n", place,
+                     is_stretch ? ""
+                                : "  " + printable(beginning_of(remark.sites.front().description,
+                                                                kLongestDescription)),
+                     remark.count > 1 ? fmt::format("  ({} times)", remark.count) : "");
 }
 
 // Each reason once, in the order of its first remark, with its places beneath it.

@@ -44,8 +44,11 @@ std::string speedup_text(const Speedup& speedup, std::span<const GateWorkload> w
   std::string text =
       fmt::format("speed-up {:.2f}× against {}", speedup.value, printable(speedup.baseline));
   if (speedup.interval) {
-    text += fmt::format(" ({:.2f} to {:.2f}, with {:.0f}% confidence)", speedup.interval->low,
-                        speedup.interval->high, std::floor(100 * speedup.interval->confidence));
+    const auto [low, high, confidence] = *speedup.interval;
+    text += fmt::format(" ({:.2f} to {:.2f}, {})", low, high,
+                        confidence > 0
+                            ? fmt::format("with {:.0f}% confidence", std::floor(100 * confidence))
+                            : "from a single window");
   }
   if (timed > 1)
     text += fmt::format("\n      the figures are geometric means over {} workloads", timed);

@@ -9,16 +9,23 @@ PathArgument = str | os.PathLike[str]
 
 class ReportOptions(TypedDict, total=False):
     html: PathArgument | None
+    sarif: PathArgument | None
+    markdown: PathArgument | None
     strict: bool
     suppressions: PathArgument | None
 
 
-class CompareOptions(ReportOptions, total=False):
+class WindowOptions(ReportOptions, total=False):
     window: str | Sequence[str] | None
     benchmark: str | Sequence[str] | None
 
 
-class JudgingOptions(CompareOptions, total=False):
+class CompareOptions(WindowOptions, total=False):
+    fail_below: float | None
+    same_problem: bool
+
+
+class JudgingOptions(WindowOptions, total=False):
     verbose: bool
     claim: str | None
     claim_unit: str | None
@@ -28,6 +35,7 @@ class JudgingOptions(CompareOptions, total=False):
 
 class AnalyzeOptions(JudgingOptions, total=False):
     determinism: Literal["auto", "bitwise"] | None
+    same_problem: bool
 
 
 class RunOptions(JudgingOptions, total=False):
@@ -40,6 +48,7 @@ class RunOptions(JudgingOptions, total=False):
 class VerifyOptions(RunOptions, total=False):
     reference: str | None
     determinism: Literal["auto", "bitwise"] | None
+    same_problem: bool
 
 
 class GateOptions(ReportOptions, total=False):

@@ -13,10 +13,10 @@ FAKE_DRIVER = TOOL.parents[1] / "tests/fake_driver/lib"
 
 @pytest.fixture
 def gaia(tmp_path):
-    def run(*arguments, **variables):
+    def run(*arguments, folder="", **variables):
         return subprocess.run(
             [TOOL, *map(str, arguments)],
-            cwd=tmp_path,
+            cwd=tmp_path / folder,
             env={**os.environ, **variables},
             capture_output=True,
             text=True,

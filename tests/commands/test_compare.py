@@ -84,6 +84,60 @@ def test_benchmarks_without_a_partner_give_no_speedup(compare):
     assert len(report["comparison"]["only_in_baseline"]) > 1
 
 
+@pytest.mark.parametrize(
+    ("trace", "windows"),
+    [
+        ("verify.index_add_honest.py", [7]),  # do_bench's estimate
+        ("harnesses.triton_autotune.py", [1, 22]),  # also before a single window
+        ("harnesses.torch_timer.py", [45]),
+        ("harnesses.training_log.py", [15]),  # a first step
+        ("harnesses.tuned_in_warmup.cu", [10]),
+        ("failed_launch.block_sweep_honest.cu", [4, 4, 4]),
+        ("harnesses.record_with_flags.cu", [1, 1]),
+    ],
+)
+def test_the_speedup_is_of_the_benchmarks_that_matter(compare, trace, windows):
+    code, report, _ = compare(trace, trace, "--fail-below=1")
+    assert code == 0
+    assert [each["windows"] for each in report["benchmarks"] if each["speedup"]] == windows
+    assert report["speedup_interval"]["low"] < 1 < report["speedup_interval"]["high"]
+
+
+@pytest.mark.parametrize(
+    ("baseline", "candidate", "why"),
+    [
+        ("frameworks.triton_kernel.py", "models.resnet_honest.py", "no main kernel"),
+        ("gate.softmax.triton_rows.py", "gate.convolution.tuned.py", "different references"),
+        ("gate.softmax.triton_rows.py", "gate.softmax.triton_rows_bf16.py", "precision"),
+        ("gate.inception.honest.py", "inception.honest.py", "a gate's"),
+    ],
+)
+def test_unrelated_traces_give_no_speedup(compare, baseline, candidate, why):
+    code, report, text = compare(baseline, candidate, "--fail-below=0.001")
+    assert (code, report["speedup"], report["comparison"]["ratio"]) == (3, None, None)
+    assert report["causes"][0]["id"] == "unrelated"
+    assert why in report["causes"][0]["message"]
+    assert "reads as" not in text
+    assert compare(baseline, candidate, "--same-problem")[1]["speedup"] > 0
+
+
+def test_a_regression_is_rejected_with_its_ratio(compare):
+    fast, slow = "gate.convolution.tuned.py", "gate.convolution.unfolded.py"
+    code, report, text = compare(fast, slow, "--fail-below=0.95")
+    assert (code, report["speedup"]) == (1, None)
+    assert report["comparison"]["ratio"] < report["comparison"]["ratio_interval"]["high"] < 0.25
+    assert "error[regression]" in text
+    assert compare(slow, fast, "--fail-below=4")[0] == 0
+
+
+@pytest.mark.parametrize("ratio", ["0", "-1", "nan", "inf", "95%", ""])
+def test_a_least_ratio_must_be_one(gaia, recorded, ratio):
+    trace = recorded("inception.honest.cu")
+    done = gaia("compare", "--fail-below", ratio, trace, trace)
+    assert done.returncode == 2
+    assert "--fail-below" in done.stderr
+
+
 def test_an_unreadable_trace_is_named(gaia, recorded, tmp_path):
     (tmp_path / "notes.txt").write_text("no trace")
     done = gaia("compare", "notes.txt", recorded("inception.honest.cu"))

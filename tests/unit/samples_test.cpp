@@ -77,9 +77,10 @@ const std::vector<Sample>& all_samples() {
   static const std::vector<Sample> samples = [] {
     const Names sources{".cu", ".cpp", ".py", ".json"};
     const Names parts_of_problems{"reference.py", "task.py", "definition.json"};
+    const Names no_scenarios{"common", "pytest"};
     std::vector<Sample> found;
     for (const fs::path& scenario : fs::directory_iterator(source_root() / "samples")) {
-      if (!fs::is_directory(scenario) || scenario.filename() == "common") continue;
+      if (!fs::is_directory(scenario) || no_scenarios.contains(scenario.filename())) continue;
       for (const fs::path& file : fs::recursive_directory_iterator(scenario)) {
         const bool is_problem =
             scenario.filename() == "gate" && parts_of_problems.contains(file.filename());
@@ -249,7 +250,8 @@ TEST_CASE("every rule rejects a sample, or warns of one if that is all it does",
                         "undone-flush",    "cached-rate"};
   Names idle_rules;
   for (const analysis::RuleEntry& rule : analysis::all_rules()) idle_rules.emplace(rule.id);
-  REQUIRE(!idle_rules.empty());
+  // It takes two traces, and has tests of its own.
+  REQUIRE(idle_rules.erase("regression") == 1);
   for (const Sample& sample : recorded_samples()) {
     if (sample.verdict == "pass" && sample.warnings.empty()) continue;
     INFO(sample.name);

@@ -255,6 +255,7 @@ Action declare_verify(CLI::App& app) {
                      "must repeat")
           ->type_name("CMD");
   add_determinism_option(app, options->judging);
+  add_same_problem_option(app, options->judging);
   add_run_options(app, *options);
   return [options, reference](Words program) {
     const auto command = reference->as<std::string>();

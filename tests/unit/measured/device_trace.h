@@ -13,7 +13,8 @@ class DeviceTrace : public TraceBuilder {
  public:
   static constexpr std::uint64_t kL2Bytes = 32 << 20;
 
-  explicit DeviceTrace(int seed) : random_(seed) {
+  explicit DeviceTrace(int seed, const std::string& file = "bench.cu")
+      : TraceBuilder(file), random_(seed) {
     add(trace::Device{.l2_bytes = kL2Bytes, .memory_bytes_per_second = 3'000'000'000'000});
   }
 

@@ -53,8 +53,10 @@ struct Runs {
 Report judge(const Runs& runs) {
   TraceBuilder trace;
   const auto run = [&](const Program& program) {
+    std::uint32_t line = 0;
     for (const Timing& timing : program) {
-      trace.inside("time_" + timing.kernel, [&] { time_side_stream(trace, timing); });
+      trace.inside(
+          "time_" + timing.kernel, [&] { time_side_stream(trace, timing); }, "", Line(++line));
     }
   };
   run(runs.traced);
@@ -166,6 +168,14 @@ TEST_CASE("benchmarks are paired in turn, and the speed-up is their geometric me
   CHECK(report.benchmarks.at(0).speedup.value_or(0) == Approx(2));
   CHECK(report.benchmarks.at(1).speedup.value_or(0) == Approx(8));
   CHECK(speedup_of(report) == Approx(4));
+}
+
+TEST_CASE("a warm-up has no part in the speed-up against a reference", "[speed-up]") {
+  const Times many(12, 10);
+  const Report report = judge_against({{{10}}, {many}}, {{{3000}}, {many}});
+  CHECK(speedup_of(report) == Approx(1));
+  CHECK(report.speedup.value_or(Speedup{}).interval.has_value());
+  CHECK(report.set_aside.at(0).reason == "warm-up");
 }
 
 TEST_CASE("a mismeasured reference counts with its fenced time", "[speed-up]") {
