@@ -41,12 +41,14 @@ std::vector<std::size_t> all_but(std::vector<std::size_t> indices,
 
 std::vector<std::size_t> Partners::of_baseline() const {
   std::vector<std::size_t> indices;
+  indices.reserve(by_candidate.size());
   for (const auto& pair : by_candidate) indices.push_back(pair.second);
   return indices;
 }
 
 std::vector<std::size_t> Partners::of_candidate() const {
   std::vector<std::size_t> indices;
+  indices.reserve(by_candidate.size());
   for (const auto& pair : by_candidate) indices.push_back(pair.first);
   return indices;
 }
@@ -60,12 +62,16 @@ Partners pair_benchmarks(const JudgedRun& baseline, const std::vector<std::size_
   partners.warm_ups = our_warm_ups;
   if (partners.is_complete()) return partners;
 
-  // A warm-up may be known as one in only one of the runs.
+  // A warm-up may be known as one in only one of the runs. It has as many windows in the other.
   Partners of_all = pair_by_name(baseline.report, theirs, candidate.report, ours);
-  std::erase_if(of_all.by_candidate, [&](const auto& pair) {
-    return std::ranges::binary_search(our_warm_ups, pair.first) ||
-           std::ranges::binary_search(their_warm_ups, pair.second);
-  });
+  for (const auto& [own, other] : std::map(of_all.by_candidate)) {
+    if (!std::ranges::binary_search(our_warm_ups, own) &&
+        !std::ranges::binary_search(their_warm_ups, other))
+      continue;
+    if (candidate.benchmarks[own].windows.size() != baseline.benchmarks[other].windows.size())
+      return partners;
+    of_all.by_candidate.erase(own);
+  }
   of_all.warm_ups = all_but(ours, of_all.of_candidate());
   return of_all.is_complete() ? of_all : partners;
 }

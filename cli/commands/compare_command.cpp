@@ -13,7 +13,7 @@ namespace {
 
 int compare_command(const std::string& baseline_path, const std::string& candidate_path,
                     JudgingOptions options, std::optional<double> least_speedup) {
-  if (least_speedup && !(*least_speedup > 0 && std::isfinite(*least_speedup)))
+  if (least_speedup && (!std::isfinite(*least_speedup) || *least_speedup <= 0))
     throw Failure("--fail-below takes a positive ratio, such as 0.95");
   prepare(options);
   check_files(options, {}, {baseline_path, candidate_path});

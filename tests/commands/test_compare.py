@@ -1,4 +1,6 @@
 import json
+import sys
+from pathlib import Path
 
 import pytest
 
@@ -136,6 +138,40 @@ def test_a_least_ratio_must_be_one(gaia, recorded, ratio):
     done = gaia("compare", "--fail-below", ratio, trace, trace)
     assert done.returncode == 2
     assert "--fail-below" in done.stderr
+
+
+WARMED_UP = """
+import ctypes, sys, time, gpu
+gpu.use_device()
+kernel = gpu.Kernel("scale")
+size = ctypes.c_size_t(int(sys.argv[1]))
+kernel._values[0].value = gpu.create(gpu.cuda.cuMemAlloc_v2, size).value
+launch = lambda: gpu.check(gpu.cuda.cuLaunchKernel(*kernel.on(None)))
+gpu.time(launch, windows=1)
+gpu.time(launch, windows=12)
+"""
+
+
+def test_verify_needs_a_reference_of_the_same_size(gaia, fake_driver, tmp_path):
+    (tmp_path / "bench.py").write_text(WARMED_UP)
+    program = [sys.executable, "-S", "bench.py"]
+    helpers = str(Path(__file__).resolve().parents[1] / "programs/python")
+    words = [
+        "-o",
+        "trace",
+        "--json=-",
+        "--reference",
+        " ".join([*program, "8192"]),
+        *program,
+        16384,
+    ]
+    report = json.loads(gaia("verify", *words, PYTHONPATH=helpers, **fake_driver).stdout)
+    assert (report["verdict"], report["speedup"]) == ("pass", None)
+    assert "8.0 KiB and 16.0 KiB" in report["notes"][-1]
+
+    report = json.loads(gaia("analyze", "--same-problem", "--json=-", "trace").stdout)
+    assert [each["speedup"] for each in report["benchmarks"]] == [None, report["speedup"]]
+    assert report["speedup_interval"]["low"] < report["speedup"]
 
 
 def test_an_unreadable_trace_is_named(gaia, recorded, tmp_path):

@@ -61,7 +61,8 @@ void hold_to_least(Report& report, double least, const Speedup& mean,
     report.notes.push_back(shortfall("the speed-up", mean) + ", but within the noise");
   }
   for (const auto& [index, speedup] : by_benchmark) {
-    if (is_surely_below(speedup, least) && !(has_regressed && index == slowest->first)) {
+    const bool has_the_error = has_regressed && index == slowest->first;
+    if (is_surely_below(speedup, least) && !has_the_error) {
       report.findings.push_back(regression_at(report, index, Severity::warning,
                                               shortfall("this benchmark's speed-up", speedup)));
     }

@@ -27,7 +27,6 @@ constexpr std::size_t kMostSummaryBytes = std::size_t{256} << 10;
 constexpr std::array kOutcomes{"error", "reject", "inconclusive", "pass"};
 
 std::size_t outcome_of(const LabelledReport& report) {
-  if (!member(report.json, "error").is_null()) return 0;
   const auto* const found = std::ranges::find(kOutcomes, text_at(report.json, "verdict"));
   return found == kOutcomes.end() ? 0 : static_cast<std::size_t>(found - kOutcomes.begin());
 }

@@ -64,7 +64,7 @@ std::string prose_of(std::string_view text) {
     word.remove_suffix(stop.size());
     std::string_view bare = word.substr(word.starts_with('(') ? 1 : 0);
     if (bare.ends_with(')')) bare.remove_suffix(1);
-    if (is_plain(bare) && !(word.empty() && !stop.empty())) {
+    if (is_plain(bare) && (!word.empty() || stop.empty())) {
       add(space + std::string(word) + std::string(stop));
       continue;
     }

@@ -169,7 +169,7 @@ class SarifRun {
       location["message"] = message_json(description);
       result.related.push_back(std::move(location));
     }
-    merge(std::move(result), prefix + text_at(finding, "message"));
+    merge(result, prefix + text_at(finding, "message"));
   }
 
   void add_cause(const Json& report, const std::string& id, const std::string& message) {
@@ -180,7 +180,7 @@ class SarifRun {
       describe_rule(result.rule, summary, summary, entry.advice);
       result.advice = "\n\nFix: " + plain_message(entry.advice);
     }
-    merge(std::move(result), message);
+    merge(result, message);
   }
 
   void describe_rule(const std::string& id, std::string_view summary, std::string_view evidence,
@@ -191,10 +191,10 @@ class SarifRun {
                   {"help", message_json(advice)}};
   }
 
-  void merge(Result result, const std::string& message) {
+  void merge(const Result& result, const std::string& message) {
     const Key key{result.place.path, result.place.line, result.rule, result.level,
                   result.is_suppressed};
-    results_.try_emplace(key, std::move(result)).first->second.messages.push_back(message);
+    results_.try_emplace(key, result).first->second.messages.push_back(message);
   }
 
   static Json result_json(const Result& result) {

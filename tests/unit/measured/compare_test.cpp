@@ -103,6 +103,11 @@ TEST_CASE("a warm-up may be in one trace only, or stand before a single window",
   CHECK(ratio_in(report).value == Approx(1));
 }
 
+TEST_CASE("a new benchmark is not taken for the other trace's warm-up", "[compare]") {
+  CHECK(outcome(compared({{{.windows = 1}, {}}}, {{{.kernel = "sort"}, {}}})) ==
+        "inconclusive, unpaired");
+}
+
 TEST_CASE("a benchmark is a warm-up up to half the other's windows", "[compare]") {
   for (int seed = 0; seed < 12; ++seed) {
     const int first = 2 + seed;
