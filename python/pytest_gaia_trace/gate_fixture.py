@@ -36,6 +36,8 @@ class Gate:
         if not report.passed:
             pytest.fail(f"gaia-trace gate: {report.verdict}\n\n{report.stderr}", pytrace=False)
         if min_speedup is not None and (report.speedup or 0) < min_speedup:
-            stored["error"] = f"the speed-up is {report.speedup}×, and {min_speedup}× was asked for"
-            pytest.fail(f"gaia-trace gate: {stored['error']}\n\n{report.stderr}", pytrace=False)
+            message = f"the speed-up is {report.speedup}×, and {min_speedup}× was asked for"
+            finding = {"rule": "regression", "severity": "error", "message": message}
+            stored.update(verdict="reject", speedup=None, findings=[finding, *stored["findings"]])
+            pytest.fail(f"gaia-trace gate: {message}\n\n{report.stderr}", pytrace=False)
         return report

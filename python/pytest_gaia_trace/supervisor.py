@@ -160,7 +160,7 @@ class Supervisor:
         if judgement.report["verdict"] != "pass":
             return judgement.fail(reports)
         for finding in judgement.findings:
-            frame = next(iter(finding["stack"]), {"file": "", "line": 0})
+            frame = finding["stack"][0] if finding["stack"] else {"file": "", "line": 0}
             message = f"{finding['rule']}: {finding['message']}\n  fix: {finding['fix']}"
             _warn(item, RaisedWarning("GaiaTraceWarning", message, frame["file"], frame["line"]))
 

@@ -60,6 +60,9 @@ class Tally:
         if self._without_driver is not None and not self._reports:
             self._reports.append(self._without_driver)
             self._errors.append("there is no working NVIDIA driver, so no test could be judged")
+        # Else a service would take the findings of the tests that never ran for mended.
+        if session.shouldfail or session.exitstatus == pytest.ExitCode.INTERRUPTED:
+            self._reports.append({"id": "pytest", "verdict": None, "error": "it stopped early"})
         self._write_summaries()
         if self._errors and session.exitstatus == pytest.ExitCode.OK:
             session.exitstatus = pytest.ExitCode.TESTS_FAILED

@@ -182,7 +182,8 @@ def test_a_machine_without_a_driver_is_no_pass(run_pytest):
 
 
 def test_a_tool_that_cannot_trace_is_no_pass(run_pytest):
-    session = run_pytest("def test_it(): pass", "--gaia-trace", GAIA_TRACE_TOOL="false")
+    session = run_pytest("def test_it(): pass", "--gaia-trace", "-x", GAIA_TRACE_TOOL="false")
+    assert "verdicts: 2 error" in session.output, "the test, and the session that stopped early"
     assert session.results["test_it"].startswith("failure: gaia-trace")
     session = run_pytest("def test_it(): pass", "--gaia-trace", GAIA_TRACE_TOOL="missing")
     assert session.status == pytest.ExitCode.USAGE_ERROR
@@ -221,4 +222,4 @@ def test_the_gate_fixture_asserts_a_pass_and_a_speedup(run_pytest, gate_server):
     assert session.results["test_it[honest-0.0001]"] == "passed"
     assert "10000× was asked for" in session.results["test_it[honest-10000]"]
     assert "error[early-start]" in session.results["test_it[missing_wait-0.0001]"]
-    assert "2 reject, 1 pass" in (session.folder / "out.md").read_text()
+    assert "3 reject, 1 pass" in (session.folder / "out.md").read_text()
