@@ -58,6 +58,9 @@ inline constexpr const char* kClaimFigures = "claim-figures";
 inline constexpr const char* kClaimProblem = "claim-problem";
 // Formats 1 and 2 have the whole text in place of those two.
 inline constexpr const char* kClaim = "claim-text";
+// A line that a finding points at: its file, its number and its text, parted by zero bytes. These
+// are known only once the trace is judged, so they follow the last run, and belong to the first.
+inline constexpr const char* kSourceLine = "source-line";
 // What `gate`'s harness found, as JSON.
 inline constexpr const char* kGateResult = "gate-result";
 // The end of what a later run printed, where it failed.

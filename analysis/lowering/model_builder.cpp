@@ -2,6 +2,7 @@
 
 #include "analysis/lowering/process_builder.h"
 #include "trace/bytes.h"
+#include "trace/names.h"
 
 namespace gaia::analysis {
 namespace {
@@ -27,7 +28,9 @@ void ModelBuilder::add(trace::Record&& record) {
           require(!process_);
           open_run().ending = typed;
         } else if constexpr (std::is_same_v<T, trace::Attachment>) {
-          open_run().attachments.push_back(std::move(typed));
+          const bool is_quote =
+              typed.name == trace::attachment::kSourceLine && !model_.runs.empty();
+          (is_quote ? model_.runs.front() : open_run()).attachments.push_back(std::move(typed));
         } else if constexpr (std::is_same_v<T, trace::Difference>) {
           open_run().differences.push_back(std::move(typed));
         } else if constexpr (std::is_same_v<T, trace::Figure>) {

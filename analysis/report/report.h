@@ -32,6 +32,7 @@ using SourceStack = std::vector<SourceFrame>;
 struct Site {
   std::string description;
   SourceStack stack;
+  std::string source;  // the line's text, where the trace has it
 };
 
 // One window, laid out as early as its order allows. Times run from 0 to 1.

@@ -8,6 +8,7 @@
 #include "analysis/verdict/verify.h"
 #include "cli/commands/claim_reader.h"
 #include "cli/commands/gate_result.h"
+#include "cli/commands/source_lines.h"
 #include "cli/os/errors.h"
 #include "cli/render/ci/markdown.h"
 #include "cli/render/ci/sarif.h"
@@ -226,10 +227,16 @@ analysis::Options options_for(const analysis::Run& run, const JudgingOptions& op
 analysis::JudgedRun judge_trace(const analysis::Model& model, const JudgingOptions& options) {
   const analysis::Run& run = model.runs.front();
   const analysis::Options chosen = options_for(run, options);
-  if (run.header.role == trace::role::kGate)
-    return analysis::judge_gate(model, read_gate_result(run), chosen);
-  if (run.option(trace::option::kVerify) != nullptr) return analysis::judge_verified(model, chosen);
-  return analysis::judge_run(run, model.symbols, chosen);
+  analysis::JudgedRun judged;
+  if (run.header.role == trace::role::kGate) {
+    judged = analysis::judge_gate(model, read_gate_result(run), chosen);
+  } else if (run.option(trace::option::kVerify) != nullptr) {
+    judged = analysis::judge_verified(model, chosen);
+  } else {
+    judged = analysis::judge_run(run, model.symbols, chosen);
+  }
+  quote_source_lines(judged.report, run);
+  return judged;
 }
 
 int exit_code_of(analysis::Verdict verdict) {

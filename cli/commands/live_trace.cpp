@@ -1,6 +1,7 @@
 #include "cli/commands/live_trace.h"
 
 #include "analysis/report/conclude.h"
+#include "cli/commands/source_lines.h"
 #include "cli/os/files.h"
 #include "cli/os/terminal.h"
 
@@ -12,9 +13,22 @@ LiveTrace::LiveTrace(const std::string& trace_path, const std::string& program,
   empty_reports(options);
 }
 
+analysis::JudgedRun LiveTrace::judge_and_quote(const JudgingOptions& options) {
+  try {
+    analysis::JudgedRun judged = judge_trace(recording().model(), options);
+    recording().add_source_lines(read_source_lines(judged.report, began_));
+    quote_source_lines(judged.report, recording().model().runs.front());
+    return judged;
+  } catch (const std::exception&) {
+    // A machine with more memory may yet judge it.
+    saver_.save();
+    throw;
+  }
+}
+
 int LiveTrace::save_and_report(const JudgingOptions& options) {
+  analysis::JudgedRun judged = judge_and_quote(options);
   std::optional<std::string> unsaved = saver_.save();
-  analysis::JudgedRun judged = judge_trace(recording().model(), options);
   analysis::Report& report = judged.report;
   if (unsaved) {
     if (report.verdict == analysis::Verdict::pass)

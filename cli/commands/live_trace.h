@@ -23,9 +23,12 @@ class LiveTrace {
   int save_and_report(const JudgingOptions& options);
 
  private:
+  analysis::JudgedRun judge_and_quote(const JudgingOptions& options);
+
   // A request to stop waits for the next run, if there is one, and never cuts the trace short.
   std::optional<SignalInbox> signals_{std::in_place};
   TraceSaver saver_;
+  std::filesystem::file_time_type began_ = std::filesystem::file_time_type::clock::now();
 };
 
 }  // namespace gaia::cli

@@ -99,6 +99,10 @@ void Recording::record_results(trace::RunBegin begin, std::vector<trace::Record>
   add_run(std::move(begin), {}, std::move(results), {});
 }
 
+void Recording::add_source_lines(std::vector<trace::Attachment> lines) {
+  for (trace::Attachment& line : lines) add(std::move(line));
+}
+
 const Spool& Recording::finish() {
   writer_.finish();
   return spool_;

@@ -41,6 +41,9 @@ class Recording {
   // Adds a run without processes, for what was worked out from the runs before it.
   void record_results(trace::RunBegin begin, std::vector<trace::Record> results);
 
+  // After the last run.
+  void add_source_lines(std::vector<trace::Attachment> lines);
+
   [[nodiscard]] const analysis::Model& model() const { return builder_.so_far(); }
   [[nodiscard]] const std::filesystem::path& folder() const { return workspace_.root(); }
 

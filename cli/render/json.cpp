@@ -15,7 +15,9 @@ constexpr int kSchema = 1;
 Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
 
 Json site_json(const Site& site) {
-  return {{"description", site.description}, {"stack", each(site.stack, frame_json)}};
+  Json json{{"description", site.description}, {"stack", each(site.stack, frame_json)}};
+  if (!site.source.empty()) json["source"] = site.source;
+  return json;
 }
 
 Json finding_json(const Finding& finding) {

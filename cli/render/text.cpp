@@ -199,6 +199,7 @@ class TextReport {
       out_ += fmt::format(
           "  {}  {}  {}\n", padded(printable(location_text(site.stack)), location_columns),
           padded(function_of(site.stack), function_columns), printable(site.description));
+      if (!site.source.empty()) out_ += "      | " + printable(site.source) + '\n';
     }
   }
 

@@ -17,11 +17,12 @@ function stackView(stack) {
       html("code", { class: "quiet" }, pathOf(frame)))));
 }
 
-function siteView({ description, stack }) {
+function siteView({ description, stack, source }) {
   const summary = [
     html("code", { class: "place" }, placeOf(stack)),
     html("code", { class: "quiet" }, shortened(stack[0]?.function ?? "", 48)),
     html("span", {}, description),
+    source && html("code", { class: "source" }, source),
   ];
   return disclosure({ class: "site" }, summary, () => stackView(stack));
 }
