@@ -75,21 +75,6 @@ CallTimes mean_times(std::span<const Speedup> workloads, auto&& times_of) {
   return {mean(&CallTimes::candidate_us), mean(&CallTimes::baseline_us), mean(&CallTimes::ratio)};
 }
 
-// The workloads share two processes, so their errors may all lean one way. The means of the ends
-// allow for that, where adding variances would not.
-std::optional<Speedup::Interval> mean_interval(std::span<const Speedup> workloads) {
-  std::vector<double> lows;
-  std::vector<double> highs;
-  double confidence = 1;
-  for (const Speedup& workload : workloads) {
-    if (!workload.interval) return std::nullopt;
-    lows.push_back(workload.interval->low);
-    highs.push_back(workload.interval->high);
-    confidence = std::min(confidence, workload.interval->confidence);
-  }
-  return Speedup::Interval{geometric_mean(lows), geometric_mean(highs), confidence};
-}
-
 bool is_launch_overhead(const GateTimes& times) {
   if (!times.leads_with_latency || !times.on_device) return false;
   const auto saved_us = [](const CallTimes& each) { return each.baseline_us - each.candidate_us; };
@@ -140,7 +125,7 @@ Speedup mean_speedup(std::span<const Speedup> workloads) {
   times.is_launch_overhead = is_launch_overhead(times);
   return {.value = times.leading().ratio,
           .baseline = workloads.front().baseline,
-          .interval = mean_interval(workloads),
+          .interval = interval_of_mean(workloads),
           .times = times};
 }
 

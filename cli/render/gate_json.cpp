@@ -6,17 +6,10 @@ namespace {
 
 using namespace analysis;
 
-Json interval_json(const std::optional<Speedup::Interval>& interval) {
-  if (!interval) return {};
-  return {{"low", rounded(interval->low)},
-          {"high", rounded(interval->high)},
-          {"confidence", rounded(interval->confidence)}};
-}
-
 Json figures_json(const std::optional<Speedup>& measured) {
   const Speedup speedup = measured.value_or(Speedup{});
   const std::optional<GateTimes>& times = speedup.times;
-  return {{"speedup_interval", interval_json(speedup.interval)},
+  return {{"speedup_interval", interval_or_null(speedup.interval)},
           {"metric", !times ? Json() : Json(times->leads_with_latency ? "latency" : "device")},
           {"candidate_us", times ? microseconds(times->leading().candidate_us) : Json()},
           {"baseline_us", times ? microseconds(times->leading().baseline_us) : Json()},

@@ -20,6 +20,7 @@ class Frame(Record):
 class Site(Record):
     description: str
     stack: tuple[Frame, ...]
+    source: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -208,6 +209,8 @@ class Comparison(Record):
     pairs: tuple[BenchmarkPair, ...]
     only_in_baseline: tuple[str, ...]
     only_in_candidate: tuple[str, ...]
+    ratio: float | None = None
+    ratio_interval: Interval | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

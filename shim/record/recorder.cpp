@@ -189,6 +189,7 @@ bool Recorder::count_idle_read() {
 }
 
 Recorder::Read Recorder::describe_read(trace::Clock kind, std::int64_t reading_ns) {
+  note_timer_use();
   const trace::CallHeader header = instant_header();
   return {header,
           {kind, reading_ns != 0 ? reading_ns - header.time_ns : 0,

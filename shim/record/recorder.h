@@ -73,6 +73,13 @@ struct CallView {
   static auto fields(auto& r) { return std::tie(r.header, r.action); }
 };
 
+// Set by whatever may be a mark of a timer, for the pytest plugin. Few uses write to it.
+inline constinit std::atomic<bool> has_used_timer{false};
+inline void note_timer_use() {
+  if (!has_used_timer.load(std::memory_order_relaxed))
+    has_used_timer.store(true, std::memory_order_relaxed);
+}
+
 enum class ClockCaller : std::uint8_t { unknown, user, ignored, passes_through, interpreter };
 
 class Recorder {
@@ -88,6 +95,8 @@ class Recorder {
 
   template <class T>
   void write_call(const trace::CallHeader& header, const T& action) {
+    if constexpr (std::is_same_v<T, trace::ElapsedTime> || std::is_same_v<T, trace::ProfilerSwitch>)
+      note_timer_use();
     write<CallView<T>, trace::Call>({header, {action}});
   }
 
