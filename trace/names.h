@@ -38,6 +38,7 @@ inline constexpr const char* kClaimUnit = "claim-unit";
 inline constexpr const char* kClaimWork = "claim-work";
 inline constexpr const char* kClaimFile = "claim-file";
 inline constexpr const char* kRequireCustomKernel = "require-custom-kernel";
+inline constexpr const char* kSameProblem = "same-problem";
 // Of the first run of `verify`.
 inline constexpr const char* kVerify = "verify";
 inline constexpr const char* kReference = "reference";
@@ -57,6 +58,9 @@ inline constexpr const char* kClaimFigures = "claim-figures";
 inline constexpr const char* kClaimProblem = "claim-problem";
 // Formats 1 and 2 have the whole text in place of those two.
 inline constexpr const char* kClaim = "claim-text";
+// A line that a finding points at: its file, its number and its text, parted by zero bytes. These
+// are known only once the trace is judged, so they follow the last run, and belong to the first.
+inline constexpr const char* kSourceLine = "source-line";
 // What `gate`'s harness found, as JSON.
 inline constexpr const char* kGateResult = "gate-result";
 // The end of what a later run printed, where it failed.
