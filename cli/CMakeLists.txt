@@ -24,6 +24,8 @@ target_link_libraries(gaia-trace PRIVATE gaia_cli_commands)
 set_target_properties(gaia-trace PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/${GAIA_PRIVATE_DIR})
 file(CREATE_LINK ${PROJECT_SOURCE_DIR}/harness ${PROJECT_BINARY_DIR}/${GAIA_PRIVATE_DIR}/harness SYMBOLIC)
+file(CREATE_LINK ${PROJECT_SOURCE_DIR}/python/gaia_trace
+  ${PROJECT_BINARY_DIR}/${GAIA_PRIVATE_DIR}/gaia_trace SYMBOLIC)
 
 if(GAIA_HAVE_CUDA)
   add_subdirectory(self_test)

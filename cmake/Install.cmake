@@ -2,10 +2,11 @@
 # links, as a wheel cannot.
 #
 #   bin/gaia-trace
-#   lib/gaia-trace/           the shim, the libraries that it loads, and `doctor`'s self-test
-#   lib/gaia-trace/harness/   the Python side of `gate`
-#   lib/gaia-trace/runtime/   the libraries of bin/gaia-trace
-#   lib/gaia-trace/licenses/  our licence, and those of all these libraries
+#   lib/gaia-trace/             the shim, the libraries that it loads, and `doctor`'s self-test
+#   lib/gaia-trace/harness/     the Python side of `gate`
+#   lib/gaia-trace/gaia_trace/  the Python package, for its relay to Ray
+#   lib/gaia-trace/runtime/     the libraries of bin/gaia-trace
+#   lib/gaia-trace/licenses/    our licence, and those of all these libraries
 
 set_target_properties(gaia-trace PROPERTIES INSTALL_RPATH "$ORIGIN/../${GAIA_PRIVATE_DIR}/runtime")
 # DT_RPATH, unlike DT_RUNPATH, also serves the bundled libraries' own dependencies.
@@ -22,7 +23,8 @@ else()
 endif()
 
 install(TARGETS gaia-trace RUNTIME DESTINATION "${program_folder}")
-install(DIRECTORY harness DESTINATION "${private_folder}" PATTERN __pycache__ EXCLUDE)
+install(DIRECTORY harness python/gaia_trace DESTINATION "${private_folder}"
+  PATTERN __pycache__ EXCLUDE)
 install(FILES LICENSE NOTICE DESTINATION "${private_folder}/licenses")
 
 set(shim_libraries)

@@ -49,18 +49,22 @@ def call_tool(
     try:
         status = process.wait()
     except BaseException:
-        _stop(process)
+        stop_tool(process)
         raise
     stdout, stderr = (path.read_text("utf-8", "replace") for path in outputs)
     if status in _VERDICT_CODES:
         return stdout, stderr
+    raise failure_of(status, stderr)
+
+
+def failure_of(status: int, stderr: str) -> ToolError:
     if status == _FAILURE and _ERROR_PREFIX in stderr:
-        raise ToolError(stderr.rpartition(_ERROR_PREFIX)[2].strip())
+        return ToolError(stderr.rpartition(_ERROR_PREFIX)[2].strip())
     ending = f"was killed by signal {-status}" if status < 0 else f"exited with status {status}"
-    raise ToolError(f"gaia-trace {ending}\n{stderr[-_LAST_WORDS:]}".strip())
+    return ToolError(f"gaia-trace {ending}\n{stderr[-_LAST_WORDS:]}".strip())
 
 
-def _stop(process: subprocess.Popen[bytes]) -> None:
+def stop_tool(process: subprocess.Popen[bytes]) -> None:
     # SIGTERM lets the tool end the program's processes and remove its logs.
     process.terminate()
     try:

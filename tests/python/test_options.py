@@ -12,8 +12,8 @@ from gaia_harness.common.job import Options
 from gaia_trace import _options
 from places import TOOL
 
-# The API reads the report itself, and judges one candidate a call.
-NOT_IN_API = {"help", "version", "json", "batch", "acknowledge"}
+# The API reads the report itself, and batches are the Pool's.
+NOT_IN_API = {"help", "version", "json", "batch", "acknowledge", "ray"}
 # The program applies this one, from the trace.
 NOT_IN_HARNESS = {"require_custom_kernel"}
 

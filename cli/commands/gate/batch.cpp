@@ -2,43 +2,21 @@
 
 #include <cstdio>
 #include <map>
+#include <memory>
 
+#include "cli/commands/gate/batch_progress.h"
 #include "cli/commands/gate/batch_results.h"
+#include "cli/commands/gate/cluster/cluster_judges.h"
+#include "cli/commands/gate/local_judges.h"
 #include "cli/commands/gate/manifest.h"
-#include "cli/commands/gate/server.h"
 #include "cli/commands/gate/sol_results.h"
 #include "cli/commands/gate/suite.h"
-#include "cli/record/installation.h"
 #include "cli/record/provenance.h"
-#include "cli/record/trace_destination.h"
-#include "trace/names.h"
 
 namespace gaia::cli {
 namespace {
 
 namespace fs = std::filesystem;
-
-// So many are handed over for each GPU, and can build while it is busy.
-constexpr std::size_t kJobsAhead = 4;
-
-Json error_result(const Json& id, const std::string& message) {
-  return {{"id", id},
-          {"exit_code", kExitFailure},
-          {"verdict", nullptr},
-          {"speedup", nullptr},
-          {"error", message}};
-}
-
-// What the verdicts of a batch depend on, besides their jobs and the machine.
-std::string describe_judging(const GateOptions& options) {
-  Json suppressions = Json::array();
-  for (const analysis::Suppression& each : options.judging.suppressions)
-    suppressions.push_back({each.rule ? static_cast<int>(*each.rule) : -1, each.glob});
-  return line_of({options.device, options.is_unconfined,
-                  options.judging.given(trace::option::kStrict) != nullptr, suppressions,
-                  fingerprint_of("/proc/self/exe"),
-                  fingerprint_of(private_folder() / "libgaia-trace-shim.so")});
-}
 
 class Batch {
  public:
@@ -46,13 +24,12 @@ class Batch {
       : options_(options),
         defaults_(parse_job_options(options.job)),
         manifest_file_(std::move(manifest)),
-        server_(options),
-        results_(options.judging.json_path),
+        judges_(start_judges()),
+        results_(options.judging.json_path, options.is_suite()),
         sol_results_(options.sol_results_path),
         manifest_(manifest_file_.get(),
                   options.manifest == "-" ? fs::path() : fs::path(options.manifest).parent_path(),
-                  defaults_),
-        judging_(describe_judging(options)) {
+                  defaults_, backlog_) {
     if (options.trace_path.empty()) return;
     std::error_code error;
     fs::create_directories(options.trace_path, error);
@@ -60,14 +37,14 @@ class Batch {
   }
 
   int run() {
-    for (;;) {
+    for (;; wait()) {
       take_entries();
+      while (const std::optional<Judgement> judgement = judges_->take()) finish(*judgement);
       hand_over();
-      if (manifest_.is_exhausted() && waiting_.empty() && pending_.empty())
-        return results_.exit_code();
-      if (std::optional<GateServer::Result> result = server_.wait(manifest_.descriptor()))
-        finish(*result);
+      if (manifest_.is_exhausted() && waiting_ == 0 && pending_.empty()) break;
     }
+    progress_.hide();
+    return results_.exit_code();
   }
 
   [[nodiscard]] const BatchResults& results() const { return results_; }
@@ -75,37 +52,57 @@ class Batch {
  private:
   struct Pending {
     Json id;
-    Job job;
-    std::string digest;
+    std::string job_digest;
   };
 
+  std::unique_ptr<Judges> start_judges() {
+    if (options_.ray.empty()) return std::make_unique<LocalJudges>(options_);
+    return std::make_unique<ClusterJudges>(options_, [this](const std::string& warning) {
+      progress_.hide();
+      std::fprintf(stderr, "gaia-trace: warning: %s\n", printable(warning).c_str());
+    });
+  }
+
+  void wait() {
+    progress_.show(results_.counts(), listed_);
+    // A pipe says so when its reader has gone, and then nobody wants the rest.
+    std::vector<pollfd> others{{results_.goes_to_stdout() ? STDOUT_FILENO : -1, 0, 0},
+                               {manifest_.descriptor(), POLLIN, 0}};
+    judges_->wait(others);
+    if (others.front().revents != 0) throw Failure("cannot write the results", EPIPE);
+  }
+
   void take_entries() {
-    for (ManifestEntry& entry : manifest_.take()) {
-      if (options_.acknowledges)
-        write_json_line(STDOUT_FILENO, {{"id", entry.id}, {"taken", entry.job.has_value()}});
-      if (entry.job) {
-        waiting_.push_back({entry.id, std::move(*entry.job), ""});
+    for (const ManifestEntry& entry : manifest_.take()) {
+      ++listed_;
+      if (options_.acknowledges) {
+        progress_.hide();
+        write_json_line(STDOUT_FILENO, {{"id", entry.id}, {"taken", entry.fault.empty()}});
+      }
+      if (entry.fault.empty()) {
+        ++waiting_;
       } else {
-        results_.add(error_result(entry.id, entry.fault));
+        add_result(entry.id, error_line(entry.fault));
       }
     }
   }
 
   void hand_over() {
-    const std::optional<std::string>& machine = server_.machine();
-    if (!machine) return;
-    const std::size_t most = kJobsAhead * std::max<std::size_t>(1, options_.gpus.size());
-    for (; !waiting_.empty() && pending_.size() < most; waiting_.pop_front()) {
-      Pending& next = waiting_.front();
-      next.digest = sha256_of_text(digest_of(next.job) + judging_ + *machine);
-      if (results_.settles(next.id, next.job, next.digest)) continue;
-      const std::size_t number = server_.submit(next.job);
-      pending_.emplace(number, std::move(next));
+    for (; waiting_ > 0 && judges_->has_room(); --waiting_) {
+      ListedJob next = backlog_.pop();
+      const std::string digest = digest_of(next.job);
+      const auto has_settled = [&](const std::string& machine) {
+        return results_.settles(next.id, next.job, sha256_of_text(digest + machine));
+      };
+      if (std::ranges::any_of(judges_->machines(), has_settled)) continue;
+      pending_.emplace(++submitted_, Pending{next.id, digest});
+      judges_->submit({submitted_, std::move(next.job), trace_path(next.id)});
     }
   }
 
   // An id may hold anything, so what is no plain name is told apart by its hash.
   [[nodiscard]] fs::path trace_path(const Json& id) const {
+    if (options_.trace_path.empty()) return {};
     constexpr std::size_t kLongestName = 100;
     const std::string whole = id.is_string() ? id.get<std::string>() : line_of(id);
     std::string name = whole.substr(0, kLongestName);
@@ -119,51 +116,41 @@ class Batch {
     return fs::path(options_.trace_path) / (name + ".gaiatrace");
   }
 
-  void finish(GateServer::Result& result) {
-    const Pending done = std::move(pending_.at(result.number));
-    pending_.erase(result.number);
-    Json line;
+  void finish(const Judgement& judgement) {
+    const Pending done = std::move(pending_.at(judgement.number));
+    pending_.erase(judgement.number);
+    Json line = judgement.line;
+    if (!judgement.machine.empty())
+      line["job_digest"] = sha256_of_text(done.job_digest + judgement.machine);
     try {
-      line = result_line(done, result);
-    } catch (const std::exception& fault) {
-      line = error_result(done.id, fault.what());
+      sol_results_.add(judgement.sol_lines);
+    } catch (const Failure& fault) {
+      line = error_line(fault.what());
     }
-    // First, as the job's files may be what fills the disk.
-    server_.discard(result.number);
-    results_.add(line);
-    symbolizer_.forget_programs();
+    add_result(done.id, line);
+    progress_.count_judged();
   }
 
-  Json result_line(const Pending& done, GateServer::Result& result) {
-    Json files = judged_files(done.job, server_.read_in_place(result.number));
-    const Json rows = result.content.value("workloads", Json::array());
-    Recording recording(symbolizer_);
-    record_job(recording, done.job, std::move(result.content), options_.judging);
-    const analysis::Report report = judge_trace(recording.model(), options_.judging).report;
-    Json line{{"id", done.id}, {"exit_code", exit_code_of(report.verdict)}};
-    line.update(report_json(report));
-    line["job_digest"] = done.digest;
-    line["files"] = std::move(files);
-    if (!options_.trace_path.empty()) {
-      if (const int error = save_trace(recording.finish(), trace_path(done.id)))
-        throw Failure("cannot write " + trace_path(done.id).string(), error);
-      line["trace"] = trace_path(done.id);
-    }
-    sol_results_.add(rows, report);
-    return line;
+  void add_result(const Json& id, const Json& rest) {
+    Json line{{"id", id}};
+    line.update(rest);
+    progress_.hide();
+    results_.add(line);
   }
 
   const GateOptions& options_;
   Json defaults_;
   Descriptor manifest_file_;
-  // It forks, so it comes before the lock on the results and the manifest's thread.
-  GateServer server_;
+  BatchProgress progress_;
+  // They fork, so they come before the lock on the results and the manifest's thread.
+  std::unique_ptr<Judges> judges_;
   BatchResults results_;
   SolResults sol_results_;
+  Backlog backlog_;
   Manifest manifest_;
-  std::string judging_;
-  Symbolizer symbolizer_;
-  std::deque<Pending> waiting_;
+  std::size_t listed_ = 0;
+  std::size_t waiting_ = 0;  // in the backlog, and acknowledged
+  std::size_t submitted_ = 0;
   std::map<std::size_t, Pending> pending_;
 };
 

@@ -46,7 +46,8 @@ void write_results(int descriptor, std::string_view text) {
 
 }  // namespace
 
-BatchResults::BatchResults(std::string path) : path_(std::move(path)) {
+BatchResults::BatchResults(std::string path, bool keeps_standings)
+    : path_(std::move(path)), keeps_standings_(keeps_standings) {
   if (path_.empty() || path_ == "-") return;
   file_ = Descriptor(open(path_.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666),
                      ("cannot write " + path_).c_str());
@@ -96,21 +97,21 @@ bool BatchResults::settles(const Json& id, const Job& job, const std::string& di
   for (const auto& [path, fingerprint] : found->second.files) {
     if (!job.files.contains(path) && fingerprint_of(path) != fingerprint) return false;
   }
-  exit_codes_.insert(found->second.exit_code);
-  standings_[found->first] = found->second.standing;
+  ++counts_[found->second.exit_code];
+  if (keeps_standings_) standings_[found->first] = found->second.standing;
   return true;
 }
 
 void BatchResults::add(const Json& result) {
-  exit_codes_.insert(result["exit_code"].get<int>());
-  standings_[line_of(result["id"])] = Standing::of(result);
-  write_json_line(file_.get() >= 0 ? file_.get() : STDOUT_FILENO, result);
+  ++counts_[result["exit_code"].get<int>()];
+  if (keeps_standings_) standings_[line_of(result["id"])] = Standing::of(result);
+  write_json_line(goes_to_stdout() ? STDOUT_FILENO : file_.get(), result);
 }
 
 int BatchResults::exit_code() const {
   for (const int code : {kExitFailure, exit_code_of(analysis::Verdict::reject),
                          exit_code_of(analysis::Verdict::inconclusive)}) {
-    if (exit_codes_.contains(code)) return code;
+    if (counts_.contains(code)) return code;
   }
   return 0;
 }

@@ -3,7 +3,6 @@
 #pragma once
 
 #include <map>
-#include <set>
 
 #include "cli/commands/gate/job.h"
 #include "cli/commands/gate/standing.h"
@@ -13,13 +12,17 @@ namespace gaia::cli {
 
 class BatchResults {
  public:
-  // Empty or "-" is stdout.
-  explicit BatchResults(std::string path);
+  // Empty or "-" is stdout. `standings` grow with the batch, and are kept only on request.
+  BatchResults(std::string path, bool keeps_standings);
+
+  [[nodiscard]] bool goes_to_stdout() const { return file_.get() < 0; }
 
   // Whether an earlier run has judged this very job. Its exit code then counts as this run's.
   bool settles(const Json& id, const Job& job, const std::string& digest);
   void add(const Json& result);
   [[nodiscard]] int exit_code() const;
+  // How many have ended with each exit code.
+  [[nodiscard]] const std::map<int, std::size_t>& counts() const { return counts_; }
   // By the id as JSON, of those that were settled too.
   [[nodiscard]] const std::map<std::string, Standing>& standings() const { return standings_; }
 
@@ -35,9 +38,10 @@ class BatchResults {
   void remember(const Json& result);
 
   std::string path_;
+  bool keeps_standings_;
   Descriptor file_;
   std::map<std::string, Earlier> earlier_;  // by id
-  std::set<int> exit_codes_;
+  std::map<int, std::size_t> counts_;
   std::map<std::string, Standing> standings_;
 };
 

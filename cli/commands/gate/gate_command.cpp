@@ -3,6 +3,7 @@
 
 #include "cli/commands/gate/batch.h"
 #include "cli/commands/gate/batch_results.h"
+#include "cli/commands/gate/cluster/node.h"
 #include "cli/commands/gate/server.h"
 #include "cli/commands/gate/sol_results.h"
 #include "cli/commands/live_trace.h"
@@ -24,6 +25,13 @@ void check_usage(const GateOptions& options) {
     throw Failure("--html takes one candidate: save a batch's traces with -o, and analyze one");
   if (options.manifest.empty() && options.acknowledges)
     throw Failure("--acknowledge needs --batch");
+  if (!options.ray.empty() && !options.is_batch())
+    throw Failure("--ray needs --batch, or a KernelBench run folder");
+  if (!options.ray.empty() && !options.gpus.empty()) {
+    throw Failure(
+        "--ray uses every free GPU of the cluster, and takes no --gpus; set CUDA_VISIBLE_DEVICES "
+        "where Ray is started");
+  }
   for (const std::string& input : {options.reference, options.candidate, options.manifest}) {
     check_spared(input, "-o", options.trace_path);
     check_spared(input, "--json", options.judging.json_path);
@@ -40,7 +48,7 @@ void check_usage(const GateOptions& options) {
 }
 
 int run_one(const GateOptions& options) {
-  Job job = make_job(options.reference, options.candidate, parse_job_options(options.job), {},
+  Job job = make_job({options.reference}, {options.candidate}, parse_job_options(options.job), {},
                      std::chrono::system_clock::now());
   const bool only_graph = options.candidate.empty();
   if (only_graph && job.options["emit-graph"].get<std::string>().empty())
@@ -50,8 +58,8 @@ int run_one(const GateOptions& options) {
   Json rows;
   const auto record = [&](Recording& recording) {
     GateServer harness(options);
-    harness.submit(job);
-    GateServer::Result result = harness.wait().value_or(GateServer::Result{});
+    harness.submit(1, job);
+    GateServer::Result result = harness.await_result();
     judged_files(job, harness.read_in_place(result.number));
     rows = result.content.value("workloads", Json::array());
     record_job(recording, job, std::move(result.content), options.judging);
@@ -72,11 +80,13 @@ int run_one(const GateOptions& options) {
   LiveTrace trace(options.trace_path, job.candidate.stem(), options.judging);
   record(trace.recording());
   if (!options.sol_results_path.empty())
-    sol_results.add(rows, judge_trace(trace.recording().model(), options.judging).report);
+    sol_results.add(
+        sol_lines(rows, judge_trace(trace.recording().model(), options.judging).report));
   return trace.save_and_report(options.judging);
 }
 
 int gate_command(GateOptions options) {
+  if (options.is_node) return serve_as_node(std::move(options));
   check_usage(options);
   prepare(options.judging);
   return options.is_batch() ? run_batch(options) : run_one(options);
@@ -93,7 +103,8 @@ Action declare_gate(CLI::App& app) {
   gaia-trace gate --baseline eager --dynamic batch_size=1:512 reference.py candidate.py
   gaia-trace gate --workload benchmark matmul_py/ submission.py
   gaia-trace gate KernelBench/ runs/first/ --json results.jsonl
-  gaia-trace gate --batch manifest.jsonl --gpus 0,1 --json results.jsonl)");
+  gaia-trace gate --batch manifest.jsonl --gpus 0,1 --json results.jsonl
+  gaia-trace gate --batch manifest.jsonl --ray auto --json results.jsonl)");
   const auto held = std::make_shared<GateOptions>();
   GateOptions& options = *held;
   app.add_option("PROBLEM", options.reference,
@@ -109,6 +120,11 @@ Action declare_gate(CLI::App& app) {
       ->type_name("0,1")
       ->delimiter(',')
       ->allow_extra_args(false);
+  app.add_option("--ray", options.ray,
+                 "Judge a batch on every GPU of this Ray cluster; local starts one here")
+      ->type_name("ADDRESS");
+  // An empty group hides it: only the cluster's actors pass it.
+  app.add_flag("--node", options.is_node)->group("");
   app.add_option("--python", options.python, "The interpreter, with PyTorch installed")
       ->capture_default_str();
   app.add_option("--device", options.device, "cpu checks results only, and never passes")

@@ -16,6 +16,8 @@ struct GateOptions {
   std::string python = "python3";
   std::string device = "cuda";
   std::vector<std::string> gpus;
+  std::string ray;       // a cluster's address, or "local"
+  bool is_node = false;  // of a cluster: the jobs come from its driver
   bool is_unconfined = false;
   bool acknowledges = false;
   std::string trace_path;            // for a batch, a folder
@@ -28,7 +30,7 @@ struct GateOptions {
     std::error_code ignored;
     return std::filesystem::is_directory(candidate, ignored);
   }
-  [[nodiscard]] bool is_batch() const { return !manifest.empty() || is_suite(); }
+  [[nodiscard]] bool is_batch() const { return !manifest.empty() || is_suite() || is_node; }
 };
 
 }  // namespace gaia::cli

@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "cli/commands/gate/source_names.h"
 #include "cli/commands/gate_result.h"
 #include "cli/os/errors.h"
 #include "cli/os/files.h"
@@ -43,17 +44,33 @@ fs::path view_of(const fs::path& logs, const std::string& worker) {
   return fs::weakly_canonical(logs.parent_path(), ignored) / (worker + "-home") / "files";
 }
 
-void take_files(Job& job) {
+// A text has the same path in every job, so that its reference stays warm and findings read alike.
+constexpr std::string_view kFolderOfTexts = "/inline/";
+
+fs::path path_of_text(const char* role, const fs::path& name) {
+  if (name.empty() || name != name.filename() || name == "." || name == ".." ||
+      name.native().find('\0') != std::string::npos)
+    throw Failure(line_of(name) + " is no name for a file");
+  return fs::path(kFolderOfTexts) / role / name;
+}
+
+SourceFile take_model(const fs::path& path, const GivenModel& given) {
+  return given.text ? hold_bytes(*given.text) : hold_file(path);
+}
+
+void take_files(Job& job, const GivenModel& reference, const GivenModel& candidate) {
   // The candidate comes first, as a loop rewrites it soonest.
-  if (!job.candidate.empty()) job.files.emplace(job.candidate, take_model_file(job.candidate));
-  job.files.emplace(job.reference, take_model_file(job.reference));
+  if (!job.candidate.empty())
+    job.files.emplace(job.candidate, take_model(job.candidate, candidate));
+  job.files.emplace(job.reference, take_model(job.reference, reference));
   if (!job.candidate.empty()) {
     job.candidate_sources = take_sources(job.candidate, job.files);
     job.defines_kernel = defines_kernel(*job.files.at(job.candidate).bytes);
   }
   job.reference_sources = take_sources(job.reference, job.files);
   for (const auto& [path, file] : job.files) {
-    if (is_source_code(path) && has_changed_since(path, job.arrival)) {
+    if (is_source_code(path) && !path.native().starts_with(kFolderOfTexts) &&
+        has_changed_since(path, job.arrival)) {
       throw Failure(path.string() +
                     " changed while it was being taken; a loop that reuses a file can wait for "
                     "--acknowledge");
@@ -63,17 +80,19 @@ void take_files(Job& job) {
 
 }  // namespace
 
-Job make_job(const std::string& reference, const std::string& candidate, Json options,
+Job make_job(const GivenModel& reference, const GivenModel& candidate, Json options,
              const fs::path& base, WallTime arrival) {
   const auto resolve = [&](const std::string& path) {
     return path.empty() ? fs::path() : fs::absolute(base / path).lexically_normal();
   };
   Job job;
-  job.reference = problem_file(resolve(reference));
-  job.candidate = resolve(candidate);
+  job.reference = reference.text ? path_of_text("reference", reference.name)
+                                 : problem_file(resolve(reference.name));
+  job.candidate =
+      candidate.text ? path_of_text("candidate", candidate.name) : resolve(candidate.name);
   job.options = std::move(options);
   job.arrival = arrival;
-  take_files(job);
+  take_files(job, reference, candidate);
   if (const fs::path graph = resolve(job.options["emit-graph"]); !graph.empty()) {
     check_outputs({{"--emit-graph", graph, OutputKind::graph}}, {job.reference, job.candidate});
     job.options["emit-graph"] = graph;
@@ -96,7 +115,12 @@ std::string digest_of(const Job& job) {
 
 Json judged_files(const Job& job, std::set<fs::path> read_in_place) {
   Json files = Json::object();
-  for (const auto& [path, file] : job.files) files[path.string()] = file.fingerprint;
+  for (const auto& [path, file] : job.files) {
+    files[path.string()] = file.fingerprint;
+    // A compiler may follow the link to it, unseen by the harness.
+    if (!file.bytes && file.stand_in.empty() && is_native_code(path.native()))
+      read_in_place.insert(path);
+  }
   for (const Sources* const sources : {&job.reference_sources, &job.candidate_sources})
     read_in_place.insert(sources->exposed.begin(), sources->exposed.end());
   for (const fs::path& path : read_in_place) {

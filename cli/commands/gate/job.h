@@ -3,6 +3,7 @@
 
 #include <filesystem>
 #include <nlohmann/json.hpp>
+#include <optional>
 #include <string>
 
 #include "cli/commands/gate/gate_options.h"
@@ -24,9 +25,15 @@ struct Job {
   std::vector<trace::Property> provenance;
 };
 
+// A model's file, or else its text and a name for that.
+struct GivenModel {
+  std::string name;
+  std::optional<std::string> text;
+};
+
 // Paths are taken from `base`. Throws Failure where a file cannot be read or written, or has
 // changed since `arrival`.
-Job make_job(const std::string& reference, const std::string& candidate, Json options,
+Job make_job(const GivenModel& reference, const GivenModel& candidate, Json options,
              const std::filesystem::path& base, WallTime arrival);
 
 // Changes with these files.

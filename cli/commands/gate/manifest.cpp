@@ -8,6 +8,22 @@
 #include "cli/os/line_reader.h"
 
 namespace gaia::cli {
+namespace {
+
+GivenModel model_in(const Json& entry, const std::string& key) {
+  const Json given = entry.value(key, Json());
+  if (given.is_string() && !given.get<std::string>().empty()) return {given};
+  if (given.is_object() && given.value("text", Json()).is_string()) {
+    const Json name = given.value("name", Json(key + ".py"));
+    if (name.is_string() && given.size() == 1 + given.count("name"))
+      return {name, given["text"].get<std::string>()};
+  }
+  throw Failure(fmt::format(
+      "it needs a `{}`, the path of a file or an object with its `text` and perhaps a `name`",
+      key));
+}
+
+}  // namespace
 
 Descriptor open_manifest(const std::string& path) {
   if (path == "-") return {fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0), "cannot read the manifest"};
@@ -16,9 +32,10 @@ Descriptor open_manifest(const std::string& path) {
   return {open(path.c_str(), O_RDONLY | O_CLOEXEC), ("cannot read " + path).c_str()};
 }
 
-Manifest::Manifest(int source, std::filesystem::path base, Json defaults)
+Manifest::Manifest(int source, std::filesystem::path base, Json defaults, Backlog& backlog)
     : base_(std::move(base)),
       defaults_(std::move(defaults)),
+      backlog_(backlog),
       news_(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), "eventfd"),
       stop_(eventfd(0, EFD_CLOEXEC), "eventfd"),
       thread_([this, source] {
@@ -70,9 +87,9 @@ void Manifest::admit(const std::string& line, WallTime arrival) {
   if (is_blank_line(line)) return;
   has_entries_ = true;
   const Json entry = Json::parse(line, nullptr, false);
-  ManifestEntry admitted{entry.is_object() ? entry.value("id", Json()) : Json(), std::nullopt, ""};
+  ManifestEntry admitted{entry.is_object() ? entry.value("id", Json()) : Json(), ""};
   try {
-    admitted.job = job_of(entry, admitted.id, arrival);
+    backlog_.push({admitted.id, job_of(entry, admitted.id, arrival)});
   } catch (const std::exception& fault) {
     admitted.fault = fmt::format("line {} of the manifest: {}", line_number_, fault.what());
   }
@@ -91,15 +108,13 @@ Job Manifest::job_of(const Json& entry, const Json& id, WallTime arrival) {
       throw Failure("`" + field.key() + "` is none of id, reference, candidate and options");
     }
   }
-  for (const char* const key : {"reference", "candidate"}) {
-    if (!entry.contains(key) || !entry[key].is_string() || entry[key].get<std::string>().empty())
-      throw Failure(fmt::format("it needs a `{}`, the path of a file", key));
-  }
+  const GivenModel reference = model_in(entry, "reference");
+  const GivenModel candidate = model_in(entry, "candidate");
   Json options = defaults_;
   // A table that is written out as JSON lines has null where a row has no value.
   if (entry.contains("options") && !entry["options"].is_null())
     override_job_options(options, entry["options"]);
-  return make_job(entry["reference"], entry["candidate"], std::move(options), base_, arrival);
+  return make_job(reference, candidate, std::move(options), base_, arrival);
 }
 
 }  // namespace gaia::cli

@@ -8,15 +8,14 @@
 #include <optional>
 #include <thread>
 
-#include "cli/commands/gate/job.h"
+#include "cli/commands/gate/backlog.h"
 #include "cli/os/descriptor.h"
 
 namespace gaia::cli {
 
 struct ManifestEntry {
   Json id;
-  std::optional<Job> job;
-  std::string fault;  // where there is no job
+  std::string fault;  // empty where its job is in the backlog
 };
 
 // "-" is stdin.
@@ -25,7 +24,7 @@ Descriptor open_manifest(const std::string& path);
 class Manifest {
  public:
   // Paths are taken from `base`, and options that a line leaves out from `defaults`.
-  Manifest(int source, std::filesystem::path base, Json defaults);
+  Manifest(int source, std::filesystem::path base, Json defaults, Backlog& backlog);
   ~Manifest();
   Manifest(const Manifest&) = delete;
   Manifest& operator=(const Manifest&) = delete;
@@ -44,6 +43,7 @@ class Manifest {
   // The reading thread's.
   std::filesystem::path base_;
   Json defaults_;
+  Backlog& backlog_;
   std::set<std::string> ids_;
   std::size_t line_number_ = 0;
   bool has_entries_ = false;

@@ -1,9 +1,5 @@
 #include "cli/commands/gate/server.h"
 
-#include <fcntl.h>
-#include <poll.h>
-#include <sys/socket.h>
-
 #include "cli/os/files.h"
 #include "cli/record/environment.h"
 #include "cli/record/provenance.h"
@@ -14,15 +10,13 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::size_t kMostQuotedBytes = 1000;
-
 // Each file goes to its own absolute path beneath `root`.
 void write_copies(const SourceFiles& files, const fs::path& root) {
   for (const auto& [path, file] : files) {
     const fs::path copy = root / path.relative_path();
     fs::create_directories(copy.parent_path());
     if (!file.bytes) {
-      fs::create_symlink(path, copy);
+      fs::create_symlink(file.stand_in.empty() ? path : file.stand_in, copy);
       continue;
     }
     write_file(copy, *file.bytes);
@@ -42,50 +36,36 @@ Json result_without_room(const std::string& why) {
   return {{"checks", Json::array()}, {"findings", Json::array()}, {"causes", Json::array({cause})}};
 }
 
-}  // namespace
-
-GateServer::GateServer(const GateOptions& options) {
-  std::array ends{-1, -1};
-  const int result = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data());
-  socket_ = Descriptor(result < 0 ? result : ends[0], "socketpair");
-  messages_ = LineReader(socket_.get());
-  start(options, Descriptor(ends[1], "socketpair").get());
-  send({{"gpus", options.gpus.empty() ? std::vector<std::string>{""} : options.gpus},
-        {"device", options.device},
-        {"confine", !options.is_unconfined},
-        {"is-batch", options.is_batch()},
-        {"work", workspace_.root()}});
-}
-
-void GateServer::start(const GateOptions& options, int socket) {
+std::vector<std::string> server_command(const GateOptions& options) {
   const fs::path server = private_folder() / "harness" / "gate_server.py";
   open_for_reading(server);
-  std::vector<std::string> command{find_program(options.python), server, std::to_string(socket)};
-  // Without a log folder: a worker is recorded from when it names its own.
-  std::vector<std::string> environment = options.device == "cpu"
-                                             ? plain_environment()
-                                             : traced_environment({{trace::kLightVariable, "1"}});
-  const Descriptor input(open("/dev/null", O_RDONLY | O_CLOEXEC), "/dev/null");
-  const Descriptor output(
-      open((workspace_.root() / "output").c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600),
-      "the harness's output");
+  return {find_program(options.python), server};
+}
 
-  server_.emplace(Launch{command.front(), command, std::move(environment), [&] {
-                           // Ctrl-C is no failure of a candidate's.
-                           setsid();
-                           fcntl(socket, F_SETFD, 0);
-                           dup2(input.get(), STDIN_FILENO);
-                           dup2(output.get(), STDOUT_FILENO);
-                           dup2(output.get(), STDERR_FILENO);
-                         }});
+// Without a log folder: a worker is recorded from when it names its own.
+std::vector<std::string> server_environment(const GateOptions& options) {
+  return options.device == "cpu" ? plain_environment()
+                                 : traced_environment({{trace::kLightVariable, "1"}});
+}
+
+}  // namespace
+
+GateServer::GateServer(const GateOptions& options)
+    : server_("the harness", server_command(options), server_environment(options)) {
+  if (!options.is_batch()) progress_.emplace();
+  server_.send({{"gpus", options.gpus.empty() ? std::vector<std::string>{""} : options.gpus},
+                {"device", options.device},
+                {"confine", !options.is_unconfined},
+                {"is-batch", options.is_batch()},
+                {"work", server_.folder()}});
 }
 
 fs::path GateServer::folder_of(std::size_t number) const {
-  return workspace_.root() / std::to_string(number);
+  return server_.folder() / std::to_string(number);
 }
 
-std::size_t GateServer::submit(Job& job) {
-  const fs::path folder = folder_of(++jobs_);
+void GateServer::submit(std::size_t number, Job& job) {
+  const fs::path folder = folder_of(number);
   job.provenance = gather_file_provenance({});
   for (const fs::path& path : {job.reference, job.candidate}) {
     if (!path.empty())
@@ -96,17 +76,16 @@ std::size_t GateServer::submit(Job& job) {
   } catch (const std::runtime_error& error) {
     const Json result =
         is_out_of_space(errno) ? result_without_room(error.what()) : Json{{"error", error.what()}};
-    unsubmitted_.push_back({jobs_, result});
-    return jobs_;
+    unsubmitted_.push_back({number, result, ""});
+    return;
   }
-  send({{"job", jobs_},
-        {"reference", job.reference},
-        {"candidate", job.candidate},
-        {"folder", folder},
-        {"options", job.options},
-        {"reference-sources", sources_json(job, job.reference_sources)},
-        {"candidate-sources", sources_json(job, job.candidate_sources)}});
-  return jobs_;
+  server_.send({{"job", number},
+                {"reference", job.reference},
+                {"candidate", job.candidate},
+                {"folder", folder},
+                {"options", job.options},
+                {"reference-sources", sources_json(job, job.reference_sources)},
+                {"candidate-sources", sources_json(job, job.candidate_sources)}});
 }
 
 std::set<fs::path> GateServer::read_in_place(std::size_t number) const {
@@ -116,68 +95,36 @@ std::set<fs::path> GateServer::read_in_place(std::size_t number) const {
   return paths;
 }
 
-void GateServer::discard(std::size_t number) {
+void GateServer::discard(std::size_t number) const {
   std::error_code ignored;
   fs::remove_all(folder_of(number), ignored);
 }
 
-// Where the server has ended, the next `wait` says why.
-void GateServer::send(const Json& message) {
-  const std::string line = line_of(message) + '\n';
-  for (std::string_view rest = line; !rest.empty();) {
-    const ssize_t sent = ::send(socket_.get(), rest.data(), rest.size(), MSG_NOSIGNAL);
-    if (sent < 0) return;
-    rest.remove_prefix(static_cast<std::size_t>(sent));
-  }
-}
-
-std::optional<GateServer::Result> GateServer::take_result() {
+std::optional<GateServer::Result> GateServer::take() {
   if (!unsubmitted_.empty()) {
     Result result = std::move(unsubmitted_.front());
     unsubmitted_.pop_front();
     return result;
   }
-  while (const std::optional<std::string> line = messages_.take()) {
-    Json message = Json::parse(*line, nullptr, false);
-    if (!message.is_object())
-      throw Failure("the harness sent a line that is no JSON: " +
-                    line->substr(0, kMostQuotedBytes));
-    if (message.contains("fatal")) throw Failure(message["fatal"].get<std::string>());
-    if (message.contains("machine")) machine_ = line_of(message["machine"]);
-    if (message.contains("progress"))
-      progress_.show("gate: " + message["progress"].get<std::string>());
+  while (std::optional<Json> next = server_.take()) {
+    Json& message = *next;
+    if (message.contains("machine")) {
+      machine_ = line_of(message["machine"]);
+      capacity_ = message.value("capacity", 4);
+    }
+    if (progress_ && message.contains("progress"))
+      progress_->show("gate: " + message["progress"].get<std::string>());
     if (!message.contains("result")) continue;
-    progress_.show("");
-    return Result{message.at("job"), std::move(message["result"])};
+    if (progress_) progress_->show("");
+    return Result{message.at("job"), std::move(message["result"]), message.value("gpu", "")};
   }
   return std::nullopt;
 }
 
-std::optional<GateServer::Result> GateServer::wait(int other) {
-  for (const bool knew_machine = machine_.has_value();;) {
-    if (std::optional<Result> result = take_result()) return result;
-    if (machine_ && !knew_machine) return std::nullopt;
-    if (messages_.is_exhausted()) report_end();
-    std::array<pollfd, 4> sources{{{socket_.get(), POLLIN, 0},
-                                   {signals_.descriptor(), POLLIN, 0},
-                                   {other, POLLIN, 0},
-                                   {server_->descriptor(), POLLIN, 0}}};
-    poll(sources.data(), sources.size(), -1);
-    if (signalfd_siginfo request{}; signals_.next(request)) throw Failure("interrupted");
-    // The server's end does not show on the socket while another process holds that.
-    server_->update();
-    if (server_->status()) shutdown(socket_.get(), SHUT_RD);
-    if (sources[0].revents != 0) {
-      messages_.fill();
-    } else if (sources[2].revents != 0) {
-      return std::nullopt;
-    }
+GateServer::Result GateServer::await_result() {
+  for (std::vector<pollfd> nothing_else;; wait(nothing_else)) {
+    if (std::optional<Result> result = take()) return std::move(*result);
   }
-}
-
-void GateServer::report_end() const {
-  const std::string words = last_words(workspace_.root() / "output", kMostQuotedBytes);
-  throw Failure("the harness ended unexpectedly" + (words.empty() ? "" : ": " + words));
 }
 
 }  // namespace gaia::cli

@@ -105,14 +105,20 @@ SolResults::SolResults(const std::string& path) {
                      ("cannot write " + path).c_str());
 }
 
-void SolResults::add(const Json& rows, const analysis::Report& report) const {
+void SolResults::add(const Json& lines) const {
   if (file_.get() < 0) return;
+  for (const Json& line : lines) write_json_line(file_.get(), line);
+}
+
+Json sol_lines(const Json& rows, const analysis::Report& report) {
+  Json lines = Json::array();
   for (std::size_t i = 0; i < std::min(rows.size(), report.workloads.size()); ++i) {
     Json line = Json::parse(rows[i].value("line-head", ""), nullptr, false);
     if (!line.is_object()) continue;
     line["evaluation"] = sol_evaluation_of(report, report.workloads[i], rows[i].value("fault", ""));
-    write_json_line(file_.get(), line);
+    lines.push_back(std::move(line));
   }
+  return lines;
 }
 
 }  // namespace gaia::cli

@@ -8,13 +8,15 @@
 
 namespace gaia::cli {
 
+// `rows` are the workloads of the harness's result, from which the report was made.
+Json sol_lines(const Json& rows, const analysis::Report& report);
+
 class SolResults {
  public:
   // Without a path nothing is written. Throws Failure where the file holds anything but such lines.
   explicit SolResults(const std::string& path);
 
-  // `rows` are the workloads of the harness's result, from which the report was made.
-  void add(const Json& rows, const analysis::Report& report) const;
+  void add(const Json& lines) const;
 
  private:
   Descriptor file_;

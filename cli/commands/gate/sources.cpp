@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
+#include <mutex>
 #include <sstream>
 #include <utility>
 
@@ -21,26 +22,31 @@ namespace fs = std::filesystem;
 
 constexpr std::uintmax_t kLargestHeldFile = std::uintmax_t{4} << 20;
 constexpr std::size_t kMostHeldBytes = std::size_t{512} << 20;
-constexpr std::size_t kMostSourceFiles = 256;
 constexpr std::size_t kMostSourceFolders = 64;
 
 std::atomic<std::size_t> held_source_bytes = 0;
 
-// Jobs that wait share the bytes that they have in common. Only one thread takes files.
-SourceFile hold(const fs::path& path) {
-  static std::map<std::string, std::weak_ptr<const std::string>> pool;
-  std::string content = read_file(path);
-  SourceFile file{sha256_of_text(content), nullptr, access(path.c_str(), X_OK) == 0};
-  file.bytes = pool[file.fingerprint].lock();
-  if (file.bytes) return file;
-  held_source_bytes += content.size();
-  const auto release = [](const std::string* bytes) {
-    held_source_bytes -= bytes->size();
-    delete bytes;
-  };
-  file.bytes = {new std::string(std::move(content)), release};
-  pool[file.fingerprint] = file.bytes;
-  return file;
+std::chrono::nanoseconds change_time(const struct stat& status) {
+  return std::chrono::seconds(status.st_ctim.tv_sec) +
+         std::chrono::nanoseconds(status.st_ctim.tv_nsec);
+}
+
+// Every job of a problem reads its stored inputs, and to hash them takes longer than to judge it.
+std::string remembered_hash(const fs::path& path, const struct stat& status) {
+  constexpr std::size_t kMostHashes = 4096;
+  // A write within the same tick of the file's clock would not show.
+  constexpr std::chrono::seconds kCoarsestTick{2};
+  static std::mutex mutex;
+  static std::map<std::tuple<dev_t, ino_t, off_t, std::chrono::nanoseconds>, std::string> hashes;
+  const std::tuple key{status.st_dev, status.st_ino, status.st_size, change_time(status)};
+  if (const std::lock_guard lock(mutex); hashes.contains(key)) return hashes[key];
+  const bool is_at_rest =
+      change_time(status) + kCoarsestTick < std::chrono::system_clock::now().time_since_epoch();
+  std::string hash = sha256_of_file(path);
+  const std::lock_guard lock(mutex);
+  if (hashes.size() >= kMostHashes) hashes.clear();
+  if (is_at_rest && !hash.empty()) hashes[key] = hash;
+  return hash;
 }
 
 bool is_installed(const fs::path& path) {
@@ -112,10 +118,9 @@ class SourceSearch {
     if (sources_.files.size() >= kMostSourceFiles) return;
     if (!taken_.contains(path)) {
       const bool fits = size <= kLargestHeldFile && held_source_bytes < kMostHeldBytes;
-      taken_.emplace(path, fits ? hold(path) : SourceFile{fingerprint_of(path), nullptr, false});
+      taken_.emplace(path, fits ? hold_file(path) : SourceFile{fingerprint_of(path)});
     }
-    if (is_native_code(path.native()) && (is_named_in_full || !taken_.at(path).bytes))
-      sources_.exposed.insert(path);
+    if (is_native_code(path.native()) && is_named_in_full) sources_.exposed.insert(path);
     if (!sources_.files.insert(path).second || !is_source_code(path)) return;
     add_folder(path.parent_path(), is_named_in_full);
     if (path.extension() != ".so") add_names(path);
@@ -138,7 +143,29 @@ class SourceSearch {
 
 }  // namespace
 
-SourceFile take_model_file(const fs::path& path) { return hold(path); }
+SourceFile hold_bytes(std::string bytes, bool is_executable) {
+  static std::mutex mutex;
+  static std::map<std::string, std::weak_ptr<const std::string>> held;
+  const std::string hash = sha256_of_text(bytes);
+  SourceFile file{hash, nullptr, is_executable};
+  const std::lock_guard lock(mutex);
+  file.bytes = held[hash].lock();
+  if (file.bytes) return file;
+  held_source_bytes += bytes.size();
+  const auto release = [hash](const std::string* unused) {
+    held_source_bytes -= unused->size();
+    delete unused;
+    const std::lock_guard releasing(mutex);
+    if (held[hash].expired()) held.erase(hash);
+  };
+  file.bytes = {new std::string(std::move(bytes)), release};
+  held[hash] = file.bytes;
+  return file;
+}
+
+SourceFile hold_file(const fs::path& path) {
+  return hold_bytes(read_file(path), access(path.c_str(), X_OK) == 0);
+}
 
 Sources take_sources(const fs::path& model, SourceFiles& taken) {
   return SourceSearch(model, taken).run();
@@ -148,7 +175,7 @@ std::string fingerprint_of(const fs::path& path) {
   struct stat status {};
   if (stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return "";
   if (status.st_size == 0) return sha256_of_text("");
-  if (std::string hash = sha256_of_file(path); !hash.empty()) return hash;
+  if (std::string hash = remembered_hash(path, status); !hash.empty()) return hash;
   return fmt::format("{} bytes, written at {}.{:09}", status.st_size, status.st_mtim.tv_sec,
                      status.st_mtim.tv_nsec);
 }
@@ -160,8 +187,7 @@ bool is_source_code(const fs::path& path) {
 bool has_changed_since(const fs::path& path, WallTime time) {
   struct stat status {};
   if (stat(path.c_str(), &status) != 0) return true;
-  const auto changed = std::chrono::seconds(status.st_ctim.tv_sec) +
-                       std::chrono::nanoseconds(status.st_ctim.tv_nsec);
+  const auto changed = change_time(status);
   // A date in the future is from a file server's clock, and says nothing.
   return changed > time.time_since_epoch() &&
          changed <= std::chrono::system_clock::now().time_since_epoch();

@@ -14,12 +14,15 @@
 
 namespace gaia::cli {
 
+inline constexpr std::size_t kMostSourceFiles = 256;
+
 using WallTime = std::chrono::system_clock::time_point;
 
 struct SourceFile {
   std::string fingerprint;
   std::shared_ptr<const std::string> bytes;  // null where it is too large to hold
   bool is_executable = false;
+  std::filesystem::path stand_in;  // on a cluster's node: where one without `bytes` has arrived
 };
 
 using SourceFiles = std::map<std::filesystem::path, SourceFile>;
@@ -28,12 +31,14 @@ using SourceFiles = std::map<std::filesystem::path, SourceFile>;
 struct Sources {
   std::set<std::filesystem::path> files;
   std::set<std::filesystem::path> folders;  // in which its names were looked up
-  // Those that a compiler may read in place, unseen by the harness.
+  // Those that a compiler may get by their absolute paths, and read unseen by the harness.
   std::set<std::filesystem::path> exposed;
 };
 
+// Jobs share the bytes that they have in common.
+SourceFile hold_bytes(std::string bytes, bool is_executable = false);
 // Throws Failure where it cannot be read.
-SourceFile take_model_file(const std::filesystem::path& path);
+SourceFile hold_file(const std::filesystem::path& path);
 
 // `taken` holds the model's own file, and gets the others.
 Sources take_sources(const std::filesystem::path& model, SourceFiles& taken);

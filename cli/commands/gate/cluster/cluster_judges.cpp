@@ -1,0 +1,183 @@
+#include "cli/commands/gate/cluster/cluster_judges.h"
+
+#include <fmt/core.h>
+
+#include "cli/commands/gate/cluster/node.h"
+#include "cli/commands/gate/parcel.h"
+#include "cli/os/files.h"
+#include "cli/record/environment.h"
+#include "cli/record/provenance.h"
+
+namespace gaia::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::chrono::seconds kPatienceWithRelay{8};
+constexpr std::size_t kMostTravellingFiles = 4 * kMostSourceFiles;
+
+// The relay is this installation's own, whatever the interpreter has installed.
+std::vector<std::string> relay_command(const GateOptions& options) {
+  open_for_reading(private_folder() / "gaia_trace" / "_cluster" / "__init__.py");
+  return {find_program(options.python), "-Bc",
+          "import sys; sys.path[0] = sys.argv[1]; import gaia_trace._cluster as c; c.main()",
+          private_folder()};
+}
+
+// It is read in place when the job is sent.
+void add_unforeseen(Job& job, const fs::path& path) {
+  const std::string fingerprint = fingerprint_of(path);
+  if (fingerprint.empty()) return;
+  job.files.emplace(path, SourceFile{fingerprint});
+  // The judge sees the reference's files, and the candidate sees those too.
+  job.reference_sources.files.insert(path);
+}
+
+std::set<fs::path> read_for(const Job& job, const Json& sought) {
+  std::set<fs::path> read;
+  for (const auto& [path, file] : job.files) {
+    if (!file.bytes) read.insert(path);
+  }
+  for (const auto& each : sought.items()) {
+    if (each.value() != "") read.emplace(each.key());
+  }
+  return read;
+}
+
+}  // namespace
+
+ClusterJudges::ClusterJudges(const GateOptions& options, Warn warn)
+    : relay_("the relay to Ray", relay_command(options), plain_environment()),
+      warn_(std::move(warn)) {
+  relay_.send({{"address", options.ray},
+               {"device", options.device},
+               {"tool", fs::read_symlink("/proc/self/exe")},
+               {"version", "gaia-trace " GAIA_VERSION},
+               {"work", relay_.folder()},
+               {"settings", node_settings(options)}});
+}
+
+ClusterJudges::~ClusterJudges() { relay_.dismiss(kPatienceWithRelay); }
+
+// With more jobs than its judges hold, the relay can choose those whose reference is warm.
+bool ClusterJudges::has_room() const { return away_.size() + judged_.size() < 2 * capacity_; }
+
+fs::path ClusterJudges::folder_of(std::size_t number) const {
+  return relay_.folder() / std::to_string(number);
+}
+
+void ClusterJudges::submit(Task task) {
+  Job& job = task.job;
+  std::string problem =
+      sha256_of_text(digest_of(job, job.reference_sources) + line_of(job.options["workload"]));
+  send({std::move(task), std::move(problem)});
+}
+
+void ClusterJudges::send(Away away) {
+  const std::size_t number = away.task.number;
+  if (const auto known = unforeseen_.find(away.problem); known != unforeseen_.end()) {
+    for (const fs::path& path : known->second) add_unforeseen(away.task.job, path);
+  }
+  try {
+    relay_.send({{"job", number},
+                 {"folder", folder_of(number)},
+                 {"problem", away.problem},
+                 {"order",
+                  {{"parcel", pack_job(away.task.job, folder_of(number))},
+                   {"wants-trace", !away.task.trace.empty()}}}});
+    away_.emplace(number, std::move(away));
+  } catch (const std::runtime_error& fault) {
+    end({number, error_line(fault.what())});
+  }
+}
+
+std::optional<Judgement> ClusterJudges::take() {
+  while (judged_.empty()) {
+    const std::optional<Json> next = relay_.take();
+    if (!next) return std::nullopt;
+    const Json& message = *next;
+    if (message.contains("warning")) warn_(message["warning"]);
+    if (message.contains("job")) receive(message);
+    if (!message.contains("machines")) continue;
+    machines_ = message["machines"].get<std::vector<std::string>>();
+    capacity_ = message.at("capacity");
+  }
+  Judgement judgement = std::move(judged_.front());
+  judged_.pop_front();
+  return judgement;
+}
+
+void ClusterJudges::wait(std::vector<pollfd>& others) {
+  if (judged_.empty()) relay_.wait(others);
+}
+
+void ClusterJudges::receive(const Json& reply) {
+  const std::size_t number = reply.at("job");
+  Away away = std::move(away_.at(number));
+  away_.erase(number);
+  Judgement judgement{number};
+  try {
+    if (reply.contains("error")) throw Failure(reply["error"].get<std::string>());
+    if (add_lacking_files(away, reply)) {
+      fs::remove_all(folder_of(number));
+      return send(std::move(away));
+    }
+    Json line = reply.at("line");
+    if (!line.contains("error")) {
+      line["files"] = judged_files(away.task.job, read_for(away.task.job, reply.at("sought")));
+      keep_outputs(away.task, line);
+    }
+    judgement = {number, std::move(line), reply.at("sol-lines"), reply.at("machine")};
+  } catch (const std::runtime_error& fault) {
+    judgement.line = error_line(fault.what());
+  }
+  judgement.line["node"] = reply.at("node");
+  end(std::move(judgement));
+}
+
+// `sought` has the node's fingerprints, which are empty for what it did not find.
+bool ClusterJudges::add_lacking_files(Away& away, const Json& reply) {
+  Job& job = away.task.job;
+  const std::size_t before = job.reference_sources.files.size();
+  for (const auto& sought : reply.at("sought").items()) {
+    const fs::path path = sought.key();
+    const std::string ours = fingerprint_of(path);
+    if (sought.value() == ours) continue;
+    if (ours.empty()) {
+      throw Failure(fmt::format(
+          "{} was read from the disk of {}, and this machine has no such file, so there is no "
+          "verdict. Put it here too, or install it as a package on the nodes",
+          path.string(), reply.at("node").get<std::string>()));
+    }
+    add_unforeseen(job, path);
+    // A reference that lacks a file is broken, and a candidate is only rejected.
+    if (reply.at("line").contains("error")) unforeseen_[away.problem].insert(path);
+  }
+  if (job.files.size() > kMostTravellingFiles) {
+    throw Failure(fmt::format(
+        "the models open more than {} files, which is too many to send to a node; install them "
+        "there as a package, or put them on a disk that every node has",
+        kMostTravellingFiles));
+  }
+  return job.reference_sources.files.size() > before;
+}
+
+void ClusterJudges::keep_outputs(const Task& task, Json& line) const {
+  const auto keep = [&](const char* name, const Output& output) {
+    check_outputs({output}, {});
+    write_file(output.path, read_file(folder_of(task.number) / name));
+  };
+  if (fs::exists(folder_of(task.number) / kGraphOfNode))
+    keep(kGraphOfNode, {"--emit-graph", task.job.options["emit-graph"], OutputKind::graph});
+  if (task.trace.empty()) return;
+  keep(kTraceOfNode, {"-o", task.trace, OutputKind::trace});
+  line["trace"] = task.trace;
+}
+
+void ClusterJudges::end(Judgement judgement) {
+  std::error_code ignored;
+  fs::remove_all(folder_of(judgement.number), ignored);
+  judged_.push_back(std::move(judgement));
+}
+
+}  // namespace gaia::cli
