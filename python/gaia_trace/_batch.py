@@ -28,7 +28,7 @@ class Batch:
     def __init__(
         self, options: Sequence[str], cwd: PathArgument | None, env: Mapping[str, str] | None
     ) -> None:
-        command = [str(find_tool()), "gate", "--batch=-", "--acknowledge", *options]
+        command = [str(find_tool()), "gate", "--batch=-", "--json=-", "--acknowledge", *options]
         pipe = subprocess.PIPE
         # Unbuffered, so that a fork has no half line to write.
         process = subprocess.Popen(

@@ -61,6 +61,7 @@ class Pool:
             raise ValueError("gpus is empty")
         python = options.get("python") or sys.executable
         words = option_words({**options, "python": python, "gpus": gpus, "ray": ray})
+        self._cwd = os.path.abspath(cwd) if cwd else ""
         self._batch = Batch(words, cwd, env)
 
     def submit(
@@ -70,9 +71,11 @@ class Pool:
 
         A `str` is source text, unless it is one line that, for a candidate, ends as a file's name.
         """
+        if graph := options.get("emit_graph"):
+            options["emit_graph"] = self._absolute(graph)
         entry = {
-            "reference": _manifest_form(problem, endings=("",)),
-            "candidate": _manifest_form(candidate, _CANDIDATE_ENDINGS),
+            "reference": self._manifest_form(problem, endings=("",)),
+            "candidate": self._manifest_form(candidate, _CANDIDATE_ENDINGS),
             "options": {name: value for name, value in options.items() if value is not None},
         }
         future = ReportFuture()
@@ -106,12 +109,15 @@ class Pool:
     def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
         self.close(wait=kind is None)
 
+    def _absolute(self, path: PathArgument) -> str:
+        """The caller may have changed its folder since the tool started."""
+        return os.path.abspath(os.path.join(self._cwd, path))
 
-def _manifest_form(model: Model, endings: tuple[str, ...]) -> object:
-    if isinstance(model, str) and ("\n" in model or not model.endswith(endings)):
-        model = Source(model)
-    if not isinstance(model, Source):
-        return os.fspath(model)
-    # A model's output may end within a character.
-    form = {"text": model.text.encode(errors="replace").decode()}
-    return form if model.name is None else form | {"name": model.name}
+    def _manifest_form(self, model: Model, endings: tuple[str, ...]) -> object:
+        if isinstance(model, str) and ("\n" in model or not model.endswith(endings)):
+            model = Source(model)
+        if not isinstance(model, Source):
+            return self._absolute(model)
+        # A model's output may end within a character.
+        form = {"text": model.text.encode(errors="replace").decode()}
+        return form if model.name is None else form | {"name": model.name}

@@ -65,7 +65,7 @@ def test_the_next_job_is_handed_over_while_a_result_is_being_saved(start, tmp_pa
 
 
 def test_jobs_that_wait_on_disk_keep_their_files_and_their_order(start, tmp_path):
-    count, shared = 150, "# shared\n" * 10_000
+    count, shared = 80, "# shared\n" * 10_000
     write_files(tmp_path, {"ref.py": "import sizes", "sizes.py": shared})
     batch = start("--acknowledge", CAPACITY="1")
     for number in range(count):

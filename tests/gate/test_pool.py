@@ -12,7 +12,7 @@ import pytest
 from gaia_trace import Pool, Source, ToolError
 from leftovers import processes_with
 from scripted_server import REJECTS, wait_until, write_interpreter
-from support import ENVIRONMENT, ROOT, TOOL, candidate, reference
+from support import ENVIRONMENT, ROOT, TOOL, candidate, reference, write_files
 
 PROBLEM = "# a problem\n"
 HANGS = "wait_until(lambda: False, 600)\n"
@@ -64,8 +64,9 @@ def test_the_real_harness_judges_texts_and_files_against_a_warm_reference():
 
 
 def test_text_is_told_from_a_path(scripted):
-    Path("k.py").write_text(says("job['candidate']"))
+    write_files(Path(), {"k.py": "elsewhere", "later/k.py": says("job['candidate']")})
     with Pool(**scripted) as pool:
+        os.chdir("later")
         for given in ("k.py", Path("k.py")):
             assert pool.submit(PROBLEM, given).result().notes == (os.path.abspath("k.py"),)
         named = Source(says("job['candidate']") + "# \ud83d", "k.cu")

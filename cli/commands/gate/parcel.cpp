@@ -9,9 +9,10 @@ namespace {
 namespace fs = std::filesystem;
 
 Json pack_file(const fs::path& path, const SourceFile& file, const fs::path& folder) {
-  // A large file's fingerprint may be no more than its size and date.
+  // A large file is read later, and a node keeps it by this name. If it has changed by then, no
+  // later job must get those bytes, even once the old ones are back.
   const std::string name =
-      file.bytes ? file.fingerprint : sha256_of_text(path.string() + '\0' + file.fingerprint);
+      file.bytes ? file.fingerprint : sha256_of_text(path.string() + '\0' + stamp_of(path));
   if (!file.bytes) {
     if (!fs::is_symlink(folder / name)) fs::create_symlink(path, folder / name);
   } else if (std::error_code absent; fs::file_size(folder / name, absent) != file.bytes->size()) {

@@ -5,7 +5,7 @@
 
 namespace gaia::cli {
 
-// Each file is named after its content, so jobs may share the folder. One that was too large to
+// Equal files get one name, so jobs may share the folder. One that was too large to
 // hold is a link there. Throws where the folder cannot be written.
 Json pack_job(const Job& job, const std::filesystem::path& folder);
 

@@ -180,6 +180,12 @@ std::string fingerprint_of(const fs::path& path) {
                      status.st_mtim.tv_nsec);
 }
 
+std::string stamp_of(const fs::path& path) {
+  struct stat status {};
+  if (stat(path.c_str(), &status) != 0) return "";
+  return fmt::format("{} {}", status.st_ino, change_time(status).count());
+}
+
 bool is_source_code(const fs::path& path) {
   return path.extension() == ".py" || is_native_code(path.native());
 }

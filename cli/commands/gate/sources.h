@@ -46,6 +46,9 @@ Sources take_sources(const std::filesystem::path& model, SourceFiles& taken);
 // The SHA-256, or the size and date of a large file. Empty where there is no such file.
 std::string fingerprint_of(const std::filesystem::path& path);
 
+// Differs after every write, and is empty where there is no such file.
+std::string stamp_of(const std::filesystem::path& path);
+
 bool is_source_code(const std::filesystem::path& path);
 // True for one that is gone, too.
 bool has_changed_since(const std::filesystem::path& path, WallTime time);

@@ -55,7 +55,7 @@ class NodeJudge:
         self._process: asyncio.subprocess.Process | None = None
         self._listening: asyncio.Task[Message] | None = None
         self._replies: dict[int | None, asyncio.Future[Message | None]] = {}
-        self._inbox = Path()
+        self._inbox: Path | None = None
 
     async def whereabouts(self) -> tuple[str, str]:
         return socket.gethostname(), os.environ.get("CUDA_VISIBLE_DEVICES", "")
@@ -113,7 +113,7 @@ class NodeJudge:
         with log:
             log.seek(0)
             words = log.read().decode(errors="replace").strip()[-_LAST_WORDS:]
-        if self._inbox.is_absolute():
+        if self._inbox:
             shutil.rmtree(self._inbox, ignore_errors=True)
         return ending or {"last-words": words or f"gaia-trace exited with status {status}"}
 
@@ -127,6 +127,8 @@ class NodeJudge:
         return await reply
 
     def _folder(self, name: int | str) -> Path:
+        if self._inbox is None:
+            raise RuntimeError("the actor was restarted")
         folder = self._inbox / str(name)
         folder.mkdir(exist_ok=True)
         return folder

@@ -31,6 +31,7 @@ def private_cluster_variables(folder: Path) -> dict[str, str]:
         "RAY_USAGE_STATS_ENABLED": "0",
         # Despite its name, on Linux too. Ray then does not look for a route to the outside.
         "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
+        "RAY_worker_niceness": "0",
         # Whoever can reach a cluster can run code on it, and other users can reach loopback.
         "RAY_AUTH_MODE": "token",
         "RAY_AUTH_TOKEN": secrets.token_hex(),
@@ -52,7 +53,7 @@ def connect(setup: Mapping[str, Any]) -> Iterator[Environment]:
         }
     environment: Environment = {"RAY_AUTH_TOKEN": None}
     if is_local:
-        environment |= {name: os.environ.get(name) for name in variables}
+        environment |= {name: os.environ.get(name) for name in (*variables, "OMP_NUM_THREADS")}
         os.environ["GAIA_TRACE_TOOL"] = setup["tool"]
     os.environ.update(variables)
     try:

@@ -45,6 +45,7 @@ class Seat:
     def end(self, ending: Message) -> None:
         if not self.ending.done():
             self.ending.set_result(ending)
+            self.judge.capacity, self.judge.is_starting = 0, True
 
 
 class Relay:
@@ -67,6 +68,7 @@ class Relay:
 
     async def run(self, tool: asyncio.StreamReader) -> None:
         """Until the tool closes its end. Raises Refusal."""
+        self._tell({"joined": True})
         self._spawn(self._take_jobs(tool))
         self._spawn(self._watch_cluster())
         try:

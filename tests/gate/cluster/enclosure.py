@@ -27,8 +27,8 @@ def obstacle() -> str:
 
 
 class Enclosure:
-    def __init__(self, environment: dict[str, str]) -> None:
-        self.environment = environment
+    def __init__(self, gate: list[str], environment: dict[str, str]) -> None:
+        self._gate, self.environment = gate, environment
         self.nodes: dict[str, subprocess.Popen] = {}
         self._holder = subprocess.Popen(
             ["unshare", *_AS_ROOT, "--net", sys.executable, __file__, "network"],
@@ -59,6 +59,23 @@ class Enclosure:
         while "Ray runtime started" not in said:
             assert (line := node.stdout.readline()), said
             said += line
+
+    @contextlib.contextmanager
+    def batch(self, *options: str, cwd: Path | None = None, **variables: str):
+        """Runs `gate` within the network, and kills it at the end of the block."""
+        with subprocess.Popen(
+            [*self.enter, *self._gate, *options],
+            cwd=cwd,
+            env=self.environment | variables,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            text=True,
+        ) as batch:
+            try:
+                yield batch
+            finally:
+                batch.kill()
 
     def kill_node(self, name: str) -> None:
         with self.nodes.pop(name) as node:

@@ -1,22 +1,35 @@
 """`gate --ray` on a real cluster, whose nodes cannot see the user's files."""
 
+import asyncio
 import contextlib
 import hashlib
 import importlib.util
 import json
+import re
 import shlex
 import subprocess
-import sys
 import tempfile
 from pathlib import Path
 
+import numpy
 import pytest
 from enclosure import ADDRESS, Enclosure, obstacle
 from gaia_trace import Pool, Source
+from gaia_trace._cluster.actor import NodeJudge
 from gaia_trace._cluster.connection import private_cluster_variables
 from leftovers import processes_with
+from safetensors.numpy import save_file
 from scripted_server import REJECTS, wait_until, write_interpreter
-from support import ENVIRONMENT, ON_CPU, TOOL, Report, candidate, reference, write_files
+from support import (
+    COMMAND,
+    ENVIRONMENT,
+    TOOL,
+    Report,
+    candidate,
+    reference,
+    waits_for,
+    write_files,
+)
 
 HERE = "from pathlib import Path\nhere = Path(__file__).parent\n"
 # Ray's own waits, made short, and none of the workers that it starts ahead.
@@ -36,7 +49,9 @@ class Cluster(Enclosure):
             (root / name).mkdir()
         self.python = write_interpreter(root / "python")
         several_nodes = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "1"}
-        super().__init__(ENVIRONMENT | private_cluster_variables(root) | several_nodes | QUICK)
+        super().__init__(
+            COMMAND, ENVIRONMENT | private_cluster_variables(root) | several_nodes | QUICK
+        )
 
     def add_node(self, name):
         variables = {"GAIA_TRACE_TOOL": f"{self.root}/{name}", "TMPDIR": f"{self.root}/nodes-tmp"}
@@ -56,21 +71,9 @@ class Cluster(Enclosure):
     def judges(self):
         return processes_with("JUDGE", self.root)
 
-    @contextlib.contextmanager
-    def batch(self, *options, **variables):
-        with subprocess.Popen(
-            [*self.enter, *ON_CPU, "--python", sys.executable, "--ray", ADDRESS, *options],
-            cwd=self.user,
-            env=self.environment | {"TMPDIR": f"{self.root}/tmp"} | variables,
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
-            text=True,
-        ) as batch:
-            try:
-                yield batch
-            finally:
-                batch.kill()
+    def drive(self, *options, **variables):
+        variables["TMPDIR"] = f"{self.root}/tmp"
+        return self.batch("--ray", ADDRESS, *options, cwd=self.user, **variables)
 
 
 @contextlib.contextmanager
@@ -114,9 +117,6 @@ def lines_in(path):
 @pytest.fixture(scope="module")
 def travelled(cluster):
     """The results of the real harness, by id."""
-    import torch
-    from safetensors.torch import save_file
-
     user = cluster.user
     parts = f"""{HERE}import beside, on_path
 terms = [beside.TERM, on_path.TERM, len((here / "large.bin").read_bytes()) - (20 << 20)]
@@ -141,15 +141,15 @@ terms += [int((here / f"k{{1 + 1}}").read_text()), __import__(f"late_{{1 + 1}}")
     }
     write_files(user, files)
     (user / "blob").mkdir()
-    save_file({"ramp": torch.arange(99.0) / 7}, user / "blob/x.safetensors")
+    save_file({"ramp": numpy.arange(99, dtype="float32") / 7}, user / "blob/x.safetensors")
     decoys = ["src/beside.py", "src/k2", "src/large.bin", "absolute.txt", "k.cu", "only_2"]
     write_files(cluster.root / "decoys", dict.fromkeys(decoys, "5"))
-    manifest = [line(name, "src/ref.py", f"src/{name}.py") for name in ("parts", "nodes", "native")]
-    manifest += [line("raises", "src/ref.py", "src/raises.py", emit_graph="graph.py")]
+    names = ("parts", "nodes", "native", "raises")
+    manifest = [line(name, "src/ref.py", f"src/{name}.py") for name in names]
     manifest += [line("stored", "sol", "sol/wrong.py")]
     cluster.install("head", f'exec {TOOL} "$@"')
     options = ["--batch", "-", "--edges", "off", "-o", "traces", "--sol-results", "sol.jsonl"]
-    with cluster.batch(*options, PYTHONPATH="lib") as batch:
+    with cluster.drive(*options, PYTHONPATH="lib") as batch:
         output, errors = batch.communicate("".join(manifest), timeout=120)
     assert errors == ""
     return {each["id"]: Report(each) for each in map(json.loads, output.splitlines())}
@@ -185,11 +185,11 @@ def test_outputs_come_back_and_name_the_users_files(cluster, travelled):
         [TOOL, "analyze", "--json=-", report["trace"]], cwd=cluster.user, capture_output=True
     )
     assert json.loads(saved.stdout)["findings"] == report["findings"]
-    assert (cluster.user / "graph.py").read_text().startswith('"""The functionalised graph')
     assert "nodes-tmp" not in json.dumps(travelled)
     assert not [*cluster.root.glob("*tmp/gaia-trace-*")]
 
 
+GRAPH = '"""The functionalised graph of nothing."""'
 HELD_BATCH = ["--batch", "manifest", "--json", "results.jsonl", "--suppressions", "known"]
 
 
@@ -202,31 +202,38 @@ def holds(cluster, name):
 @pytest.fixture(scope="module")
 def killed_driver(cluster):
     """A second node joins a batch. Its driver is killed once both nodes hold candidates."""
-    manifest = [scripted("suppressed", REJECTS)]
+    writes = f'Path(graph := job["options"]["emit-graph"]).write_text({GRAPH!r})\n'
+    first = {"text": f'{REJECTS}{writes}result["notes"] = [graph]'}
+    manifest = [line("suppressed", {"text": ""}, first, emit_graph="graph.py")]
     manifest += [scripted(number, holds(cluster, "on-")) for number in range(12)]
     write_files(cluster.user, {"manifest": "".join(manifest), "known": "wrong-result:k.py"})
     for name in ("head", "other"):
         cluster.install_scripted(name)
-    with cluster.batch(*HELD_BATCH):
+    with cluster.drive(*HELD_BATCH):
         wait_until(lambda: lines_in(cluster.user / "results.jsonl"))
         cluster.add_node("other")
         wait_until((cluster.marks / "on-other").exists)
         assert cluster.judges()
 
 
+def test_a_graph_comes_back(cluster, killed_driver):
+    (first,) = lines_in(cluster.user / "results.jsonl")
+    assert first["notes"] == [str(cluster.user / "graph.py")]
+    assert (cluster.user / "graph.py").read_text() == GRAPH
+
+
 def test_a_killed_driver_leaves_nothing_on_the_nodes(cluster, killed_driver):
     wait_until(lambda: not cluster.judges() and not [*cluster.root.glob("nodes-tmp/gaia-trace-*")])
 
 
-def test_a_node_with_another_version_or_none_is_named(cluster, killed_driver):
-    cluster.install("head", "echo gaia-trace 0.0.1")
-    (cluster.root / "other").unlink()
-    with cluster.batch("--batch", "-") as batch:
-        output, errors = batch.communicate(scripted(1), timeout=120)
-    assert (batch.returncode, output) == (2, "")
-    error = errors.partition("error: no GPU of the cluster can judge")[2]
-    assert f"head: {cluster.root}/head there says `gaia-trace 0.0.1`, and the driver is" in error
-    assert "other: gaia-trace is not installed there" in error
+def test_a_node_with_another_version_or_none_says_so(tmp_path, monkeypatch):
+    def refusal():
+        return asyncio.run(NodeJudge(0, 1).start("gaia-trace 9.9", {}, {}))["refusal"]
+
+    monkeypatch.setenv("GAIA_TRACE_TOOL", TOOL)
+    assert re.search(r"says `gaia-trace [\d.]+`, and the driver is gaia-trace 9.9", refusal())
+    monkeypatch.setenv("GAIA_TRACE_TOOL", str(tmp_path / "absent"))
+    assert "gaia-trace is not installed there" in refusal()
 
 
 def test_a_failing_gpu_is_taken_out_and_a_deadly_candidate_is_given_up(
@@ -261,7 +268,7 @@ def test_a_batch_resumes_and_a_lost_nodes_candidates_are_judged_once(cluster, ki
     for name in ("head", "other"):
         cluster.install_scripted(name)
     (cluster.marks / "on-other").unlink()
-    with cluster.batch(*HELD_BATCH) as batch:
+    with cluster.drive(*HELD_BATCH) as batch:
         wait_until((cluster.marks / "on-other").exists)
         cluster.kill_node("other")
         (cluster.marks / "on-head-go").touch()
@@ -273,18 +280,23 @@ def test_a_batch_resumes_and_a_lost_nodes_candidates_are_judged_once(cluster, ki
     assert {(each["node"], each["gpu"]) for each in resumed} == {("head", "GPU-scripted")}
 
 
-def test_a_local_cluster_keeps_to_loopback_and_ends_with_its_batch(root):
-    enclosure = Enclosure(ENVIRONMENT | QUICK | {"TMPDIR": str(root), "HOME": f"{root}/home"})
+def test_a_local_cluster_keeps_to_loopback_and_ends_when_no_gpu_can_judge(root):
+    broken = f"""import os
+open({str(root / "importing")!r}, "w").close()
+{waits_for(root / "go")}
+raise ImportError(f"with {{os.environ['HOME']}} and {{os.environ.get('RAY_AUTH_TOKEN')}}")"""
+    write_files(root, {"packages/torch.py": broken})
     (root / "home").mkdir()
-    problem = reference("return x", top="assert os.environ['HOME'].endswith('/home')\n0 / 0")
-    command = [*ON_CPU, "--python", sys.executable, "--ray", "local", "--batch", "-"]
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-    with contextlib.closing(enclosure):
-        command = [*enclosure.enter, *command]
-        with subprocess.Popen(command, env=enclosure.environment, **pipes) as batch:
-            print(line(1, {"text": problem}, {"text": ""}), file=batch.stdin, flush=True)
-            assert "ZeroDivisionError" in json.loads(batch.stdout.readline())["error"]
+    variables = {"TMPDIR": str(root), "HOME": f"{root}/home", "PYTHONPATH": f"{root}/packages"}
+    with contextlib.closing(Enclosure(COMMAND, ENVIRONMENT | QUICK | variables)) as enclosure:
+        with enclosure.batch("--ray", "local", "--batch", "-") as batch:
+            wait_until((root / "importing").exists)
             assert enclosure.listening_addresses() == {"127.0.0.1"}
             assert enclosure.inhabitants()
+            (root / "go").touch()
+            output, errors = batch.communicate(scripted(1), timeout=120)
         assert not enclosure.inhabitants()
-    assert [path.name for path in root.rglob("*")] == ["home"]
+    assert (batch.returncode, output) == (2, "")
+    error = errors.partition("error: no GPU of the cluster can judge")[2]
+    assert f"cannot import PyTorch (ImportError: with {root}/home and None)" in error
+    assert not [*root.glob("gaia-trace-*"), *root.glob("home/*"), *root.glob("ray")]

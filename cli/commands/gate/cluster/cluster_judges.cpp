@@ -38,8 +38,9 @@ std::set<fs::path> read_for(const Job& job, const Json& sought) {
   for (const auto& [path, file] : job.files) {
     if (!file.bytes) read.insert(path);
   }
-  for (const auto& each : sought.items()) {
-    if (each.value() != "") read.emplace(each.key());
+  for (const Json& each : sought) {
+    if (!each.at("fingerprint").get<std::string>().empty())
+      read.emplace(each.at("path").get<std::string>());
   }
   return read;
 }
@@ -57,7 +58,9 @@ ClusterJudges::ClusterJudges(const GateOptions& options, Warn warn)
                {"settings", node_settings(options)}});
 }
 
-ClusterJudges::~ClusterJudges() { relay_.dismiss(kPatienceWithRelay); }
+ClusterJudges::~ClusterJudges() {
+  if (has_joined_) relay_.dismiss(kPatienceWithRelay);
+}
 
 // With more jobs than its judges hold, the relay can choose those whose reference is warm.
 bool ClusterJudges::has_room() const { return away_.size() + judged_.size() < 2 * capacity_; }
@@ -96,6 +99,7 @@ std::optional<Judgement> ClusterJudges::take() {
     const std::optional<Json> next = relay_.take();
     if (!next) return std::nullopt;
     const Json& message = *next;
+    has_joined_ |= message.contains("joined");
     if (message.contains("warning")) warn_(message["warning"]);
     if (message.contains("job")) receive(message);
     if (!message.contains("machines")) continue;
@@ -139,10 +143,10 @@ void ClusterJudges::receive(const Json& reply) {
 bool ClusterJudges::add_lacking_files(Away& away, const Json& reply) {
   Job& job = away.task.job;
   const std::size_t before = job.reference_sources.files.size();
-  for (const auto& sought : reply.at("sought").items()) {
-    const fs::path path = sought.key();
+  for (const Json& sought : reply.at("sought")) {
+    const fs::path path = sought.at("path").get<std::string>();
     const std::string ours = fingerprint_of(path);
-    if (sought.value() == ours) continue;
+    if (sought.at("fingerprint") == ours) continue;
     if (ours.empty()) {
       throw Failure(fmt::format(
           "{} was read from the disk of {}, and this machine has no such file, so there is no "

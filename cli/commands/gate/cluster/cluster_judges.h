@@ -45,6 +45,7 @@ class ClusterJudges : public Judges {
   Warn warn_;
   std::vector<std::string> machines_;
   std::size_t capacity_ = 0;
+  bool has_joined_ = false;  // from then on there may be judges to stop
   std::map<std::size_t, Away> away_;
   std::deque<Judgement> judged_;
   // By problem: the files that its reference has turned out to need, such as stored inputs.

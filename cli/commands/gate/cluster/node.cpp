@@ -130,9 +130,10 @@ class Node {
   void answer(Judgement judgement) {
     const Guest guest = std::move(guests_.at(judgement.number));
     guests_.erase(judgement.number);
-    Json sought = Json::object();
+    Json sought = Json::array();
     for (const fs::path& path : judgement.sought_in_place) {
-      if (!guest.files.contains(path)) sought[path.string()] = fingerprint_of(path);
+      if (!guest.files.contains(path))
+        sought.push_back({{"path", path}, {"fingerprint", fingerprint_of(path)}});
     }
     // The driver lists the files, under their own names.
     judgement.line.erase("files");
