@@ -59,18 +59,31 @@ void LocalJudges::submit(Task task) {
   eventfd_write(news_.get(), 1);
 }
 
-std::optional<Judgement> LocalJudges::take() {
-  eventfd_t count = 0;
-  eventfd_read(news_.get(), &count);
-  const std::lock_guard lock(mutex_);
-  while (std::optional<GateServer::Result> result = server_.take()) {
-    const std::size_t number = result->number;
-    ended_.push_back({std::move(with_server_.at(number)), std::move(*result)});
-    with_server_.erase(number);
-    has_work_.notify_one();
+void LocalJudges::hear_server() {
+  try {
+    while (std::optional<GateServer::Result> result = server_.take()) {
+      const std::size_t number = result->number;
+      const std::lock_guard lock(mutex_);
+      ended_.push_back({std::move(with_server_.at(number)), std::move(*result)});
+      with_server_.erase(number);
+      has_work_.notify_one();
+    }
+  } catch (const Failure&) {
+    server_failure_ = std::current_exception();
   }
   if (machines_.empty() && server_.machine())
     machines_.push_back(sha256_of_text(judging_ + *server_.machine()));
+}
+
+std::optional<Judgement> LocalJudges::take() {
+  eventfd_t count = 0;
+  eventfd_read(news_.get(), &count);
+  if (!server_failure_) hear_server();
+  // The results that came before the server's end still count.
+  if (server_failure_ && open_tasks_ == with_server_.size())
+    std::rethrow_exception(server_failure_);
+  std::unique_lock lock(mutex_);
+  if (server_failure_) has_judged_.wait(lock, [this] { return !judged_.empty(); });
   if (judged_.empty()) return std::nullopt;
   Judgement judgement = std::move(judged_.front());
   judged_.pop_front();
@@ -95,6 +108,7 @@ void LocalJudges::conclude_all() {
     Judgement judgement = conclude(std::move(ended));
     lock.lock();
     judged_.push_back(std::move(judgement));
+    has_judged_.notify_one();
     eventfd_write(news_.get(), 1);
   }
 }

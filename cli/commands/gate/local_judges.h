@@ -34,6 +34,7 @@ class LocalJudges : public Judges {
     GateServer::Result result;
   };
 
+  void hear_server();
   void conclude_all();
   Judgement conclude(Ended ended);
   void add_verdict(Judgement& judgement, Ended& ended);
@@ -44,6 +45,7 @@ class LocalJudges : public Judges {
   std::vector<std::string> machines_;
   std::map<std::size_t, Task> with_server_;
   std::size_t open_tasks_ = 0;  // from `submit` to `take`
+  std::exception_ptr server_failure_;
 
   std::mutex mutex_;  // for the next three
   std::deque<Ended> ended_;
@@ -51,6 +53,7 @@ class LocalJudges : public Judges {
   bool is_stopping_ = false;
 
   std::condition_variable has_work_;
+  std::condition_variable has_judged_;
   Descriptor news_;
   Symbolizer symbolizer_;  // the thread's
   std::thread thread_;

@@ -102,8 +102,11 @@ class Relay:
 
     async def _watch_cluster(self) -> None:
         last_served, has_warned = time.monotonic(), False
+        own_node = ray.get_runtime_context().get_node_id()
         while True:
             for node in await asyncio.to_thread(ray.nodes):
+                if node["NodeID"] == own_node and not node["Alive"]:
+                    raise Refusal("Ray has lost the node on which this command runs")
                 if node["Alive"] and node["NodeID"] not in self._known_nodes:
                     self._welcome(node["NodeID"], node["Resources"])
             self._announce()

@@ -52,16 +52,17 @@ wait_until({full}.exists)"""
     assert [each["gpu"] for each in results.values()] == ["GPU-scripted"] * 30
 
 
-def test_the_next_job_is_handed_over_while_a_result_is_being_saved(start, tmp_path):
+def test_a_result_that_is_being_saved_holds_up_no_job_and_outlasts_the_server(start, tmp_path):
     write_files(tmp_path, {"traces/slow.gaiatrace": ""})
     with (tmp_path / "traces/slow.gaiatrace").open("w") as trace:
         fcntl.lockf(trace, fcntl.LOCK_EX)
         batch = start("-o", "traces", CAPACITY="1")
-        marks = f"Path({str(tmp_path / 'started')!r}).touch()"
+        marks = f"Path({str(tmp_path / 'started')!r}).touch()\nos._exit(1)"
         print(line("slow", ""), line("next", marks), sep="\n", file=batch.stdin, flush=True)
         wait_until((tmp_path / "started").exists)
         assert (tmp_path / "traces/slow.gaiatrace").stat().st_size == 0
-    assert [each["exit_code"] for each in results_of(batch).values()] == [3, 3]
+    assert {name: each["exit_code"] for name, each in results_of(batch).items()} == {"slow": 3}
+    assert batch.returncode == 2
 
 
 def test_jobs_that_wait_on_disk_keep_their_files_and_their_order(start, tmp_path):
