@@ -9,6 +9,7 @@ import torch
 
 from ..common.errors import UsageError
 from .documents import Fields, read_bytes, text_of
+from .source_view import is_file
 from .stated_bounds import StatedTolerance
 
 _ARITHMETIC = (ast.Expression, ast.BinOp, ast.UnaryOp, ast.operator, ast.unaryop)
@@ -79,7 +80,7 @@ class Definition:
         """Beside it or, as in FlashInfer's data sets, in `workloads/` beside `definitions/`."""
         beside = self.path.with_name("workload.jsonl")
         tree = next((folder for folder in self.path.parents if folder.name == "definitions"), None)
-        if tree is None or beside.exists():
+        if tree is None or is_file(beside):
             return beside
         return tree.with_name("workloads") / self.path.relative_to(tree).with_suffix(".jsonl")
 

@@ -20,7 +20,7 @@ from .file_kinds import is_python, unknown_candidate
 from .function_problem import FunctionProblem
 from .loading import CANDIDATE_MODULE, REFERENCE_MODULE, find_entry, import_file, tensors_of
 from .problem import Entry, Sizes, Terms
-from .source_view import shown_path
+from .source_view import is_file, shown_path
 from .stated_bounds import StatedBounds, StatedChecker
 from .workloads import Workload
 
@@ -86,7 +86,7 @@ class GpuModeProblem(FunctionProblem):
     def import_reference(self, options: Options) -> None:
         self.refuse_model_options(options)
         path = self._files[_REFERENCE]
-        if not path.is_file():
+        if not is_file(path):
             raise UsageError(f"{self.path} lists {path}, which does not exist")
         self._module = import_file(path, REFERENCE_MODULE, options.seed, ahead=self._flat_folder())
         for name in ("generate_input", "ref_kernel"):

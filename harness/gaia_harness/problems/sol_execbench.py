@@ -30,6 +30,7 @@ from .loading import (
 from .problem import Entry, Sizes, Terms
 from .random_inputs import is_constant_norm_weight, plain_random, random_by_name
 from .solutions import Solution
+from .source_view import is_file
 from .stated_bounds import StatedBounds
 from .workloads import Workload
 
@@ -194,7 +195,7 @@ class SolExecBenchProblem(FunctionProblem):
         ]
         for start in range(len(written.parts)):
             for root in roots:
-                if (path := root.joinpath(*written.parts[start:])).is_file():
+                if is_file(path := root.joinpath(*written.parts[start:])):
                     return Path(os.path.abspath(path))
         raise source.fault(f"{written} is neither in a folder above nor in $FLASHINFER_TRACE_DIR")
 

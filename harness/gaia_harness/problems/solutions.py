@@ -8,7 +8,7 @@ from .file_kinds import CPP_ENDINGS, CUDA_ENDINGS, unknown_candidate
 from .loading import CANDIDATE_MODULE, find_entry, import_file, write_embedded
 from .native import NativeBuild
 from .problem import Entry
-from .source_view import shown_path
+from .source_view import is_file, shown_path
 from .toolchains import require_compilers, require_header, require_package
 
 # The module that each language in Python needs, and the package that has it.
@@ -79,7 +79,7 @@ class Solution:
 
     def admit(self) -> None:
         for path, content in self._sources.items():
-            if content is None and not (self._path.parent / path).is_file():
+            if content is None and not is_file(self._path.parent / path):
                 raise self._spec.fault(f"the source {path} has no content, and is not beside it")
         if self._is_native:
             require_compilers(self._uses_cuda)

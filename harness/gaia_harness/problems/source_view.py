@@ -4,6 +4,9 @@ The tool has copied those that it could foresee. A view lays them out beneath a 
 own absolute path, and a model's `__file__` points there, so that compilers get the copies too. Code
 keeps the user's path as its name, and so do tracebacks and findings. Whatever else is imported or
 opened is read in place, and listed for the tool, which checks that it has not changed.
+
+On a cluster's node the user's folders are on another machine. What is not found is listed there
+too, so that the driver can send it.
 """
 
 import builtins
@@ -19,7 +22,7 @@ import shutil
 import sys
 import sysconfig
 from collections.abc import Iterator, Sequence
-from importlib.machinery import SourceFileLoader
+from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader, all_suffixes
 from pathlib import Path
 from typing import Any
 
@@ -33,6 +36,10 @@ _CACHE_VARIABLES = (
     *("TORCH_EXTENSIONS_DIR", "TRITON_CACHE_DIR", "TORCHINDUCTOR_CACHE_DIR"),
     *("CUPY_CACHE_DIR", "XDG_CACHE_HOME"),
 )
+
+# The driver's PYTHONPATH, on a cluster's node alone.
+_DRIVERS_PATH = os.environ.get("GAIA_TRACE_DRIVERS_PATH")
+_IS_NODE = _DRIVERS_PATH is not None
 
 _plain_open, _plain_get_code = io.open, SourceFileLoader.get_code
 _active: "SourceView | None" = None
@@ -59,6 +66,10 @@ def _installation() -> tuple[str, ...]:
     folders += filter(None, map(os.environ.get, _CACHE_VARIABLES))
     if triton_home := os.environ.get("TRITON_HOME"):
         folders.append(f"{triton_home}/.triton")
+    if _IS_NODE:
+        # The driver need have neither.
+        folders += [f"{sys.prefix}/{name}" for name in ("bin", "include", "lib", "share")]
+        folders += filter(None, [os.environ.get("CUDA_HOME")])
     return tuple(os.path.join(os.path.abspath(folder), "") for folder in folders)
 
 
@@ -89,6 +100,8 @@ class SourceView:
         _active = self
         builtins.open = io.open = _open
         SourceFileLoader.get_code = _get_code  # type: ignore[method-assign, assignment]
+        if _IS_NODE and _TravelledFinder not in sys.meta_path:
+            sys.meta_path.insert(sys.meta_path.index(PathFinder), _TravelledFinder)
         importlib.invalidate_caches()
 
     def shows(self, path: str) -> bool:
@@ -107,9 +120,10 @@ class SourceView:
             if not os.path.lexists(shown) and os.path.isfile(original):
                 os.makedirs(os.path.dirname(shown), exist_ok=True)
                 os.symlink(original, shown)
-            if self.shows(os.path.realpath(shown)):
+            # A copy, or a link to a large file that has travelled.
+            if os.path.exists(shown) and os.path.realpath(shown) != os.path.realpath(original):
                 return shown
-        if os.path.isfile(original):
+        if _IS_NODE or os.path.isfile(original):
             self.note_read(original)
         return path
 
@@ -161,6 +175,43 @@ def _get_code(loader: SourceFileLoader, name: str) -> Any:
     lines = io.StringIO(importlib.util.decode_source(source)).readlines()
     linecache.cache[original] = (len(source), None, lines, original)
     return code
+
+
+class _TravelledFinder:
+    """Looks for a module among the copies of each folder before it looks in the folder."""
+
+    @staticmethod
+    def find_spec(name: str, path: Sequence[str] | None, target: Any = None) -> ModuleSpec | None:
+        view = _active
+        assert view is not None
+        entries = (
+            [*sys.path, *filter(None, str(_DRIVERS_PATH).split(":"))] if path is None else path
+        )
+        folders, copies = [], []
+        for entry in map(os.path.abspath, entries):
+            if view.is_users(entry + "/"):
+                copies.append(view.root + entry.removeprefix(view.root))
+                folders.append(copies[-1])
+            folders.append(entry)
+        if not copies:
+            return None
+        spec = PathFinder.find_spec(name, folders, target)
+        stem = name.rpartition(".")[2]
+        files = [f"{stem}/__init__.py", *(stem + suffix for suffix in all_suffixes())]
+        if spec is None or spec.origin is None:
+            for folder, file in itertools.product(copies, files):
+                view.path_to_read(f"{folder}/{file}")
+        elif view.is_users(spec.origin):
+            view.path_to_read(spec.origin)
+        return spec
+
+
+def is_file(path: Path) -> bool:
+    """As `open` would find it."""
+    name = os.path.abspath(path)
+    if _active and (name in _active.files or (_IS_NODE and _active.is_users(name))):
+        name = _active.path_to_read(name)
+    return os.path.isfile(name)
 
 
 def active_view() -> SourceView | None:
