@@ -7,6 +7,7 @@
 #include "analysis/report/formats.h"
 #include "analysis/report/gate_outcome.h"
 #include "cli/os/terminal.h"
+#include "cli/render/ci/labelled_report.h"
 
 namespace gaia::cli {
 namespace {
@@ -20,16 +21,8 @@ constexpr std::size_t kLongestKernelFedBack = 80;
 constexpr std::size_t kOutputLinesFedBack = 8;
 constexpr std::size_t kLongestOutputLine = 160;
 
-std::string cut_to(std::string_view text, std::size_t most) {
-  std::string shown = printable(text.substr(0, most + sizeof(char32_t)));
-  if (shown.size() <= most) return shown;
-  // Not within a character.
-  while ((static_cast<unsigned char>(shown[most]) & 0xC0U) == 0x80U) --most;
-  return shown.substr(0, most) + "...";
-}
-
 std::string feedback_line(std::string_view text) {
-  return cut_to(text, kLongestFeedbackLine) + '\n';
+  return shortened(text, kLongestFeedbackLine) + '\n';
 }
 
 // A compiler says most at its first error, and a traceback at its end.
@@ -47,7 +40,7 @@ std::string telling_lines(std::string_view output, bool is_of_build) {
                                 : lines.size() - std::min(lines.size(), kOutputLinesFedBack);
   std::string text;
   for (std::size_t i = first; i < std::min(lines.size(), first + kOutputLinesFedBack); ++i)
-    text += "    " + cut_to(lines[i], kLongestOutputLine) + '\n';
+    text += "    " + shortened(lines[i], kLongestOutputLine) + '\n';
   return text;
 }
 
@@ -87,7 +80,7 @@ std::string feedback_on_kernels(const Report& report) {
   std::string text;
   for (const KernelSummary& kernel : kernels) {
     text += fmt::format("  {:.0f}% of the time: {} ({})\n", 100 * kernel.share.value_or(0),
-                        cut_to(kernel.name, kLongestKernelFedBack), kernel.origin);
+                        shortened(kernel.name, kLongestKernelFedBack), kernel.origin);
   }
   return text;
 }

@@ -54,7 +54,7 @@ def test_a_build_is_quoted_from_its_first_error(gate: Gate):
     log = "\n".join(["nvcc -c"] * 30 + ["k.cu(3): error: no x", "  y = x;"] + ["é" * 300] * 5)
     report = gate.judge(DOUBLE, f"print({log!r})\nraise RuntimeError('Error building extension')")
     quoted = [line[4:] for line in report["feedback"].splitlines() if line.startswith("    ")]
-    assert quoted[:3] == ["k.cu(3): error: no x", "  y = x;", "é" * 80 + "..."]
+    assert quoted[:3] == ["k.cu(3): error: no x", "  y = x;", "é" * 80 + "…"]
 
 
 def test_recorded_candidates_are_correct_unless_a_value_was_wrong():

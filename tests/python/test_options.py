@@ -13,7 +13,7 @@ from gaia_trace import _options
 from places import TOOL
 
 # The API reads the report itself, and batches are the Pool's.
-NOT_IN_API = {"help", "version", "json", "batch", "acknowledge", "ray"}
+NOT_IN_API = {"help", "version", "json", "batch", "acknowledge", "ray", "jobs"}
 # The program applies this one, from the trace.
 NOT_IN_HARNESS = {"require_custom_kernel"}
 

@@ -18,6 +18,21 @@ namespace {
 
 namespace fs = std::filesystem;
 
+bool wants_summaries(const JudgingOptions& judging) {
+  return !judging.sarif_path.empty() || !judging.markdown_path.empty();
+}
+
+void prepare_summaries(const GateOptions& options) {
+  JudgingOptions summaries = options.judging;
+  // The results are added to, and so are no report that is replaced.
+  const std::string results = std::exchange(summaries.json_path, "");
+  if (summaries.has_report_on_stdout() &&
+      (results.empty() || results == "-" || options.acknowledges))
+    throw Failure("a batch's lines go to stdout; give --sarif and --markdown a file");
+  check_files(summaries, {}, {options.manifest, results});
+  empty_reports(summaries);
+}
+
 class Batch {
  public:
   Batch(const GateOptions& options, Descriptor manifest)
@@ -25,7 +40,8 @@ class Batch {
         defaults_(parse_job_options(options.job)),
         manifest_file_(std::move(manifest)),
         judges_(start_judges()),
-        results_(options.judging.json_path, options.is_suite()),
+        results_(options.judging.json_path,
+                 {.standings = options.is_suite(), .reports = wants_summaries(options.judging)}),
         sol_results_(options.sol_results_path),
         manifest_(manifest_file_.get(),
                   options.manifest == "-" ? fs::path() : fs::path(options.manifest).parent_path(),
@@ -44,6 +60,7 @@ class Batch {
       if (manifest_.is_exhausted() && waiting_ == 0 && pending_.empty()) break;
     }
     progress_.hide();
+    write_summaries(results_.reports(), options_.judging);
     return results_.exit_code();
   }
 
@@ -104,7 +121,7 @@ class Batch {
   [[nodiscard]] fs::path trace_path(const Json& id) const {
     if (options_.trace_path.empty()) return {};
     constexpr std::size_t kLongestName = 100;
-    const std::string whole = id.is_string() ? id.get<std::string>() : line_of(id);
+    const std::string whole = name_of_id(id);
     std::string name = whole.substr(0, kLongestName);
     std::ranges::replace_if(
         name,
@@ -157,6 +174,7 @@ class Batch {
 }  // namespace
 
 int run_batch(const GateOptions& options) {
+  prepare_summaries(options);
   if (!options.is_suite()) return Batch(options, open_manifest(options.manifest)).run();
   const Suite suite(options.reference, options.candidate);
   Batch batch(options, suite.manifest());

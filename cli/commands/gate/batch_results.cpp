@@ -46,8 +46,7 @@ void write_results(int descriptor, std::string_view text) {
 
 }  // namespace
 
-BatchResults::BatchResults(std::string path, bool keeps_standings)
-    : path_(std::move(path)), keeps_standings_(keeps_standings) {
+BatchResults::BatchResults(std::string path, Kept kept) : path_(std::move(path)), kept_(kept) {
   if (path_.empty() || path_ == "-") return;
   file_ = Descriptor(open(path_.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666),
                      ("cannot write " + path_).c_str());
@@ -88,7 +87,7 @@ void BatchResults::remember(const Json& result) {
       !std::all_of(files.begin(), files.end(), std::mem_fn(&Json::is_string)))
     return;
   earlier_[id] = {digest, result["exit_code"], files.get<std::map<std::string, std::string>>(),
-                  Standing::of(result)};
+                  Standing::of(result), kept_.reports ? result : Json()};
 }
 
 bool BatchResults::settles(const Json& id, const Job& job, const std::string& digest) {
@@ -98,13 +97,15 @@ bool BatchResults::settles(const Json& id, const Job& job, const std::string& di
     if (!job.files.contains(path) && fingerprint_of(path) != fingerprint) return false;
   }
   ++counts_[found->second.exit_code];
-  if (keeps_standings_) standings_[found->first] = found->second.standing;
+  if (kept_.standings) standings_[found->first] = found->second.standing;
+  if (kept_.reports) reports_.push_back({name_of_id(id), std::move(found->second.report)});
   return true;
 }
 
 void BatchResults::add(const Json& result) {
   ++counts_[result["exit_code"].get<int>()];
-  if (keeps_standings_) standings_[line_of(result["id"])] = Standing::of(result);
+  if (kept_.standings) standings_[line_of(result["id"])] = Standing::of(result);
+  if (kept_.reports) reports_.push_back({name_of_id(result["id"]), result});
   write_json_line(goes_to_stdout() ? STDOUT_FILENO : file_.get(), result);
 }
 
@@ -123,6 +124,10 @@ void check_holds_no_results(const std::string& path) {
   std::string line;
   if (std::getline(file, line) && is_batch_result(Json::parse(line, nullptr, false)))
     throw Failure("--json would overwrite the batch's results in " + path);
+}
+
+std::string name_of_id(const Json& id) {
+  return id.is_string() ? id.get<std::string>() : line_of(id);
 }
 
 void write_json_line(int descriptor, const Json& json) {

@@ -13,6 +13,8 @@
 namespace gaia::cli {
 namespace {
 
+constexpr int kMostJobsAtOnce = 32;
+
 void check_usage(const GateOptions& options) {
   const std::set<std::string> gpus(options.gpus.begin(), options.gpus.end());
   if (gpus.size() != options.gpus.size() || gpus.contains(""))
@@ -25,6 +27,8 @@ void check_usage(const GateOptions& options) {
     throw Failure("--html takes one candidate: save a batch's traces with -o, and analyze one");
   if (options.manifest.empty() && options.acknowledges)
     throw Failure("--acknowledge needs --batch");
+  if (options.jobs != 0 && !options.is_batch())
+    throw Failure("--jobs needs --batch, or a KernelBench run folder");
   if (!options.ray.empty() && !options.is_batch())
     throw Failure("--ray needs --batch, or a KernelBench run folder");
   if (!options.ray.empty() && !options.gpus.empty()) {
@@ -39,7 +43,8 @@ void check_usage(const GateOptions& options) {
     check_spared(input, "--sol-results", options.sol_results_path);
   }
   for (const std::string& other :
-       {options.judging.json_path, options.judging.html_path, options.trace_path}) {
+       {options.judging.json_path, options.judging.html_path, options.judging.sarif_path,
+        options.judging.markdown_path, options.trace_path}) {
     if (!other.empty() && !options.sol_results_path.empty() &&
         std::filesystem::weakly_canonical(std::filesystem::absolute(other)) ==
             std::filesystem::weakly_canonical(std::filesystem::absolute(options.sol_results_path)))
@@ -125,6 +130,11 @@ Action declare_gate(CLI::App& app) {
       ->type_name("ADDRESS");
   // An empty group hides it: only the cluster's actors pass it.
   app.add_flag("--node", options.is_node)->group("");
+  app.add_option(
+         "--jobs", options.jobs,
+         "Check up to so many of a batch at once on each GPU; by default as the cores allow")
+      ->type_name("N")
+      ->check(CLI::Range(1, kMostJobsAtOnce).description(""));
   app.add_option("--python", options.python, "The interpreter, with PyTorch installed")
       ->capture_default_str();
   app.add_option("--device", options.device, "cpu checks results only, and never passes")

@@ -18,6 +18,7 @@ struct GateOptions {
   std::vector<std::string> gpus;
   std::string ray;       // a cluster's address, or "local"
   bool is_node = false;  // of a cluster: the jobs come from its driver
+  unsigned jobs = 0;     // at once on each GPU; 0 leaves that to the harness
   bool is_unconfined = false;
   bool acknowledges = false;
   std::string trace_path;            // for a batch, a folder

@@ -57,6 +57,7 @@ GateServer::GateServer(const GateOptions& options)
                 {"device", options.device},
                 {"confine", !options.is_unconfined},
                 {"is-batch", options.is_batch()},
+                {"jobs", options.jobs},
                 {"work", server_.folder()}});
 }
 
@@ -110,13 +111,13 @@ std::optional<GateServer::Result> GateServer::take() {
     Json& message = *next;
     if (message.contains("machine")) {
       machine_ = line_of(message["machine"]);
-      capacity_ = message.value("capacity", 4);
+      capacity_ = message.at("capacity");
     }
     if (progress_ && message.contains("progress"))
       progress_->show("gate: " + message["progress"].get<std::string>());
     if (!message.contains("result")) continue;
     if (progress_) progress_->show("");
-    return Result{message.at("job"), std::move(message["result"]), message.value("gpu", "")};
+    return Result{message.at("job"), std::move(message["result"]), message.at("gpu")};
   }
   return std::nullopt;
 }

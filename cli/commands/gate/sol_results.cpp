@@ -34,7 +34,7 @@ void check_holds_only_sol_lines(const std::string& path) {
 const char* sol_status_of(const analysis::Finding& finding, const std::string& fault) {
   switch (finding.rule) {
     case Rule::candidate_failed:
-      if (finding.stage == "build") return "COMPILE_ERROR";
+      if (finding.stage == "build" || finding.failure == "build") return "COMPILE_ERROR";
       return fault == "timeout" ? "TIMEOUT" : "RUNTIME_ERROR";
     case Rule::wrong_result:
       if (fault == "shape") return "INCORRECT_SHAPE";

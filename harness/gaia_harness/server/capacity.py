@@ -1,5 +1,6 @@
 """How many candidates this machine takes on at once."""
 
+import os
 from dataclasses import dataclass
 
 from ..common import processes
@@ -35,4 +36,5 @@ def capacity_here(setup: Setup) -> Capacity:
         return Capacity(1, 1)
     gpus = len(setup.gpus)
     share = gpus / max(gpus, processes.count_gpus())
-    return capacity_for(gpus, int(share * core_limit()), int(share * memory_limit()), setup.jobs)
+    cores = min(int(share * core_limit()), len(os.sched_getaffinity(0)))
+    return capacity_for(gpus, cores, int(share * memory_limit()), setup.jobs)

@@ -44,7 +44,7 @@ def memory_limit() -> int:
 
 def core_limit() -> float:
     """A container may see every core of its host, and have the time of only a few."""
-    limits: list[float] = [len(os.sched_getaffinity(0))]
+    limits: list[float] = [os.cpu_count() or 1]
     for group in _own_groups("cpu"):
         names = ("cpu.max", "cpu.cfs_quota_us", "cpu.cfs_period_us")
         words = " ".join(_texts([group / name for name in names])).split()

@@ -42,6 +42,30 @@ def results_of(batch, *lines):
     return {each["id"]: each for each in map(json.loads, output.splitlines())}
 
 
+def test_summaries_hold_every_id_and_resumed_ones_too(start, tmp_path):
+    options = ["--json", "r.jsonl", "--sarif", "r.sarif", "--markdown", "r.md"]
+    results_of(start(*options), line("early", REJECTS))
+    results_of(start(*options), line("early", REJECTS), line("late", ""), '{"id": "faulty"}')
+    assert len((tmp_path / "r.jsonl").read_text().splitlines()) == 3
+    assert all(name in (tmp_path / "r.md").read_text() for name in ("early", "late", "faulty"))
+    (run,) = json.loads((tmp_path / "r.sarif").read_text())["runs"]
+    assert {"wrong-result", "inconclusive-no-gpu"} <= {each["ruleId"] for each in run["results"]}
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        (["--json", "r", "--sarif", "r"], "would overwrite"),
+        (["--markdown", "python"], "would overwrite"),
+        (["--sarif", "-"], "go to stdout"),
+        (["--jobs", "0"], "--jobs"),
+    ],
+)
+def test_faulty_options_of_a_batch_are_refused(start, options, words):
+    batch = start(*options, stderr=subprocess.PIPE)
+    assert words in batch.communicate("", timeout=60)[1] and batch.returncode == 2
+
+
 def test_the_server_holds_as_many_jobs_as_it_asks_for(start, tmp_path):
     full = f"Path({str(tmp_path / 'full')!r})"
     script = f"""result["notes"] = [str(len(held))]

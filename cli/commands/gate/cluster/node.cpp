@@ -27,6 +27,7 @@ std::string absolute_folders_in(const char* variable) {
 
 void adopt_settings(const Json& settings, GateOptions& options) {
   options.device = settings.at("device");
+  options.jobs = settings.at("jobs");
   options.is_unconfined = settings.at("unconfined");
   if (settings.at("strict")) options.judging.saved.push_back({trace::option::kStrict, ""});
   options.judging.suppressions =
@@ -161,6 +162,7 @@ class Node {
 
 Json node_settings(const GateOptions& options) {
   return {{"device", options.device},
+          {"jobs", options.jobs},
           {"unconfined", options.is_unconfined},
           {"strict", options.judging.given(trace::option::kStrict) != nullptr},
           {"suppressions", suppression_lines(options.judging)},

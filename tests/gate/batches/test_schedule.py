@@ -64,7 +64,7 @@ def test_a_containers_quota_limits_the_cores(tmp_path, monkeypatch, files, cores
     for name, text in files.items():
         (tmp_path / name).write_text(text)
     monkeypatch.setattr(host, "_own_groups", lambda _: [tmp_path])
-    monkeypatch.setattr(host.os, "sched_getaffinity", lambda _: set(range(64)))
+    monkeypatch.setattr(host.os, "cpu_count", lambda: 64)
     assert host.core_limit() == cores
 
 
