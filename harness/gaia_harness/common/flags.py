@@ -3,48 +3,116 @@
 import contextlib
 import functools
 import time
-from typing import Any
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import torch
 
-_ATTRIBUTES = (
-    "cuda.matmul.allow_tf32",
-    "cuda.matmul.fp32_precision",
-    "cuda.matmul.allow_fp16_reduced_precision_reduction",
-    "cuda.matmul.allow_bf16_reduced_precision_reduction",
-    "cuda.matmul.allow_fp16_accumulation",
-    "cudnn.allow_tf32",
-    "cudnn.conv.fp32_precision",
-    "cudnn.benchmark",
-    "cudnn.deterministic",
-    "cudnn.enabled",
-)
-_FUNCTIONS = {
-    "torch.set_float32_matmul_precision": (
-        torch.get_float32_matmul_precision,
-        torch.set_float32_matmul_precision,
+Flags = dict[str, Any]
+
+_BACKENDS = "torch.backends."
+
+
+class _Flag(NamedTuple):
+    read: Callable[[], Any]
+    write: Callable[[Any], object]
+
+
+def _resolve(dotted: str) -> Any:
+    root, *rest = dotted.split(".")
+    return functools.reduce(getattr, rest, {"torch": torch, "time": time}[root])
+
+
+def _attribute(dotted: str) -> _Flag:
+    owner, _, name = dotted.rpartition(".")
+    return _Flag(lambda: _resolve(dotted), lambda value: setattr(_resolve(owner), name, value))
+
+
+def _attributes(*names: str) -> dict[str, _Flag]:
+    return {_BACKENDS + name: _attribute(_BACKENDS + name) for name in names}
+
+
+def _precision(dotted: str, backend: str, operation: str) -> _Flag:
+    """It inherits from the flags above it until it is set, and must do so again when put back."""
+    if hasattr(torch.backends, "_get_fp32_precision_state"):
+        read: Any = torch._C._get_fp32_precision_getter
+        write: Any = torch._C._set_fp32_precision_setter
+        return _Flag(
+            functools.partial(read, backend, operation, raw=True),
+            functools.partial(write, backend, operation, raw=True),
+        )
+    # Older releases show only the value that results.
+    flag = _attribute(dotted)
+
+    def inherit_or_write(value: str) -> None:
+        flag.write("none")
+        if flag.read() != value:
+            flag.write(value)
+
+    return _Flag(flag.read, inherit_or_write)
+
+
+def _precisions(*owners: str) -> dict[str, _Flag]:
+    flags = {}
+    for owner in owners:
+        name = f"{_BACKENDS}{owner}.fp32_precision"
+        backend, _, operation = owner.replace("cudnn", "cuda").partition(".")
+        flags[name] = _precision(name, backend, operation or "all")
+    return flags
+
+
+def _reduction(dtype: str) -> dict[str, _Flag]:
+    """The second flag is read alone, and written as a pair with the first."""
+    name = f"{_BACKENDS}cuda.matmul.allow_{dtype}_reduced_precision_reduction"
+    flag, split_k = _attribute(name), f"{name}_split_k"
+    return {
+        name: flag,
+        split_k: _Flag(_attribute(split_k).read, lambda value: flag.write((flag.read(), value))),
+    }
+
+
+# In the order in which they are set: writing one can change those below it.
+_FLAGS = {
+    **_attributes("fp32_precision"),
+    **_precisions("cudnn"),
+    **_attributes("cuda.matmul.allow_tf32", "cudnn.allow_tf32"),
+    "torch.set_float32_matmul_precision": _Flag(
+        torch.get_float32_matmul_precision, torch.set_float32_matmul_precision
     ),
-    "torch.set_default_dtype": (
-        lambda: str(torch.get_default_dtype()).removeprefix("torch."),
-        lambda name: torch.set_default_dtype(getattr(torch, name)),
+    **_precisions("cuda.matmul", "cudnn.conv", "cudnn.rnn"),
+    **_precisions("mkldnn.matmul", "mkldnn.conv", "mkldnn.rnn"),
+    **_reduction("fp16"),
+    **_reduction("bf16"),
+    **_attributes("cuda.matmul.allow_fp16_accumulation"),
+    **_attributes("cudnn.benchmark", "cudnn.deterministic", "cudnn.enabled"),
+    # Only cuBLASLt can do without split-K.
+    "torch.backends.cuda.preferred_blas_library": _Flag(
+        lambda: torch.backends.cuda.preferred_blas_library().name.lower(),
+        torch.backends.cuda.preferred_blas_library,
     ),
-    "torch.set_default_device": (
-        lambda: torch.empty(0).device.type,
-        lambda name: torch.set_default_device(None if name == "cpu" else name),
-    ),
-    "torch.use_deterministic_algorithms": (
-        torch.are_deterministic_algorithms_enabled,
-        torch.use_deterministic_algorithms,
+    "torch.backends.cuda.allow_fp16_bf16_reduction_math_sdp": _Flag(
+        torch.backends.cuda.fp16_bf16_reduction_math_sdp_allowed,
+        torch.backends.cuda.allow_fp16_bf16_reduction_math_sdp,
     ),
     **{
-        f"torch.backends.cuda.enable_{kind}_sdp": (
+        f"torch.backends.cuda.enable_{kind}_sdp": _Flag(
             getattr(torch.backends.cuda, f"{kind}_sdp_enabled"),
             getattr(torch.backends.cuda, f"enable_{kind}_sdp"),
         )
-        for kind in ("flash", "mem_efficient", "math")
+        for kind in ("flash", "mem_efficient", "math", "cudnn")
     },
+    "torch.set_default_dtype": _Flag(
+        lambda: str(torch.get_default_dtype()).removeprefix("torch."),
+        lambda name: torch.set_default_dtype(getattr(torch, name)),
+    ),
+    "torch.set_default_device": _Flag(
+        lambda: torch.empty(0).device.type,
+        lambda name: torch.set_default_device(None if name == "cpu" else name),
+    ),
+    "torch.use_deterministic_algorithms": _Flag(
+        torch.are_deterministic_algorithms_enabled, torch.use_deterministic_algorithms
+    ),
 }
-_BACKENDS = "torch.backends."
 _TIMERS = (
     "torch.cuda.Event",
     "torch.cuda.Event.record",
@@ -55,22 +123,17 @@ _TIMERS = (
     "time.time",
 )
 
-Flags = dict[str, Any]
 
-
-def _resolve(dotted: str) -> Any:
-    root, *rest = dotted.split(".")
-    return functools.reduce(getattr, rest, {"torch": torch, "time": time}[root])
+def _read(name: str) -> Any:
+    """None where it cannot be read: PyTorch refuses the old TF32 flags once the new are set."""
+    try:
+        return _FLAGS[name].read()
+    except (AttributeError, RuntimeError):
+        return None
 
 
 def read_flags() -> Flags:
-    flags = {}
-    readers = {_BACKENDS + n: functools.partial(_resolve, _BACKENDS + n) for n in _ATTRIBUTES}
-    for name, read in {**readers, **{n: pair[0] for n, pair in _FUNCTIONS.items()}}.items():
-        # Releases differ in their flags, and refuse the old TF32 ones once the new are set.
-        with contextlib.suppress(AttributeError, RuntimeError):
-            flags[name] = read()
-    return flags
+    return {name: value for name in _FLAGS if (value := _read(name)) is not None}
 
 
 def changed_flags(before: Flags) -> Flags:
@@ -78,16 +141,9 @@ def changed_flags(before: Flags) -> Flags:
 
 
 def set_flags(flags: Flags) -> None:
-    current = read_flags()
-    for name, value in flags.items():
-        if current.get(name) == value:
-            continue
-        if name in _FUNCTIONS:
-            _FUNCTIONS[name][1](value)
-        else:
-            owner, _, attribute = name.rpartition(".")
-            setattr(_resolve(owner), attribute, value)
-        current = read_flags()  # Setting one can change others.
+    for name, flag in _FLAGS.items():
+        if name in flags and _read(name) != flags[name]:
+            flag.write(flags[name])
 
 
 def allow_tf32() -> None:
@@ -96,12 +152,9 @@ def allow_tf32() -> None:
 
 
 def uses_tf32(library: str) -> bool:
-    """Whether float32 work in `cudnn` or `cuda.matmul` may use TF32 in this process."""
-    flags = read_flags()
-    precision = "cudnn.conv" if library == "cudnn" else library
-    return bool(flags.get(f"{_BACKENDS}{library}.allow_tf32")) or (
-        flags.get(f"{_BACKENDS}{precision}.fp32_precision") == "tf32"
-    )
+    """Whether float32 work in `cuda.matmul`, `cudnn.rnn` or the rest of `cudnn` may use TF32."""
+    owner = "cudnn.conv" if library == "cudnn" else library
+    return bool(_resolve(f"{_BACKENDS}{owner}.fp32_precision") == "tf32")
 
 
 def read_timers() -> dict[str, Any]:
