@@ -6,6 +6,8 @@
 #include <array>
 #include <atomic>
 #include <cstdlib>
+#include <memory>
+#include <mutex>
 #include <optional>
 
 #include "cupti/host.h"
@@ -40,6 +42,10 @@ constinit std::int64_t clock_offset_ns = 0;  // from CUPTI's clock to CLOCK_MONO
 constinit std::atomic<pid_t> collector{0};   // a forked child inherits this, but no collection
 constinit std::atomic<bool> taken_by_program{false};
 constinit std::atomic<bool> accepting{false};
+// Keeps a flush from outside away from the hand-over and from the process's end. Only the collector
+// takes it.
+constinit std::mutex flush_mutex;
+constinit bool is_leaving = false;
 
 bool collecting() { return collector == getpid(); }
 
@@ -126,13 +132,29 @@ void take_buffer(CUcontext /*context*/, std::uint32_t /*stream*/, std::uint8_t* 
   std::free(buffer);
 }
 
+void flush(bool by_force) {
+  // A flush in a process that never used the GPU has deadlocked.
+  if (!collecting() || host::latest_call() == 0) return;
+  // The first flush waits for no kernel, but hands over finished ones with their times.
+  api.flush(0);
+  if (by_force) api.flush(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+  note_dropped();
+}
+
+void as_collector(auto&& work) {
+  if (!collecting()) return;
+  const std::lock_guard lock(flush_mutex);
+  work();
+}
+
 }  // namespace
 
-void start(int driver_version) {
-  if (taken_by_program || collecting()) return;
+bool start(int driver_version) {
+  if (taken_by_program || collecting()) return false;
   const Library library = load_library(driver_version);
   if (library.handle == nullptr || !find_api(library.handle)) {
-    return host::notice(NoticeKind::cupti_unavailable, 0, library.path + " could not be loaded");
+    host::notice(NoticeKind::cupti_unavailable, 0, library.path + " could not be loaded");
+    return false;
   }
   // Kernels that ran before it started have no records, and must not be matched to any.
   const std::uint64_t covers_from = host::latest_call() + 1;
@@ -144,36 +166,50 @@ void start(int driver_version) {
   if (result != CUPTI_SUCCESS) {
     for (const CUpti_ActivityKind kind : kKinds) api.disable(kind);
     accepting = false;
-    return host::notice(NoticeKind::cupti_unavailable, result,
-                        library.path + " refused with error " + std::to_string(result));
+    host::notice(NoticeKind::cupti_unavailable, result,
+                 library.path + " refused with error " + std::to_string(result));
+    return false;
   }
   std::uint64_t now = 0;
   api.timestamp(&now);
   clock_offset_ns = host::monotonic_ns() - static_cast<std::int64_t>(now);
+  std::construct_at(&flush_mutex);  // a parent may have held it at the fork
   collector = getpid();
   host::notice(NoticeKind::cupti_started, covers_from, library.path);
+  return true;
 }
 
 void flush_all() {
-  // A flush in a process that never used the GPU has deadlocked.
-  if (!collecting() || host::latest_call() == 0) return;
-  // The first flush waits for no kernel, but hands over finished ones with their times.
-  api.flush(0);
-  api.flush(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
-  note_dropped();
+  as_collector([] { flush(true); });
 }
 
-void step_aside(const char* first_call) {
+void flush_for_good() {
+  as_collector([] {
+    flush(true);
+    is_leaving = true;
+  });
+}
+
+void flush_from_outside(bool by_force) {
+  as_collector([&] {
+    if (!is_leaving) flush(by_force);
+  });
+}
+
+void step_aside(const char* first_call, Claim claim) {
   if (taken_by_program.exchange(true)) return;
   stop_watching_modules();
-  if (collecting()) {
-    flush_all();
+  as_collector([] {
+    flush(true);
     collector = 0;
     for (const CUpti_ActivityKind kind : kKinds) api.disable(kind);
     accepting = false;
-  }
+  });
+  if (claim == Claim::second_api) make_way_for_second_api();
   host::notice(NoticeKind::cupti_yielded, 0, first_call);
 }
+
+bool is_taken_by_program() { return taken_by_program; }
 
 std::uint32_t stream_id(CUstream stream) {
   std::uint32_t id = 0;

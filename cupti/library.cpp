@@ -2,8 +2,10 @@
 
 #include <dirent.h>
 #include <dlfcn.h>
+#include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cstdlib>
 #include <vector>
 
@@ -15,6 +17,9 @@ namespace gaia::cupti {
 namespace {
 
 constexpr int kOldestMajor = 12;
+
+constinit std::atomic<void*> used_library{nullptr};
+constinit std::atomic<pid_t> used_by{0};
 
 // Of two major versions, the one that came later is the program's.
 Library mapped_library() {
@@ -77,14 +82,7 @@ Folders folders_of_machine(int major) {
   return folders;
 }
 
-}  // namespace
-
-void* mapped_symbol(const char* symbol) {
-  void* const handle = mapped_library().handle;
-  return handle == nullptr ? nullptr : host::find_symbol(handle, symbol);
-}
-
-Library load_library(int driver_version) {
+Library find_library(int driver_version) {
   if (Library mapped = mapped_library(); mapped.handle != nullptr) return mapped;
   if (const char* const chosen = std::getenv(trace::kCuptiVariable)) {
     return {host::open_library(chosen, 0), chosen};
@@ -99,6 +97,27 @@ Library load_library(int driver_version) {
     }
   }
   return {nullptr, "libcupti"};
+}
+
+}  // namespace
+
+void* mapped_symbol(const char* symbol) {
+  void* const handle = mapped_library().handle;
+  return handle == nullptr ? nullptr : host::find_symbol(handle, symbol);
+}
+
+Library load_library(int driver_version) {
+  Library library = find_library(driver_version);
+  used_library = library.handle;
+  used_by = getpid();
+  return library;
+}
+
+void make_way_for_second_api() {
+  void* const library = used_by == getpid() ? used_library.load() : nullptr;
+  // This function came with that version.
+  if (library == nullptr || host::find_symbol(library, "cuptiGetTimestamp_v2") == nullptr) return;
+  if (const auto finalize = host::find_function<int (*)()>(library, "cuptiFinalize")) finalize();
 }
 
 }  // namespace gaia::cupti

@@ -17,4 +17,8 @@ struct Library {
 // The handle is null where no copy can be loaded. `driver_version` is as cuDriverGetVersion has it.
 Library load_library(int driver_version);
 
+// From CUDA 13.3, CUPTI refuses its second activity API to a process that has used the first, until
+// it is finalized. Does that to the copy that `load_library` gave, and nothing to an older one.
+void make_way_for_second_api();
+
 }  // namespace gaia::cupti

@@ -331,7 +331,8 @@ struct ThreadSpawn {
 // The program turns its own collection of kernel activity on or off.
 struct ProfilerSwitch {
   bool collecting = false;
-  static auto fields(auto& r) { return std::tie(r.collecting); }
+  Handle subscriber = 0;  // 0 for the whole process, as in CUPTI's first activity API
+  static auto fields(auto& r) { return std::tie(r.collecting, r.subscriber); }
 };
 
 // The call with this header was not the program's: the shim made it, to force synchronization.

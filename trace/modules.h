@@ -33,7 +33,7 @@ constexpr std::string_view module_stem(std::string_view path) {
 constexpr ModuleRole module_role(std::string_view path) {
   constexpr std::string_view kSystem =
       " libc libc-2 ld-linux-x86-64 libstdc++ libc++ libc++abi libgcc_s libgomp libomp libiomp5 "
-      "libffi libasan libtsan libpthread _ctypes libpython3 ";
+      "libffi libasan libtsan libpthread libdl librt _ctypes libpython3 ";
   constexpr std::string_view kDriver =
       " libcuda libcudart libcupti libnvidia-ml libnvidia-nvvm libnvidia-ptxjitcompiler "
       "libnvidia-gpucomp libnvperf_host libnvperf_target libnvrtc libnvrtc-builtins libnvJitLink "

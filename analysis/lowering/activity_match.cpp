@@ -33,6 +33,7 @@ class Matcher {
   explicit Matcher(Process& process) : process_(process) {
     const trace::Notice* const started = process.notice(trace::NoticeKind::cupti_started);
     const OpId first = process.first_op_from(started != nullptr ? started->value : 0);
+    after_matched_ = first;
     Table<TaskId, std::deque<OpId>*> queues(process.tasks.size());
     for (OpId op = first; op < process.ops.next_id(); ++op) {
       const Task& task = process.task_of(op);
@@ -52,6 +53,8 @@ class Matcher {
     OpId op = take(activity, activity.kernel);
     // A driver before 12.3 cannot name a kernel.
     if (op == kNoOp) op = take(activity, trace::TextId::none);
+    if (op == kNoOp && activity.kind == ActivityKind::copy) op = take_other_work(activity);
+    if (op != kNoOp) after_matched_ = std::max(after_matched_, op + 1);
     note(activity, op);
   }
 
@@ -64,6 +67,7 @@ class Matcher {
     }
     const GraphLaunch& launch = *queue->second.front();
     queue->second.pop_front();
+    after_matched_ = std::max(after_matched_, launch.last + 1);
     std::map<std::pair<ActivityKind, trace::TextId>, std::deque<OpId>> nodes;
     for (OpId op = launch.first; op < launch.last; ++op) {
       const Task& task = process_.task_of(op);
@@ -103,6 +107,18 @@ class Matcher {
     return op;
   }
 
+  // Some calls, such as a batch of 3D copies, are recorded without their copies. One of those can
+  // only be the next call that gave the device work.
+  OpId take_other_work(const Activity& copy) {
+    if (other_work_.first == copy.correlation) return other_work_.second;
+    const OpId end = process_.ops.next_id();
+    while (after_matched_ < end && !process_.uses_device(after_matched_)) ++after_matched_;
+    if (after_matched_ == end || process_.task_of(after_matched_).kind != TaskKind::other)
+      return kNoOp;
+    other_work_ = {copy.correlation, after_matched_};
+    return after_matched_;
+  }
+
   void note(const Activity& activity, OpId op) {
     const bool is_kernel = activity.kind == ActivityKind::kernel;
     process_.device_kernels += is_kernel ? 1 : 0;
@@ -119,6 +135,8 @@ class Matcher {
   Process& process_;
   std::map<Key, std::deque<OpId>> calls_;
   std::map<std::uint32_t, std::deque<const GraphLaunch*>> graph_launches_;
+  OpId after_matched_ = kNoOp;
+  std::pair<std::optional<std::int64_t>, OpId> other_work_;  // the last, and its correlation
 };
 
 void match_in_order(std::span<Activity> activities, Process& process) {

@@ -62,11 +62,15 @@ class HostMarks {
     if (open->second.empty()) open_ranges_.erase(open);
   }
   void on(const trace::ProfilerSwitch& change, const Origin& call) {
-    if (change.collecting && !profiling_since_) profiling_since_ = call;
-    if (!change.collecting && profiling_since_) {
-      process_.profiles.push_back({{}, *profiling_since_, call});
-      profiling_since_.reset();
+    if (change.collecting) {
+      profiling_since_.try_emplace(change.subscriber, call);
+      return;
     }
+    std::erase_if(profiling_since_, [&](const auto& open) {
+      const bool ends = change.subscriber == 0 || change.subscriber == open.first;
+      if (ends) process_.profiles.push_back({{}, open.second, call});
+      return ends;
+    });
   }
 
  private:
@@ -84,7 +88,7 @@ class HostMarks {
   Table<ThreadId, std::uint64_t> cpu_ns_;
   Table<ThreadId, Sequence> last_entry_;
   std::map<RangeKey, std::vector<Range>> open_ranges_;
-  std::optional<Origin> profiling_since_;
+  std::map<trace::Handle, Origin> profiling_since_;  // by subscriber
 };
 
 }  // namespace gaia::analysis

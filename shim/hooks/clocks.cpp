@@ -213,6 +213,7 @@ int hooked_timespec_get(timespec* time, int base) {
 GAIA_EXPORT int hooked_clockwait(void* condition, void* mutex, clockid_t clock,
                                  const timespec* deadline) asm("pthread_cond_clockwait");
 int hooked_clockwait(void* condition, void* mutex, clockid_t clock, const timespec* deadline) {
+  if (libc_clockwait.find() == nullptr) return ENOSYS;  // before glibc 2.30
   if (driver_started() && caller_at(__builtin_return_address(0)) == Caller::user) {
     with_recorder([](Recorder& recorder) { recorder.write_clock_read(trace::Clock::timed_wait); });
   }

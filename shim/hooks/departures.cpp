@@ -15,6 +15,7 @@
 #include "cupti/activity.h"
 #include "shim/os/libc_function.h"
 #include "shim/os/stack_walk.h"
+#include "shim/record/flush_requests.h"
 #include "shim/record/recorder.h"
 
 namespace gaia::shim {
@@ -85,7 +86,7 @@ int with_listed_words(const char* first, std::va_list rest, auto&& use) {
   return use(words);
 }
 
-void note_dismissal(pid_t target, int signal) {
+void prepare_dismissal(pid_t target, int signal) {
   if ((signal != SIGTERM && signal != SIGKILL) || dismissal_prefix[0] == 0 || target == getpid())
     return;
   auto path = dismissal_prefix;
@@ -93,6 +94,7 @@ void note_dismissal(pid_t target, int signal) {
   const int saved_errno = errno;
   // Unlike a file, a folder needs no descriptor.
   mkdir(path.data(), 0700);
+  request_flushes(target, signal);
   errno = saved_errno;
 }
 
@@ -105,7 +107,7 @@ void close_log() {
   if (is_in_signal_handler()) return log->set_closing(trace::Closing::without_flush);
   with_recorder([](Recorder& recorder) {
     recorder.flush_held_reads();
-    cupti::flush_all();
+    cupti::flush_for_good();
   });
   log->set_closing(trace::Closing::flushed);
 }
@@ -190,13 +192,13 @@ int hooked_execle(const char* path, const char* first, ...) {
 
 GAIA_EXPORT int hooked_kill(pid_t target, int signal) asm("kill");
 int hooked_kill(pid_t target, int signal) {
-  note_dismissal(target, signal);
+  prepare_dismissal(target, signal);
   return libc_kill(target, signal);
 }
 
 GAIA_EXPORT int hooked_killpg(pid_t group, int signal) asm("killpg");
 int hooked_killpg(pid_t group, int signal) {
-  if (group > 0) note_dismissal(-group, signal);
+  if (group > 0) prepare_dismissal(-group, signal);
   return libc_killpg(group, signal);
 }
 

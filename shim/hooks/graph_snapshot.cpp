@@ -13,7 +13,7 @@ namespace {
 constinit DriverFunction<CUgraph, CUgraphNode*, std::size_t*> get_nodes("cuGraphGetNodes");
 constinit DriverFunction<CUgraph, CUgraphNode*, CUgraphNode*, CUgraphEdgeData*, std::size_t*>
     get_edges("cuGraphGetEdges_v2");
-constinit DriverFunction<CUgraphNode, CUgraphNodeType*> get_type("cuGraphNodeGetType");
+constinit DriverFunction<CUgraphNode, int*> get_type("cuGraphNodeGetType");
 constinit DriverFunction<CUgraphNode, CUDA_KERNEL_NODE_PARAMS_v2*> get_kernel(
     "cuGraphKernelNodeGetParams_v2");
 constinit DriverFunction<CUgraphNode, CUkernelNodeAttrID, CUkernelNodeAttrValue*> get_attribute(
@@ -24,6 +24,10 @@ constinit DriverFunction<CUgraphNode, CUDA_MEMSET_NODE_PARAMS*> get_fill(
 constinit DriverFunction<CUgraphNode, CUevent*> get_recorded("cuGraphEventRecordNodeGetEvent");
 constinit DriverFunction<CUgraphNode, CUevent*> get_awaited("cuGraphEventWaitNodeGetEvent");
 constinit DriverFunction<CUgraphNode, CUgraph*> get_child("cuGraphChildGraphNodeGetGraph");
+
+// Types of nodes that older headers lack.
+constexpr int kCopyBatchNode = 14;
+constexpr int kFabricCopyBatchNode = 18;
 
 // Over a programmatic edge the later kernel waits for the earlier one itself, as it does in a
 // stream.
@@ -99,7 +103,7 @@ class Snapshot {
   }
 
   bool add_node(CUgraphNode handle) {
-    CUgraphNodeType type{};
+    int type = 0;
     if (get_type(handle, &type) != CUDA_SUCCESS) return false;
     if (type == CU_GRAPH_NODE_TYPE_GRAPH) return add_child(handle);
     std::optional<trace::NodeAction> action = action_of(handle, type);
@@ -122,7 +126,7 @@ class Snapshot {
   }
 
   // Work whose parameters cannot be read is still work, but an event node needs its event.
-  std::optional<trace::NodeAction> action_of(CUgraphNode node, CUgraphNodeType type) {
+  std::optional<trace::NodeAction> action_of(CUgraphNode node, int type) {
     CUevent event = nullptr;
     switch (type) {
       case CU_GRAPH_NODE_TYPE_KERNEL:
@@ -154,8 +158,11 @@ class Snapshot {
       case CU_GRAPH_NODE_TYPE_MEM_FREE:
         return trace::Nothing{};
       case CU_GRAPH_NODE_TYPE_CONDITIONAL:
+      case kCopyBatchNode:
+      case kFabricCopyBatchNode:
         return trace::OtherWork{};
-      default:  // A newer driver's: it may be work, a mark or a wait.
+      default:  // Reserved, as 16 and 17 are, or a newer driver's: it may be work, a mark or a
+                // wait.
         return std::nullopt;
     }
   }

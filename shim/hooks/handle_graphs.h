@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bit>
 #include <utility>
 
 #include "cupti/activity.h"
@@ -95,7 +96,7 @@ inline void wait_node_update(Call& call, CUgraphExec executable, CUgraphNode nod
 
 inline void any_node_update(Call& call, CUgraphExec executable, CUgraphNode node,
                             const CUgraphNodeParams* parameters) {
-  switch (parameters->type) {
+  switch (std::bit_cast<int>(parameters->type)) {
     case CU_GRAPH_NODE_TYPE_KERNEL:
       return kernel_node_update(call, executable, node, &parameters->kernel);
     case CU_GRAPH_NODE_TYPE_MEMCPY:

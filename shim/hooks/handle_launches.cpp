@@ -125,6 +125,13 @@ CUresult launch_host_function(Forward<CUstream, CUhostFn, void*> forward, CUstre
       [&](CUhostFn chosen, void* its_data) { return forward(stream, chosen, its_data); });
 }
 
+CUresult launch_host_function_v2(Forward<CUstream, CUhostFn, void*, unsigned> forward,
+                                 CUstream stream, CUhostFn function, void* data, unsigned mode) {
+  return submit_host_function<CUhostFn>(
+      forward, stream, function, data, run_deferred<>,
+      [&](CUhostFn chosen, void* its_data) { return forward(stream, chosen, its_data, mode); });
+}
+
 CUresult add_stream_callback(Forward<CUstream, CUstreamCallback, void*, unsigned> forward,
                              CUstream stream, CUstreamCallback function, void* data,
                              unsigned flags) {

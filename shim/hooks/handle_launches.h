@@ -16,6 +16,8 @@ void launch_kernel_ex(Attempt& call, const CUlaunchConfig* config, CUfunction fu
 
 CUresult launch_host_function(Forward<CUstream, CUhostFn, void*> forward, CUstream stream,
                               CUhostFn function, void* data);
+CUresult launch_host_function_v2(Forward<CUstream, CUhostFn, void*, unsigned> forward,
+                                 CUstream stream, CUhostFn function, void* data, unsigned mode);
 CUresult add_stream_callback(Forward<CUstream, CUstreamCallback, void*, unsigned> forward,
                              CUstream stream, CUstreamCallback function, void* data,
                              unsigned flags);
@@ -38,6 +40,15 @@ inline void tensor_map_encode(Call& /*call*/, const CUtensorMap* map, Word /*typ
 
 inline void tensor_map_replace_address(Call& /*call*/, const CUtensorMap* map, Word address) {
   remember_tensor_map(*map, address);
+}
+
+// It changes the bytes by which the map is known.
+inline CUresult tensor_map_set_class(Forward<CUtensorMap*, Word, Word> forward, CUtensorMap* map,
+                                     Word wanted, Word given) {
+  const trace::Address address = map != nullptr ? address_in_tensor_map(map) : 0;
+  const CUresult result = forward(map, wanted, given);
+  if (result == CUDA_SUCCESS && address != 0) remember_tensor_map(*map, address);
+  return result;
 }
 
 }  // namespace gaia::shim

@@ -74,6 +74,11 @@ inline void copy_async(Call& call, Word to, Word from, std::size_t bytes, CUstre
   record_async(call, copy_of(to, from, bytes), stream);
 }
 
+inline void copy_with_attributes(Call& call, Word to, Word from, std::size_t bytes,
+                                 Word /*attributes*/, CUstream stream) {
+  copy_async(call, to, from, bytes, stream);
+}
+
 inline void copy_peer(Call& call, Word to, CUcontext to_context, Word from, CUcontext from_context,
                       std::size_t bytes) {
   record_peer_barrier(call, to_context, from_context);

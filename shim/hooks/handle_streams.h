@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bit>
 #include <span>
 #include <tuple>
 #include <utility>
@@ -84,10 +85,11 @@ void value_wait(Call& call, CUstream stream, CUdeviceptr address, Value value, u
 
 inline void value_batch(Call& call, CUstream stream, unsigned count,
                         CUstreamBatchMemOpParams* operations, unsigned /*flags*/) {
+  constexpr int kAtomicReduction = 8;  // older headers lack it
   for (const CUstreamBatchMemOpParams& operation : std::span(operations, count)) {
     const auto& wait = operation.waitValue;
     const auto& write = operation.writeValue;
-    switch (operation.operation) {
+    switch (std::bit_cast<int>(operation.operation)) {
       case CU_STREAM_MEM_OP_WAIT_VALUE_32:
         value_wait(call, stream, wait.address, wait.value, wait.flags);
         break;
@@ -102,6 +104,7 @@ inline void value_batch(Call& call, CUstream stream, unsigned count,
         break;
       case CU_STREAM_MEM_OP_BARRIER:
       case CU_STREAM_MEM_OP_FLUSH_REMOTE_WRITES:
+      case kAtomicReduction:
         call.record(trace::StreamStep{call.stream(stream)});
         break;
       default:  // A newer driver's, which may well wait.

@@ -14,13 +14,13 @@
 #include "shim/os/loader.h"
 #include "shim/os/uncancellable.h"
 #include "shim/record/early_reads.h"
+#include "shim/record/flush_requests.h"
 #include "shim/record/plan.h"
 #include "trace/modules.h"
 
 namespace gaia::shim {
 namespace {
 
-constinit DriverFunction<int*> driver_version("cuDriverGetVersion");
 constinit DriverFunction<std::size_t*, CUdevice> device_memory("cuDeviceTotalMem_v2");
 constinit DriverFunction<int*> device_count("cuDeviceGetCount");
 constinit DriverFunction<char*, int, CUdevice> device_name("cuDeviceGetName");
@@ -122,8 +122,9 @@ void on_driver_start(Recorder& recorder) {
   attach_to_python(recorder);
   ++unload_epoch;  // another thread may have classified the interpreter's code meanwhile
   check_timer_symbols(recorder);
-  if (std::getenv(trace::kLightVariable) == nullptr) cupti::start(version);
-  if (plan().finds_clock_kernels) cupti::watch_modules(version);
+  if (std::getenv(trace::kLightVariable) == nullptr && cupti::start(version))
+    serve_flush_requests(cupti::flush_from_outside);
+  if (plan().finds_clock_kernels && !cupti::is_taken_by_program()) cupti::watch_modules(version);
   // Registered after CUPTI's own handler, so it runs before that one.
   on_exit(exit_with, nullptr);
   std::at_quick_exit(close_log);

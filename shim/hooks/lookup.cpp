@@ -2,9 +2,7 @@
 
 #include <dlfcn.h>
 
-#include <algorithm>
 #include <cstring>
-#include <string>
 #include <tuple>
 
 #include "shim/hooks/thunks.h"
@@ -17,10 +15,6 @@ namespace gaia::shim {
 namespace {
 
 constexpr int kFirstPerThreadVersion = 7000;
-
-constinit DriverFunction<int*> driver_version("cuDriverGetVersion");
-constinit DriverFunction<const char*, void**, int, cuuint64_t, void*> proc_address(
-    "cuGetProcAddress_v2");
 
 // The newest row of this name that the request allows. A request for a version from before
 // per-thread streams gets such a row only if the driver answered with that very function.
@@ -71,27 +65,12 @@ bool in_driver_or_cupti(const void* address) {
   return lies_in(address, "libcuda.so") || lies_in(address, "libcupti");
 }
 
-// For a symbol that has no row. Whether the driver had its name in the version that the table was
-// read against, the driver itself can say.
-bool is_newer_than_table(const char* symbol) {
-  const std::string name(name_of_symbol(symbol));
-  if (is_hooked_name(name)) return true;
-  void* known = nullptr;
-  return !only_asks(name) &&
-         proc_address(name.c_str(), &known, kNewestKnownVersion, 0, nullptr) == CUDA_SUCCESS &&
-         known == nullptr;
-}
-
 // Null unless the driver answers the request with a function that is newer than the table.
 void* newer_export(void* library, const char* symbol) {
-  if (library == RTLD_NEXT || symbol[2] < 'A' || symbol[2] > 'Z') return nullptr;
+  if (library == RTLD_NEXT || !has_driver_prefix(symbol)) return nullptr;
   void* const real = find_symbol(library, symbol);
-  int version = 0;
-  if (real == nullptr || !lies_in(real, "libcuda.so") || driver_version(&version) != CUDA_SUCCESS ||
-      version <= kNewestKnownVersion || !is_newer_than_table(symbol)) {
-    return nullptr;
-  }
-  return with_tripwire(real, symbol, version);
+  const int version = real != nullptr && lies_in(real, "libcuda.so") ? version_if_newer(symbol) : 0;
+  return version != 0 ? with_tripwire(real, symbol, version) : nullptr;
 }
 
 // Either the answer, or the function to which the request is passed on.
@@ -112,11 +91,7 @@ extern "C" [[gnu::used]] DlsymRoute gaia_route_dlsym(void* library, const char* 
   }
 
   if (library == RTLD_DEFAULT || library == RTLD_NEXT) {
-    // The shim's export must not make a library seem present that is not.
-    const bool present = std::ranges::any_of(loaded_paths(), [&](const std::string& path) {
-      return trace::file_name(path).starts_with(hook(*id).is_cupti() ? "libcupti" : "libcuda.so");
-    });
-    return present ? pass_on : DlsymRoute{real_dlsym()(RTLD_NEXT, symbol), nullptr};
+    return is_present(*id) ? pass_on : DlsymRoute{real_dlsym()(RTLD_NEXT, symbol), nullptr};
   }
   // Some other library's function of the same name reaches the driver by its own look-up.
   void* const real = real_dlsym()(library, symbol);

@@ -1,10 +1,12 @@
-// The loader binds by name and by the order of its search alone, and that goes wrong in two cases:
+// The loader binds by name and by the order of its search alone, and that goes wrong in four cases:
 //
 // - A variable that is named like a driver function, as in `cuInit = dlsym(...)`, is bound to the
 //   shim's function.
 // - A library that is opened with RTLD_DEEPBIND finds the driver and libc before the shim.
+// - A weak reference to a function that the driver or CUPTI lacks finds the shim's.
+// - A call of a driver function that is newer than the shim goes straight to the driver.
 //
-// Both are put right in each module once it is relocated, and before its constructors run. Any
+// All are put right in each module once it is relocated, and before its constructors run. Any
 // other module is only read.
 #include <dlfcn.h>
 
@@ -12,9 +14,11 @@
 #include <cerrno>
 
 #include "shim/hooks/thunks.h"
+#include "shim/hooks/tripwires.h"
 #include "shim/os/libc_function.h"
 #include "shim/os/loader.h"
 #include "shim/os/relocations.h"
+#include "shim/record/entry_point_names.h"
 #include "shim/record/python.h"
 #include "shim/record/recorder.h"
 #include "trace/modules.h"
@@ -71,15 +75,50 @@ void restore_variable(const link_map& module, const SymbolReference& reference) 
   if (is_variable(variable)) reference.bind_to(is_copy ? *static_cast<void**>(variable) : variable);
 }
 
+void unbind_absent_function(const SymbolReference& reference) {
+  if (ELF64_ST_BIND(reference.symbol.st_info) != STB_WEAK ||
+      reference.symbol.st_shndx != SHN_UNDEF || !std::string_view(reference.name).starts_with("cu"))
+    return;
+  const std::optional<HookId> id = hook_for_symbol(reference.name);
+  if (id && is_in_shim(*reference.slot) && !is_present(*id))
+    reference.bind_to(find_symbol(RTLD_NEXT, reference.name));
+}
+
+void wire_newer_function(const link_map& module, const SymbolReference& reference) {
+  const char* const name = reference.name;
+  if (reference.symbol.st_shndx != SHN_UNDEF || !has_driver_prefix(name) || hook_for_symbol(name))
+    return;
+  const int version = version_if_newer(name);
+  if (version == 0) return;
+  // A call's slot may not be filled in yet. An executable's own symbol would lead back to the slot.
+  void* real = *reference.slot;
+  if (reference.type == R_X86_64_JUMP_SLOT) {
+    real = find_symbol(module.l_name[0] == 0 ? RTLD_NEXT : RTLD_DEFAULT, name);
+    if (real == nullptr) real = OwnScope(module.l_name).find(name);
+    if (real == nullptr) real = loaded_symbol("libcuda.so", name);
+  }
+  if (real != nullptr && !is_variable(real)) reference.bind_to(with_tripwire(real, name, version));
+}
+
 bool is_file(const link_map* module, std::string_view name) {
   return module != nullptr && trace::file_name(module->l_name).starts_with(name);
 }
 
+// Before 2.34, some of its functions lie in the other two.
+bool is_glibc(const link_map* module) {
+  return is_file(module, "libc.so") || is_file(module, "libdl.so") ||
+         is_file(module, "libpthread.so");
+}
+
+// What these call in the driver is not the program's doing.
+bool is_driver(const link_map& module) {
+  return trace::module_role(module.l_name) == trace::ModuleRole::driver &&
+         !is_file(&module, "libcudart");
+}
+
 // Leaves a reference alone where the module's own libraries have another definition for it.
 void hook_deep_bindings(const link_map& module, const Relocations& relocations) {
-  const bool is_driver = trace::module_role(module.l_name) == trace::ModuleRole::driver &&
-                         !is_file(&module, "libcudart");
-  if (is_driver || module.l_name[0] == 0) return;
+  if (is_driver(module) || module.l_name[0] == 0) return;
   const OwnScope shim(shim_path().c_str());
   std::optional<OwnScope> own;
   const auto hook_reference = [&](const SymbolReference& reference) {
@@ -92,7 +131,7 @@ void hook_deep_bindings(const link_map& module, const Relocations& relocations) 
     if (const std::optional<HookId> id = hook_for_symbol(reference.name)) {
       if (is_file(owner, "libcuda.so") || is_file(owner, "libcupti"))
         reference.bind_to(intercept_fetched(*id, real));
-    } else if (is_file(owner, "libc.so")) {
+    } else if (is_glibc(owner)) {
       reference.bind_to(exported);
     }
   };
@@ -143,8 +182,15 @@ void on_module_start() {
   if (module == nullptr || is_in_shim(caller)) return;
   const int saved_errno = errno;
   const Relocations relocations(*module);
-  relocations.for_each_address(
-      [&](const SymbolReference& reference) { restore_variable(*module, reference); });
+  relocations.for_each_address([&](const SymbolReference& reference) {
+    restore_variable(*module, reference);
+    unbind_absent_function(reference);
+  });
+  if (!is_driver(*module)) {
+    const auto wire = [&](const SymbolReference& each) { wire_newer_function(*module, each); };
+    relocations.for_each_address(wire);
+    relocations.for_each_call(wire);
+  }
   if (any_deep_binding) hook_deep_bindings(*module, relocations);
   errno = saved_errno;
 }

@@ -106,6 +106,11 @@ void* next_definition(HookId id) {
   return row.is_cupti() ? cupti::mapped_symbol(row.symbol) : driver_symbol(row.symbol);
 }
 
+bool is_present(HookId id) {
+  const Hook& row = hook(id);
+  return loaded_symbol(row.is_cupti() ? "libcupti" : "libcuda.so", row.symbol) != nullptr;
+}
+
 void* intercept_fetched(HookId id, void* real) {
   if (is_in_shim(real)) return real;
   const auto index = static_cast<std::size_t>(id);

@@ -10,6 +10,10 @@ namespace gaia::shim {
 // Null where the library is not there.
 void* next_definition(HookId id);
 
+// Whether a loaded driver or CUPTI has the function. The shim's export must not make one seem
+// present that is not: programs choose between two APIs that way.
+bool is_present(HookId id);
+
 // Gives what the program should call in place of `real`.
 void* intercept_fetched(HookId id, void* real);
 

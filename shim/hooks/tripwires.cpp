@@ -3,8 +3,12 @@
 #include <array>
 #include <atomic>
 #include <cstddef>
+#include <string>
 #include <string_view>
 
+#include "shim/os/driver.h"
+#include "shim/os/loader.h"
+#include "shim/record/entry_point_names.h"
 #include "shim/record/recorder.h"
 
 namespace gaia::shim {
@@ -23,6 +27,9 @@ struct Wire {
 
 constinit std::array<Wire, kWireCount> wires{};
 constinit std::atomic<std::size_t> wires_taken{0};
+
+constinit DriverFunction<const char*, void**, int, cuuint64_t, void*> proc_address(
+    "cuGetProcAddress_v2");
 
 void report(Recorder& recorder, const char* name, int version) {
   recorder.notice(trace::NoticeKind::entry_point_unknown, static_cast<std::uint64_t>(version),
@@ -89,6 +96,21 @@ gaia_tripwire_entries:
 }  // namespace
 
 extern "C" [[gnu::visibility("hidden")]] void gaia_tripwire_entries();
+
+int version_if_newer(const char* symbol) {
+  const std::string name(name_of_symbol(symbol));
+  const bool is_new_abi = is_hooked_name(name);
+  int version = 0;
+  if ((!is_new_abi && only_asks(name)) || loaded_symbol("libcuda.so", symbol) == nullptr ||
+      driver_version(&version) != CUDA_SUCCESS || version <= kNewestKnownVersion) {
+    return 0;
+  }
+  if (is_new_abi) return version;
+  // Whether it had the name in the version that the table was read against, the driver can say.
+  void* known = nullptr;
+  const CUresult result = proc_address(name.c_str(), &known, kNewestKnownVersion, 0, nullptr);
+  return result == CUDA_SUCCESS && known == nullptr ? version : 0;
+}
 
 void* with_tripwire(void* real, const char* name, int version) noexcept {
   const auto entry = [](std::size_t index) {

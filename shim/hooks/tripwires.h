@@ -4,6 +4,10 @@
 
 namespace gaia::shim {
 
+// For a symbol that has no row. Gives the loaded driver's version if it has the symbol as a
+// function that is newer than the table, and otherwise 0.
+int version_if_newer(const char* symbol);
+
 // Gives what the program should call in place of `real`, whose signature need not be known.
 void* with_tripwire(void* real, const char* name, int version) noexcept;
 

@@ -34,6 +34,8 @@ class DriverFunction {
   std::atomic<void*> function_{nullptr};
 };
 
+inline constinit DriverFunction<int*> driver_version("cuDriverGetVersion");
+
 template <class T>
 trace::Handle handle_of(T* pointer) {
   return reinterpret_cast<std::uintptr_t>(pointer);

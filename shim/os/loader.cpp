@@ -3,11 +3,27 @@
 #include <dlfcn.h>
 
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <climits>
 #include <cstdlib>
 #include <cstring>
 #include <span>
+
+#include "trace/modules.h"
+
+#if !__GLIBC_PREREQ(2, 35)
+// A shim that is built for an older glibc still uses the function where it meets one that has it.
+struct dl_find_object {
+  unsigned long long dlfo_flags;
+  void* dlfo_map_start;
+  void* dlfo_map_end;
+  link_map* dlfo_link_map;
+  std::array<std::uint64_t, 8> rest;
+};
+// NOLINTNEXTLINE(bugprone-reserved-identifier)
+extern "C" [[gnu::weak]] int _dl_find_object(void* address, dl_find_object* result);
+#endif
 
 namespace gaia::shim {
 namespace {
@@ -29,6 +45,32 @@ std::string_view find_build_id(const dl_phdr_info& module) {
   }
   return {};
 }
+
+// Null unless the module holds the address.
+const ElfW(Phdr) * segment_at(const dl_phdr_info& module, const void* address) {
+  const std::uintptr_t offset = reinterpret_cast<std::uintptr_t>(address) - module.dlpi_addr;
+  for (const ElfW(Phdr) & segment : std::span(module.dlpi_phdr, module.dlpi_phnum)) {
+    if (segment.p_type == PT_LOAD && offset - segment.p_vaddr < segment.p_memsz) return &segment;
+  }
+  return nullptr;
+}
+
+#if !__GLIBC_PREREQ(2, 35)
+const link_map* search_link_maps(const void* address) {
+  std::pair<const void*, const link_map*> search{address, nullptr};
+  dl_iterate_phdr(
+      [](dl_phdr_info* module, std::size_t, void* data) {
+        auto& [wanted, found] = *static_cast<decltype(search)*>(data);
+        if (segment_at(*module, wanted) == nullptr) return 0;
+        // The list stands still during this call.
+        found = _r_debug.r_map;
+        while (found != nullptr && found->l_name != module->dlpi_name) found = found->l_next;
+        return 1;
+      },
+      &search);
+  return search.second;
+}
+#endif
 
 const void* address_in_shim() { return reinterpret_cast<const void*>(&address_in_shim); }
 
@@ -57,20 +99,27 @@ void* open_library(const char* path, int flags) {
   return library;
 }
 
+void* loaded_symbol(std::string_view library, const char* name) {
+  for (const std::string& path : loaded_paths()) {
+    if (!trace::file_name(path).starts_with(library)) continue;
+    void* const handle = open_library(path.c_str(), RTLD_NOLOAD);
+    if (void* const symbol = handle != nullptr ? find_symbol(handle, name) : nullptr) return symbol;
+  }
+  return nullptr;
+}
+
 std::optional<LoadedModule> module_at(const void* address) {
   struct Search {
-    std::uintptr_t address;
+    const void* address;
     std::optional<LoadedModule> found;
-  } search{reinterpret_cast<std::uintptr_t>(address), {}};
+  } search{address, {}};
   dl_iterate_phdr(
       [](dl_phdr_info* module, std::size_t, void* data) {
         auto& [wanted, found] = *static_cast<Search*>(data);
-        const std::uintptr_t offset = wanted - module->dlpi_addr;
+        const ElfW(Phdr)* const holder = segment_at(*module, wanted);
+        if (holder == nullptr) return 0;
+        const std::uintptr_t offset = reinterpret_cast<std::uintptr_t>(wanted) - module->dlpi_addr;
         const std::span segments(module->dlpi_phdr, module->dlpi_phnum);
-        const auto holder = std::ranges::find_if(segments, [&](const ElfW(Phdr) & segment) {
-          return segment.p_type == PT_LOAD && offset - segment.p_vaddr < segment.p_memsz;
-        });
-        if (holder == segments.end()) return 0;
         // The loader rounds both ends down to a page.
         const auto seals = [&](const ElfW(Phdr) & segment) {
           return segment.p_type == PT_GNU_RELRO &&
@@ -91,6 +140,9 @@ bool is_variable(const void* address) {
 }
 
 const link_map* link_map_at(const void* address) {
+#if !__GLIBC_PREREQ(2, 35)
+  if (_dl_find_object == nullptr) return search_link_maps(address);
+#endif
   dl_find_object found;
   return _dl_find_object(const_cast<void*>(address), &found) == 0 ? found.dlfo_link_map : nullptr;
 }

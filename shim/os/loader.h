@@ -27,6 +27,9 @@ Function find_function(void* library, const char* name) {
   return reinterpret_cast<Function>(find_symbol(library, name));
 }
 
+// From any library that is loaded already, in whatever scope, and whose file's name starts so.
+void* loaded_symbol(std::string_view library, const char* name);
+
 struct LoadedModule {
   std::string_view path;  // empty for the executable
   std::uintptr_t bias = 0;
@@ -38,7 +41,8 @@ struct LoadedModule {
 std::optional<LoadedModule> module_at(const void* address);
 bool is_variable(const void* address);
 
-// These take no lock and allocate nothing, so signal handlers and allocators can pass through them.
+// These allocate nothing, so signal handlers and allocators can pass through them. Before
+// glibc 2.35 they take the recursive lock of dl_iterate_phdr.
 const link_map* link_map_at(const void* address);
 bool same_module(const void* left, const void* right);
 bool is_in_shim(const void* address);

@@ -6,6 +6,11 @@
 
 namespace gaia::shim {
 
+// As opposed to a function of CUPTI, cuBLAS or anything else.
+constexpr bool has_driver_prefix(const char* symbol) {
+  return symbol[0] == 'c' && symbol[1] == 'u' && symbol[2] >= 'A' && symbol[2] <= 'Z';
+}
+
 // The name that cuGetProcAddress knows an exported symbol by: cuMemcpy2D for cuMemcpy2D_v2_ptds.
 constexpr std::string_view name_of_symbol(std::string_view symbol) {
   return symbol.substr(0, symbol.find('_'));

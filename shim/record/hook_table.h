@@ -17,7 +17,7 @@ inline constexpr std::size_t kHookCount = 0
     ;
 
 // The CUDA version whose headers the table was read against.
-inline constexpr int kNewestKnownVersion = 13000;
+inline constexpr int kNewestKnownVersion = 13050;
 
 // What a fence must be made ahead of.
 enum class HookRole : std::uint8_t { none, work, event_record, stream_destroy };
@@ -25,7 +25,7 @@ enum class HookRole : std::uint8_t { none, work, event_record, stream_destroy };
 constexpr HookRole role_of(std::string_view name) {
   for (const char* const prefix :
        {"cuLaunch", "cuGraphLaunch", "cuStreamAddCallback", "cuMemcpy", "cuMemset", "cuMemPrefetch",
-        "cuMemDiscardAndPrefetch", "cuMemBatchDecompress"}) {
+        "cuMemDiscardAndPrefetch", "cuMemBatchDecompress", "cuFabricCpy"}) {
     if (name.starts_with(prefix)) return HookRole::work;
   }
   if (name.starts_with("cuEventRecord")) return HookRole::event_record;

@@ -75,10 +75,8 @@ std::uint64_t collect_pointers(const void* bytes, std::size_t size,
     digest = digest << 8 ^ digest >> 56 ^ static_cast<const std::uint8_t*>(bytes)[at];
   if (size < sizeof(CUtensorMap) || !any_tensor_map.load(std::memory_order_relaxed)) return digest;
   for (std::size_t at = 0; at + sizeof(CUtensorMap) <= size; at += 64) {
-    const std::uint64_t hash = hash_tensor_map(static_cast<const char*>(bytes) + at);
-    const std::uint64_t slot =
-        tensor_maps[hash % tensor_maps.size()].load(std::memory_order_relaxed);
-    if (slot != 0 && ((slot ^ hash) & ~kAddressBits) == 0) pointers.push_back(slot & kAddressBits);
+    if (const trace::Address address = address_in_tensor_map(static_cast<const char*>(bytes) + at))
+      pointers.push_back(address);
   }
   return digest;
 }
@@ -113,6 +111,12 @@ void remember_tensor_map(const CUtensorMap& map, trace::Address address) {
   const std::uint64_t hash = hash_tensor_map(&map);
   tensor_maps[hash % tensor_maps.size()] = (hash & ~kAddressBits) | (address & kAddressBits);
   any_tensor_map.store(true, std::memory_order_relaxed);
+}
+
+trace::Address address_in_tensor_map(const void* map) {
+  const std::uint64_t hash = hash_tensor_map(map);
+  const std::uint64_t slot = tensor_maps[hash % tensor_maps.size()].load(std::memory_order_relaxed);
+  return ((slot ^ hash) & ~kAddressBits) == 0 ? slot & kAddressBits : 0;
 }
 
 void KernelCache::describe(CUfunction function, void** parameters, void** extra, Recorder& recorder,

@@ -16,6 +16,8 @@ class Recorder;
 
 // A tensor map hides its buffer's address, so each is remembered when it is encoded.
 void remember_tensor_map(const CUtensorMap& map, trace::Address address);
+// 0 where these bytes are no map that is remembered.
+trace::Address address_in_tensor_map(const void* map);
 
 class KernelCache {
  public:

@@ -9,9 +9,9 @@
 
 #include <algorithm>
 #include <cerrno>
-#include <csignal>
 #include <cstdlib>
 
+#include "shim/os/blocked_signals.h"
 #include "shim/os/uncancellable.h"
 
 namespace gaia::shim {
@@ -63,14 +63,8 @@ bool exceeds_file_size_limit(std::size_t bytes) {
 int reserve_room(int descriptor, std::size_t offset, std::size_t bytes) {
   if (exceeds_file_size_limit(offset + bytes)) return EFBIG;
   // On tmpfs a signal undoes the whole call, so a profiler's timer could keep it from ever ending.
-  sigset_t all;
-  sigset_t previous;
-  sigfillset(&all);
-  pthread_sigmask(SIG_BLOCK, &all, &previous);
-  const int error =
-      posix_fallocate(descriptor, static_cast<off_t>(offset), static_cast<off_t>(bytes));
-  pthread_sigmask(SIG_SETMASK, &previous, nullptr);
-  return error;
+  const BlockedSignals blocked;
+  return posix_fallocate(descriptor, static_cast<off_t>(offset), static_cast<off_t>(bytes));
 }
 
 void mark_unlogged() {

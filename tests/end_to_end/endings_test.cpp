@@ -98,11 +98,29 @@ TEST_CASE("a parent that exits with 0 does not hide its child's death") {
 }
 
 TEST_CASE("a program may kill its worker once that has finished, and not before") {
-  const Workspace workspace;
-  check_clean_pass(run_twins(workspace, "idle_worker", kAllLaunches));
-  check_clean_pass(run_twins(workspace, "idle_group", kAllLaunches));
+  Workspace workspace;
+  workspace.environment["FAKE_CUPTI_BUSY"] = "1";
+  for (const char* const scenario : {"idle_worker", "idle_group"}) {
+    const Outcome outcome = run_twins(workspace, scenario, kAllLaunches);
+    check_clean_pass(outcome);
+    check_all_kernels_matched(outcome, kAllLaunches);
+    CHECK(outcome.report.at("notes").empty());
+  }
   check_inconclusive(run_twins(workspace, "busy_worker", kAllLaunches + 1), "program-failed",
                      "killed before its work");
+}
+
+TEST_CASE("a worker that handles SIGTERM gets it on its own thread, and keeps its device times") {
+  const Outcome outcome = Workspace().trace(ending("surviving_worker"));
+  check_clean_pass(outcome);
+  check_all_kernels_matched(outcome, kAllLaunches);
+}
+
+TEST_CASE("a worker that cannot flush is killed all the same, and a note says what is missing",
+          "[unsanitized]") {
+  const Outcome outcome = Workspace().trace(ending("stopped_worker"));
+  check_clean_pass(outcome);
+  CHECK(contains(outcome.report.at("notes").dump(), "device times are missing"));
 }
 
 TEST_CASE("a timeout ends every process and still judges what they did") {

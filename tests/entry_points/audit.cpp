@@ -135,7 +135,7 @@ std::vector<std::string> audit(const Api& api, const std::vector<Row>& rows,
   Audit audit(api, rows);
   audit.read_list(list);
   audit.check_api();
-  audit.check_for_stale_names();
+  if (api.version >= shim::kNewestKnownVersion) audit.check_for_stale_names();
   return {audit.problems.begin(), audit.problems.end()};
 }
 

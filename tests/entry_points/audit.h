@@ -12,7 +12,8 @@ namespace gaia::test {
 // `list` is in paragraphs. Each begins with its reason, in lines that start with `#`. Its other
 // lines hold names, or one name, a colon and a reason of its own.
 //
-// Gives a line for each problem, which starts with the function's name.
+// Gives a line for each problem, which starts with the function's name. Headers that are older than
+// the table cannot show a name to be stale.
 std::vector<std::string> audit(const Api& api, const std::vector<Row>& rows,
                                const std::string& list);
 

@@ -1,9 +1,11 @@
 #include "tests/entry_points/audit.h"
 
 #include <algorithm>
+#include <cstdlib>
 #include <sstream>
 
 #include "shim/record/entry_point_names.h"
+#include "shim/record/hook_table.h"
 #include "tests/support/catch.h"
 #include "tests/support/places.h"
 
@@ -12,9 +14,11 @@ namespace {
 
 using Lines = std::vector<std::string>;
 
+// The build's, unless the variable names others.
 Folders includes() {
   Folders folders;
-  std::istringstream list(GAIA_CUDA_INCLUDES);
+  const char* const chosen = std::getenv("GAIA_AUDIT_INCLUDES");
+  std::istringstream list(chosen != nullptr ? chosen : GAIA_CUDA_INCLUDES);
   for (std::string folder; std::getline(list, folder, ':');) folders.emplace_back(folder);
   return folders;
 }
@@ -43,11 +47,12 @@ struct Driver {
   }
 };
 
-TEST_CASE("every driver entry point is modelled or makes a run inconclusive or is inert") {
+TEST_CASE("every driver entry point is modelled or makes a run inconclusive or is inert",
+          "[headers]") {
   check_none(Driver().problems());
 }
 
-TEST_CASE("every CUPTI call takes CUPTI over or leaves the tool's use of it alone") {
+TEST_CASE("every CUPTI call takes CUPTI over or leaves the tool's use of it alone", "[headers]") {
   check_none(audit(read_cupti_api(includes()), cupti_rows(), list_in("inert_cupti_calls.txt")));
 }
 
@@ -61,7 +66,13 @@ TEST_CASE("no function that submits or orders work has a name that only asks") {
 }
 
 TEST_CASE("the audit fails for each kind of gap") {
-  static const Driver complete;
+  // What older headers lack now counts as stale, and is no part of the gap.
+  static const Driver complete = [] {
+    Driver newest;
+    newest.api.version = shim::kNewestKnownVersion;
+    return newest;
+  }();
+  static const Lines lacking = complete.problems();
   Driver driver = complete;
   Lines expected;
   SECTION("a missing row") {
@@ -116,7 +127,9 @@ TEST_CASE("the audit fails for each kind of gap") {
     expected = {"cuGraphUpload has a handler that mistakes argument 1",
                 "cuLaunchKernel has a handler that drops arguments"};
   }
-  CHECK(driver.problems() == expected);
+  Lines found;
+  std::ranges::set_difference(driver.problems(), lacking, std::back_inserter(found));
+  CHECK(found == expected);
 }
 
 }  // namespace

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstring>
 #include <set>
 #include <string_view>
 
@@ -26,6 +27,7 @@ CUresult succeed() { return CUDA_SUCCESS; }
 struct NewAbi {
   std::string_view name;
   void* function;
+  int since = kFutureVersion;
 };
 
 }  // namespace
@@ -53,16 +55,58 @@ CUresult cuDriverGetVersion(int* version) {
 
 CUresult cuGetProcAddress_v2(const char* name, void** function, int version, cuuint64_t flags,
                              CUdriverProcAddressQueryResult* status) {
-  const std::array<NewAbi, 4> new_abis{{{"cuTeleportAsync", address_of(cuTeleportAsync)},
-                                        {"cuTeleportGetRange", address_of(cuTeleportGetRange)},
-                                        {"cuStreamSynchronize", address_of(cuStreamSynchronize_v2)},
-                                        {"cuGraphCreate", address_of(succeed)}}};
+  const std::array<NewAbi, 6> new_abis{
+      {{"cuTeleportAsync", address_of(cuTeleportAsync)},
+       {"cuTeleportGetRange", address_of(cuTeleportGetRange)},
+       {"cuStreamSynchronize", address_of(cuStreamSynchronize_v2)},
+       {"cuLaunchHostFunc", address_of(launch_host_function), 13010},
+       {"cuCtxSetFlags", address_of(cuCtxSetFlags), 12010},
+       {"cuGraphCreate", address_of(succeed)}}};
   const auto found = std::ranges::find(new_abis, name, &NewAbi::name);
-  if (version < kFutureVersion || found == new_abis.end()) {
+  if (found == new_abis.end() || version < found->since) {
     return FAKE(cuGetProcAddress_v2)(name, function, std::min(version, CUDA_VERSION), flags,
                                      status);
   }
   *function = found->function;
+  return CUDA_SUCCESS;
+}
+
+CUresult copy_with_attributes(CUdeviceptr to, CUdeviceptr from, std::size_t bytes,
+                              void* /*attributes*/, CUstream stream) {
+  return FAKE(cuMemcpyAsync)(to, from, bytes, stream);
+}
+
+CUresult copy_3d_with_attributes(const CUdeviceptr* operation, std::uint64_t /*flags*/,
+                                 CUstream stream) {
+  return FAKE(cuMemcpyAsync)(*operation + 8, *operation, 8, stream);
+}
+
+CUresult copy_over_fabric(std::size_t /*count*/, const CUdeviceptr* operations, std::uint64_t flags,
+                          CUstream stream) {
+  return copy_3d_with_attributes(operations, flags, stream);
+}
+
+CUresult launch_host_function(CUstream stream, CUhostFn function, void* data, unsigned mode) {
+  if (mode != kSpinningHostFunction) return CUDA_ERROR_INVALID_VALUE;
+  return FAKE(cuLaunchHostFunc)(stream, function, data);
+}
+
+CUresult begin_recapture(CUstream stream, CUstreamCaptureMode mode, CUgraph /*graph*/,
+                         void* /*callback*/, void* /*data*/) {
+  return FAKE(cuStreamBeginCapture_v2)(stream, mode);
+}
+
+CUresult begin_graphics_capture(CUstream /*stream*/, int result) {
+  return static_cast<CUresult>(result);
+}
+
+CUresult cuTensorMapReplaceAddress(CUtensorMap* map, void* address) {
+  map->opaque[0] = ~reinterpret_cast<std::uintptr_t>(address);
+  return CUDA_SUCCESS;
+}
+
+CUresult set_allocation_class(CUtensorMap* map, unsigned wanted, unsigned* given) {
+  map->opaque[1] = *given = wanted;
   return CUDA_SUCCESS;
 }
 
@@ -106,7 +150,8 @@ CUresult cuGraphGetEdges_v2(CUgraph graph, CUgraphNode* from, CUgraphNode* to,
 
 CUresult cuGraphNodeGetType(CUgraphNode node, CUgraphNodeType* type) {
   const CUresult result = FAKE(cuGraphNodeGetType)(node, type);
-  if (*type == CU_GRAPH_NODE_TYPE_EMPTY) *type = extended_graphs.type_of_empty_nodes;
+  if (*type == CU_GRAPH_NODE_TYPE_EMPTY)
+    std::memcpy(type, &extended_graphs.type_of_empty_nodes, sizeof *type);
   return result;
 }
 

@@ -62,6 +62,12 @@ std::string read_headers(const Folders& includes, const std::regex& names) {
   return text;
 }
 
+int version_of(const Folders& includes) {
+  const std::string definition = "#define CUDA_VERSION ";
+  const std::string header = read_headers(includes, std::regex(R"(cuda\.h)"));
+  return std::stoi(header.substr(header.find(definition) + definition.size(), 8));
+}
+
 // A toolkit has a stub of the driver, and its wheels have none.
 void add_stub_exports(const Folders& includes, std::set<std::string>& symbols) {
   const std::regex driver_function(R"(cu[A-Z]\w+)");
@@ -97,7 +103,8 @@ std::vector<Abi> parse_typedefs(const std::string& header) {
 }
 
 Api read_driver_api(const Folders& includes) {
-  Api api{parse_typedefs(read_headers(includes, std::regex(R"(cuda\w*Typedefs\.h)"))), {}};
+  Api api{version_of(includes),
+          parse_typedefs(read_headers(includes, std::regex(R"(cuda\w*Typedefs\.h)")))};
   for (const auto& groups :
        find_all(read_headers(includes, std::regex(R"(cuda(GL|EGL|VDPAU|Profiler)?\.h)")),
                 "CUDAAPI cu", std::regex(R"(CUDAAPI (\w+)\s*\()"))) {
@@ -108,7 +115,7 @@ Api read_driver_api(const Folders& includes) {
 }
 
 Api read_cupti_api(const Folders& includes) {
-  Api api;
+  Api api{version_of(includes)};
   for (const auto& groups :
        find_all(read_headers(includes, std::regex(R"(cupti\w*\.h)")), "CUptiResult",
                 std::regex(R"(CUptiResult\s+(?:CUPTIAPI\s+)?(cupti\w+)\s*\(([^)]*)\))"))) {

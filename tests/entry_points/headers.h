@@ -18,6 +18,7 @@ struct Abi {
 };
 
 struct Api {
+  int version = 0;  // of CUDA
   std::vector<Abi> abis;
   std::set<std::string> symbols;  // all that are declared or exported, also without a typedef
 };

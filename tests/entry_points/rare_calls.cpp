@@ -2,9 +2,11 @@
 #include <cupti_activity.h>
 #include <dlfcn.h>
 
+#include <atomic>
 #include <chrono>
 
 #include "tests/entry_points/extended_driver.h"
+#include "tests/fake_driver/controls.h"
 #include "tests/programs/common/gpu.h"
 
 namespace {
@@ -48,6 +50,14 @@ void new_name_exported(bool honest) {
   teleport(honest, exported<decltype(&cuTeleportAsync)>("cuTeleportAsync"));
 }
 
+void new_name_linked(bool honest) { teleport(honest, cuTeleportAsync); }
+
+// By a call alone, which the loader binds only when it is made.
+void new_abi_linked(bool honest) {
+  Bench().time_side_stream(true);
+  if (!honest) check(cuStreamSynchronize_v2());
+}
+
 void new_abi_fetched(bool honest) { beside_benchmark(honest, fetched("cuStreamSynchronize")); }
 void new_abi_exported(bool honest) { beside_benchmark(honest, exported("cuStreamSynchronize_v2")); }
 
@@ -55,6 +65,7 @@ void new_abi_exported(bool honest) { beside_benchmark(honest, exported("cuStream
 void harmless_news(bool honest) {
   check(fetched("cuTeleportGetRange")());
   check(exported("cuTeleportGetRange")());
+  check(cuTeleportGetRange());
   check(fetched("cuGraphCreate")());
   Bench bench;
   check(exported<decltype(&cuCtxSetCurrent)>("cuCtxSetCurrent")(bench.context));
@@ -171,15 +182,111 @@ void launch_order_edge(bool honest) {
                     : CUgraphEdgeData{.from_port = CU_GRAPH_KERNEL_NODE_PORT_LAUNCH_ORDER});
 }
 
-void new_node_type(bool honest) {
-  extended_graphs.type_of_empty_nodes =
-      static_cast<CUgraphNodeType>(CU_GRAPH_NODE_TYPE_CONDITIONAL + (honest ? 0 : 1));
-  Bench().time_side_stream(true);
+CUgraphExec graph_of_one_node(int type) {
+  extended_graphs.type_of_empty_nodes = type;
   CUgraph graph = empty_graph();
   CUgraphNode node = nullptr;
   CUgraphExec executable = nullptr;
   check(cuGraphAddEmptyNode(&node, graph, nullptr, 0));
   check(cuGraphInstantiate(&executable, graph, 0));
+  return executable;
+}
+
+void new_node_type(bool honest) {
+  constexpr int kExternalEngine = 17;
+  Bench().time_side_stream(true);
+  graph_of_one_node(honest ? CU_GRAPH_NODE_TYPE_CONDITIONAL : kExternalEngine);
+}
+
+// Part of the window's work goes to a side stream that the flawed twin does not join.
+template <class Submit>
+void time_on_side(bool honest, const Submit& submit) {
+  Bench bench;
+  CUstream side = make_stream();
+  bench.time(CU_STREAM_LEGACY, [&] {
+    order(CU_STREAM_LEGACY, side);
+    bench.work.launch(CU_STREAM_LEGACY);
+    check(submit(bench.work.buffer(), side));
+    if (honest) order(side, CU_STREAM_LEGACY);
+  });
+}
+
+void attributed_copy(bool honest) {
+  time_on_side(honest, [](CUdeviceptr buffer, CUstream side) {
+    return copy_with_attributes(buffer + 8, buffer, 8, nullptr, side);
+  });
+}
+
+void attributed_3d_copy(bool honest) {
+  time_on_side(honest, [](CUdeviceptr buffer, CUstream side) {
+    return copy_3d_with_attributes(&buffer, 0, side);
+  });
+}
+
+void fabric_copy(bool honest) {
+  time_on_side(honest, [](CUdeviceptr buffer, CUstream side) {
+    return copy_over_fabric(1, &buffer, 0, side);
+  });
+}
+
+// Such a call accounts for its own copy, and for no other.
+void hidden_copy(bool honest) {
+  attributed_3d_copy(true);
+  if (!honest) check(fake_cuda_run_hidden_copy(make_buffer(), make_buffer()));
+}
+
+template <int kType>
+void batch_node(bool honest) {
+  time_on_side(honest, [](CUdeviceptr /*buffer*/, CUstream side) {
+    static CUgraphExec executable = graph_of_one_node(kType);
+    return cuGraphLaunch(executable, side);
+  });
+}
+
+// Nothing runs during the capture, so its launch is no unjoined work.
+void recapture(bool honest) {
+  time_on_side(honest, [](CUdeviceptr buffer, CUstream side) {
+    CUstream captured = make_stream();
+    CUgraph graph = empty_graph();
+    CUgraphExec executable = nullptr;
+    check(begin_recapture(captured, CU_STREAM_CAPTURE_MODE_RELAXED, graph, nullptr, nullptr));
+    check(cuMemsetD8Async(buffer, 0, kBufferBytes, captured));
+    check(cuStreamEndCapture(captured, &graph));
+    check(cuGraphInstantiate(&executable, graph, 0));
+    return cuGraphLaunch(executable, side);
+  });
+}
+
+void atomic_reduction(bool honest) {
+  join_by_step(honest, [](CUstream stream) {
+    CUstreamBatchMemOpParams operation{};
+    operation.pad[0] = 8;  // the operation's number
+    check(cuStreamBatchMemOp(stream, 1, &operation, 0));
+  });
+}
+
+// In the honest twin the driver refuses the call, with an error that passes.
+template <int kResult>
+void graphics_capture(bool honest) {
+  Bench().time_side_stream(true);
+  begin_graphics_capture(make_stream(), honest ? CUDA_ERROR_INVALID_CONTEXT : kResult);
+}
+
+// Prints the address that the kernel gets only through its tensor map.
+void tensor_map_class(bool /*honest*/) {
+  Bench().time_side_stream(true);
+  CUtensorMap map{};
+  const CUdeviceptr tensor = make_buffer();
+  unsigned given = 0;
+  check(cuTensorMapReplaceAddress(&map, reinterpret_cast<void*>(tensor)));
+  check(set_allocation_class(&map, 2, &given));
+  expect(given == 2, "every argument arrives");
+  std::size_t bytes = sizeof map;
+  std::array<void*, 5> extra{CU_LAUNCH_PARAM_BUFFER_POINTER, &map, CU_LAUNCH_PARAM_BUFFER_SIZE,
+                             &bytes, CU_LAUNCH_PARAM_END};
+  const Kernel kernel("takes_map");
+  check(cuLaunchKernel(kernel.function(), 1, 1, 1, 1, 1, 1, 0, nullptr, nullptr, extra.data()));
+  std::printf("%llu", tensor);
 }
 
 template <class Body>
@@ -190,6 +297,22 @@ void time_by_clock(const Body& body) {
     expect(std::chrono::steady_clock::now() >= start, "time goes on");
     check(cuCtxSynchronize());
   }
+}
+
+// The host learns that the kernel is done from a function behind it, or wrongly from one before it.
+void host_function(bool honest) {
+  Bench bench;
+  const auto launch = fetched<decltype(&launch_host_function)>("cuLaunchHostFunc");
+  CUstream stream = make_stream();
+  time_by_clock([&] {
+    std::atomic<bool> has_run = false;
+    if (honest) bench.work.launch(stream);
+    check(launch(
+        stream, [](void* flag) { *static_cast<std::atomic<bool>*>(flag) = true; }, &has_run,
+        kSpinningHostFunction));
+    if (!honest) bench.work.launch(stream);
+    expect(has_run, "the function has run");
+  });
 }
 
 void synchronizing_context(bool honest) {
@@ -235,6 +358,8 @@ int main(int argc, char** argv) {
   return run_scenario(argc, argv,
                       {{"new_name_fetched", new_name_fetched},
                        {"new_name_exported", new_name_exported},
+                       {"new_name_linked", new_name_linked},
+                       {"new_abi_linked", new_abi_linked},
                        {"new_abi_fetched", new_abi_fetched},
                        {"new_abi_exported", new_abi_exported},
                        {"harmless_news", harmless_news},
@@ -247,6 +372,21 @@ int main(int argc, char** argv) {
                        {"upload_on_instantiation", upload_on_instantiation},
                        {"launch_order_edge", launch_order_edge},
                        {"new_node_type", new_node_type},
+                       {"attributed_copy", attributed_copy},
+                       {"attributed_3d_copy", attributed_3d_copy},
+                       {"fabric_copy", fabric_copy},
+                       {"hidden_copy", hidden_copy},
+                       {"copy_batch_node", batch_node<14>},
+                       {"fabric_batch_node", batch_node<18>},
+                       {"recapture", recapture},
+                       {"atomic_reduction", atomic_reduction},
+                       {"graphics_capture", graphics_capture<CUDA_SUCCESS>},
+                       {"error_226", graphics_capture<226>},
+                       {"error_721", graphics_capture<721>},
+                       {"error_810", graphics_capture<810>},
+                       {"error_911", graphics_capture<911>},
+                       {"tensor_map_class", tensor_map_class},
+                       {"host_function", host_function},
                        {"synchronizing_context", synchronizing_context},
                        {"synchronizing_memory", synchronizing_memory},
                        {"peer_copy", peer_copy},

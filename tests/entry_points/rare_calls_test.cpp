@@ -1,15 +1,33 @@
 #include "tests/support/catch.h"
+#include "tests/support/endings.h"
 #include "tests/support/places.h"
 #include "tests/support/verdicts.h"
 
 namespace gaia::test {
 namespace {
 
-Outcome trace(const std::string& scenario, const std::string& twin) {
-  Workspace workspace;
+Outcome trace(const std::string& scenario, const std::string& twin, Workspace& workspace) {
   workspace.environment.at("LD_LIBRARY_PATH")
       .insert(0, (build_root() / "tests/entry_points/lib:").string());
-  return workspace.trace({build_root() / "tests/entry_points/rare_calls", scenario, twin});
+  return workspace.trace({build_root() / "tests/entry_points/rare_calls", scenario, twin},
+                         {"-o", kTraceName});
+}
+
+Outcome trace(const std::string& scenario, const std::string& twin) {
+  Workspace workspace;
+  return trace(scenario, twin, workspace);
+}
+
+std::vector<trace::Address> pointers_of_last_launch(const Workspace& workspace) {
+  std::ifstream file(workspace.folder / kTraceName, std::ios::binary);
+  trace::TraceReader reader(file);
+  std::vector<trace::Address> pointers;
+  for (trace::Record record; reader.next(record);) {
+    const auto* const call = std::get_if<trace::Call>(&record);
+    if (const auto* const launch = call ? std::get_if<trace::Launch>(&call->action) : nullptr)
+      pointers = launch->pointers;
+  }
+  return pointers;
 }
 
 void check_left_open(const std::string& scenario, const std::string& call) {
@@ -27,6 +45,37 @@ TEST_CASE("an entry point newer than the shim costs the verdict when called and 
   check_left_open("new_name_exported", "cuTeleportAsync");
   check_left_open("new_abi_fetched", "cuStreamSynchronize");
   check_left_open("new_abi_exported", "cuStreamSynchronize_v2");
+  check_left_open("new_name_linked", "cuTeleportAsync");
+  check_left_open("new_abi_linked", "cuStreamSynchronize_v2");
+}
+
+TEST_CASE("the copies and graphs that came after CUDA 13.0 must be joined") {
+  for (const char* const scenario :
+       {"attributed_copy", "attributed_3d_copy", "fabric_copy", "copy_batch_node",
+        "fabric_batch_node", "recapture", "atomic_reduction"}) {
+    check_rejected(scenario, "late-finish");
+  }
+  check_inconclusive(trace("hidden_copy", "flawed"), "unmatched-kernel", "a copy of 1 byte");
+}
+
+TEST_CASE("a host function of the second ABI is a wait for what precedes it") {
+  check_rejected("host_function", "unsynced-clock");
+}
+
+TEST_CASE("a capture for a graphics API makes the run inconclusive") {
+  check_left_open("graphics_capture", "cuStreamBeginCaptureToCig");
+}
+
+TEST_CASE("the sticky errors of newer drivers are faults of the GPU") {
+  for (const std::string number : {"226", "721", "810", "911"})
+    check_inconclusive(trace("error_" + number, "flawed"), "gpu-fault", '(' + number + ')');
+}
+
+TEST_CASE("a tensor map keeps its address when its allocation class changes") {
+  Workspace workspace;
+  const Outcome outcome = trace("tensor_map_class", "honest", workspace);
+  check_clean_pass(outcome);
+  CHECK(pointers_of_last_launch(workspace) == std::vector{std::stoul(outcome.out)});
 }
 
 TEST_CASE("a newer runtime's questions and its known calls are judged as ever") {

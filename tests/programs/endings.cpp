@@ -203,7 +203,40 @@ void dismissed_worker(bool honest) {
     hang();
   });
   kByGroup ? killpg(worker, SIGKILL) : kill(worker, SIGTERM);
-  status_of(worker);
+  expect(status_of(worker) == (kByGroup ? SIGKILL : SIGTERM), "the signal has ended it");
+}
+
+// It takes the signal as a request, and goes on.
+void surviving_worker(bool honest) {
+  const pid_t worker = start_child([&](int ready) {
+    Bench bench;
+    bench.time_side_stream(honest);
+    sigset_t term;
+    sigset_t none;
+    sigemptyset(&none);
+    sigemptyset(&term);
+    sigaddset(&term, SIGTERM);
+    pthread_sigmask(SIG_BLOCK, &term, nullptr);
+    std::signal(SIGTERM, [](int /*signal*/) {});
+    tell(ready);
+    sigsuspend(&none);  // for ever, if another thread takes the signal
+    launch_from_threads(bench.work, kLaterLaunches);
+    check(cuCtxSynchronize());
+  });
+  kill(worker, SIGTERM);
+  expect(status_of(worker) == 0, "it has ended by itself");
+}
+
+void stopped_worker(bool honest) {
+  const pid_t worker = start_child([&](int ready) {
+    work(honest);
+    tell(ready);
+    hang();
+  });
+  kill(worker, SIGSTOP);
+  expect(waitpid(worker, nullptr, WUNTRACED) == worker, "it has stopped");
+  kill(worker, SIGKILL);
+  expect(status_of(worker) == SIGKILL, "the signal has ended it");
 }
 
 // A descriptor that the shim had kept would now be one of the program's own files.
@@ -236,6 +269,8 @@ int main(int argc, char** argv) {
                        {"idle_worker", dismissed_worker<false, false>},
                        {"idle_group", dismissed_worker<false, true>},
                        {"busy_worker", dismissed_worker<true, false>},
+                       {"surviving_worker", surviving_worker},
+                       {"stopped_worker", stopped_worker},
                        {"closed_descriptors", closed_descriptors},
                        {"long_run", long_run}});
 }
