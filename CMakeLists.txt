@@ -6,6 +6,7 @@ option(GAIA_UNITY "Compile each folder as one unit" ON)
 option(GAIA_WITH_CUDA "Build the shim where CUDA's headers are found" ON)
 option(GAIA_WERROR "Treat warnings as errors, as CI does" OFF)
 option(BUILD_TESTING "Build the tests where Catch2 is found" ON)
+set(GAIA_PORTABLE_PREFIX "" CACHE PATH "The conda environment in which tools/portable_wheel builds")
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
@@ -32,6 +33,13 @@ add_library(gaia_options INTERFACE)
 target_include_directories(gaia_options INTERFACE ${PROJECT_SOURCE_DIR})
 target_compile_options(gaia_options INTERFACE
   -Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion -Wno-missing-field-initializers $<$<BOOL:${GAIA_WERROR}>:-Werror>)
+include(CheckCXXSymbolExists)
+check_cxx_symbol_exists(closefrom unistd.h GAIA_HAVE_GLIBC_2_34)
+if(NOT GAIA_HAVE_GLIBC_2_34)
+  target_compile_options(gaia_options INTERFACE -include${PROJECT_SOURCE_DIR}/cmake/old_glibc.h)
+  # Threads and the loader are then libraries of their own.
+  target_link_libraries(gaia_options INTERFACE Threads::Threads ${CMAKE_DL_LIBS})
+endif()
 
 add_library(gaia_sanitizers INTERFACE)
 if(GAIA_SANITIZE)

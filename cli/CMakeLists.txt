@@ -10,7 +10,9 @@ add_subdirectory(render/page)
 add_layer(cli/render nlohmann_json::nlohmann_json PkgConfig::md)
 target_include_directories(gaia_cli_render SYSTEM PRIVATE ${GAIA_PROTOZERO})
 
-add_layer(cli/commands CLI11::CLI11 spdlog::spdlog PkgConfig::re2)
+# manylinux allows only old versions of libstdc++'s symbols, and conda-forge's spdlog has newer ones.
+add_layer(cli/commands CLI11::CLI11 PkgConfig::re2
+  $<IF:$<BOOL:${GAIA_PORTABLE_PREFIX}>,spdlog::spdlog_header_only,spdlog::spdlog>)
 # Parsing options, and a line of JSON for each candidate, need no optimiser. It takes minutes here.
 target_compile_options(gaia_cli_commands PRIVATE -O0)
 if(GAIA_SANITIZE)

@@ -11,6 +11,16 @@ set_target_properties(gaia-trace PROPERTIES INSTALL_RPATH "$ORIGIN/../${GAIA_PRI
 # DT_RPATH, unlike DT_RUNPATH, also serves the bundled libraries' own dependencies.
 target_link_options(gaia-trace PRIVATE LINKER:--disable-new-dtags)
 
+if(GAIA_PORTABLE_PREFIX)
+  # Hidden, so that the bundled libraries keep to the shared libstdc++ that comes with them.
+  target_link_options(gaia-trace PRIVATE -static-libstdc++ -static-libgcc LINKER:--exclude-libs,ALL)
+  # The libraries to bundle are found by this. CMake takes the compiler's own folders for granted.
+  set_target_properties(gaia-trace PROPERTIES BUILD_RPATH ${GAIA_PORTABLE_PREFIX}/lib)
+  # Where they lie while the wheel is packed, which is how auditwheel sees it.
+  set_property(TARGET gaia-trace APPEND PROPERTY
+    INSTALL_RPATH "$ORIGIN/../data/${GAIA_PRIVATE_DIR}/runtime")
+endif()
+
 if(SKBUILD)
   # The command is the program itself. A Python script in front of it would cost an interpreter's
   # start, and pass on the signals that Python ignores and the locale that it sets.
@@ -33,10 +43,15 @@ if(GAIA_HAVE_CUDA)
   list(APPEND header_only_packages libxxhash-dev)
 endif()
 
+set(notices BundleNotices)
+if(GAIA_PORTABLE_PREFIX)
+  set(notices BundleCondaNotices)
+endif()
 install(CODE "
   set(program [[$<TARGET_FILE:gaia-trace>]])
   set(private_folder [[${private_folder}]])
   set(shim_libraries [[${shim_libraries}]])
   set(header_only_packages [[${header_only_packages}]])
+  set(conda_prefix [[${GAIA_PORTABLE_PREFIX}]])
   include([[${CMAKE_CURRENT_LIST_DIR}/BundleLibraries.cmake]])
-  include([[${CMAKE_CURRENT_LIST_DIR}/BundleNotices.cmake]])")
+  include([[${CMAKE_CURRENT_LIST_DIR}/${notices}.cmake]])")

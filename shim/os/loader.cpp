@@ -1,6 +1,7 @@
 #include "shim/os/loader.h"
 
 #include <dlfcn.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
@@ -153,6 +154,14 @@ bool same_module(const void* left, const void* right) {
 }
 
 bool is_in_shim(const void* address) { return same_module(address, address_in_shim()); }
+
+// Not by realpath: an older glibc's takes 8 KiB of stack to follow a link.
+std::string executable_path() {
+  std::string path(PATH_MAX, '\0');
+  const ssize_t length = readlink("/proc/self/exe", path.data(), path.size());
+  path.resize(static_cast<std::size_t>(std::max<ssize_t>(length, 0)));
+  return path;
+}
 
 std::string shim_path() {
   return std::string(module_at(address_in_shim()).value_or(LoadedModule{}).path);

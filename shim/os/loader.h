@@ -47,6 +47,8 @@ const link_map* link_map_at(const void* address);
 bool same_module(const void* left, const void* right);
 bool is_in_shim(const void* address);
 
+// Empty without /proc.
+std::string executable_path();
 std::string shim_path();
 std::string shim_folder();
 std::vector<std::string> loaded_paths();

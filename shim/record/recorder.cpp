@@ -3,10 +3,10 @@
 #include <pthread.h>
 #include <unistd.h>
 
-#include <climits>
 #include <cstdlib>
 #include <memory>
 
+#include "shim/os/loader.h"
 #include "shim/os/stack_walk.h"
 #include "shim/record/plan.h"
 #include "trace/modules.h"
@@ -43,12 +43,7 @@ Settings& settings() {
 [[gnu::constructor]] void read_environment() { settings(); }
 
 // Not its arguments, which may hold secrets: a trace is made to be shared.
-std::string program_name() {
-  std::string path(PATH_MAX, '\0');
-  const ssize_t length = readlink("/proc/self/exe", path.data(), path.size());
-  path.resize(static_cast<std::size_t>(std::max<ssize_t>(length, 0)));
-  return std::string(trace::file_name(path));
-}
+std::string program_name() { return std::string(trace::file_name(executable_path())); }
 
 void forget_parent() {
   std::construct_at(&creation_mutex);

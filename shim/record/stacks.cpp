@@ -47,8 +47,9 @@ Backtrace backtrace_function() {
 }
 
 std::string absolute_path(std::string_view loaded) {
-  std::string name(loaded.empty() ? "/proc/self/exe" : loaded);
-  if (!loaded.empty() && loaded.front() == '/') return name;
+  if (loaded.empty()) return executable_path();
+  std::string name(loaded);
+  if (loaded.front() == '/') return name;
   const std::unique_ptr<char, decltype(&std::free)> resolved(realpath(name.c_str(), nullptr),
                                                              std::free);
   return resolved ? resolved.get() : name;

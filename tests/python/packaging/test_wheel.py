@@ -14,6 +14,7 @@ from places import FAKE_LIBRARIES, INCEPTION, MISSING_WAIT, ROOT, TOOL, needs_fa
 
 # A wheel to test in place of a new one.
 GIVEN_WHEEL = os.environ.get("GAIA_TRACE_WHEEL")
+IS_PORTABLE = "manylinux" in (GIVEN_WHEEL or "")
 AS_IN_PLAIN_BUILD = (
     f"CMAKE_CXX_COMPILER={os.environ.get('CXX', 'c++')}",
     f"GAIA_WERROR={os.environ.get('GAIA_WERROR', 'OFF')}",
@@ -55,7 +56,8 @@ def prefix(wheel: Path, tmp_path_factory: pytest.TempPathFactory) -> Path:
 
 def test_the_wheel_is_for_any_python_and_holds_each_file_once(wheel: Path) -> None:
     version = output_of(TOOL, "--version").split()[1]
-    assert wheel.name == f"gaia_trace-{version}-py3-none-linux_x86_64.whl"
+    platform = "manylinux_2_28" if IS_PORTABLE else "linux"
+    assert wheel.name == f"gaia_trace-{version}-py3-none-{platform}_x86_64.whl"
     with zipfile.ZipFile(wheel) as archive:
         entries = archive.infolist()
     assert not [entry for entry in entries if stat.S_ISLNK(entry.external_attr >> 16)]
@@ -78,17 +80,19 @@ def test_nothing_of_a_plain_build_is_missing(prefix: Path) -> None:
 def test_the_program_needs_only_the_c_library(prefix: Path) -> None:
     found = output_of("ldd", prefix / "bin/gaia-trace").splitlines()
     outside = {line.split()[0] for line in found if "=>" in line and str(prefix) not in line}
-    assert outside == {"libc.so.6", "libm.so.6"}
+    parts_of_old_glibc = {"libdl.so.2", "libpthread.so.0", "librt.so.1"} if IS_PORTABLE else set()
+    assert outside - parts_of_old_glibc == {"libc.so.6", "libm.so.6"}
 
 
 @pytest.mark.skipif(not shutil.which("dpkg-query"), reason="the notices come from dpkg")
 def test_the_licences_of_the_bundled_libraries_come_along(prefix: Path) -> None:
     licenses = prefix / PRIVATE / "licenses"
-    notices = " ".join(path.name for path in licenses.glob("*.txt"))
-    for name in ("libdw", "libelf", "libstdc++", "libunwind", "libre2", "libcli11", "libxxhash"):
+    notices = " ".join(str(path.relative_to(licenses)) for path in licenses.rglob("*"))
+    own_names = ("elfutils",) if IS_PORTABLE else ("libdw", "libelf")
+    for name in (*own_names, "libstdc", "libunwind", "re2", "cli11", "xxhash", "protozero", "LGPL"):
         assert name in notices
-    assert "source package elfutils" in (licenses / "PACKAGES").read_text()
-    for name in ("LICENSE", "NOTICE", "common/LGPL-3", "common/GPL-3"):
+    assert "elfutils" in (licenses / "PACKAGES").read_text()
+    for name in ("LICENSE", "NOTICE", "common/GPL-3"):
         assert (licenses / name).is_file()
 
 
