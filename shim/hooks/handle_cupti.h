@@ -1,5 +1,5 @@
-// The program's claim on CUPTI comes first. CUptiResult is an int, like
-// CUresult, and 0 is success in both.
+// The program's claim on CUPTI comes first. CUptiResult is an int, like CUresult, and 0 is success
+// in both.
 #pragma once
 
 #include <cupti_activity.h>

@@ -6,8 +6,8 @@
 // - A weak reference to a function that the driver or CUPTI lacks finds the shim's.
 // - A call of a driver function that is newer than the shim goes straight to the driver.
 //
-// All are put right in each module once it is relocated, and before its constructors run. Any
-// other module is only read.
+// All are put right in each module once it is relocated, and before its constructors run. Any other
+// module is only read.
 #include <dlfcn.h>
 
 #include <atomic>

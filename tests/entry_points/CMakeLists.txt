@@ -33,5 +33,5 @@ add_executable(rare_calls rare_calls.cpp)
 target_link_libraries(rare_calls PRIVATE extended_cuda ${CMAKE_DL_LIBS})
 target_compile_options(rare_calls PRIVATE -g1)
 
-target_sources(end_to_end_tests PRIVATE rare_calls_test.cpp)
-add_dependencies(end_to_end_tests rare_calls)
+target_sources(end_to_end_tests PRIVATE rare_calls_test.cpp second_cupti_api_test.cpp)
+add_dependencies(end_to_end_tests rare_calls fake_newer_cupti)

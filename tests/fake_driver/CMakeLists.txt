@@ -1,6 +1,6 @@
 # Test doubles for libcuda.so.1 and libcupti.so.13. Nothing here is installed.
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-list(FILTER sources EXCLUDE REGEX "/cupti[a-z_]*.cpp$")
+list(FILTER sources EXCLUDE REGEX "/cupti.cpp$")
 add_library(fake_cuda SHARED ${sources})
 compile_as_one(fake_cuda)
 # With this, cuda.h declares every ABI under its exported name and so checks our signatures.
@@ -25,7 +25,7 @@ foreach(name cuda cupti)
     LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/lib)
 endforeach()
 
-add_library(fake_newer_cupti SHARED $<TARGET_OBJECTS:fake_cupti> cupti_second_api.cpp)
+add_library(fake_newer_cupti SHARED $<TARGET_OBJECTS:fake_cupti> newer_cupti/second_api.cpp)
 target_link_libraries(fake_newer_cupti PRIVATE fake_cuda gaia_options)
 target_link_options(fake_newer_cupti PRIVATE
   LINKER:-Bsymbolic LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/cupti.map)

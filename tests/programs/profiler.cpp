@@ -5,7 +5,7 @@
 
 #include <set>
 
-#include "tests/fake_driver/cupti_second_api.h"
+#include "tests/fake_driver/newer_cupti/second_api.h"
 #include "tests/programs/common/gpu.h"
 
 #ifdef CUPTI_BY_DLSYM

@@ -137,7 +137,14 @@ def read_flags() -> Flags:
 
 
 def changed_flags(before: Flags) -> Flags:
-    return {name: value for name, value in read_flags().items() if before.get(name) != value}
+    now = read_flags()
+    changed = {name for name, value in now.items() if before.get(name) != value}
+    if changed & {f"{_BACKENDS}fp32_precision", f"{_BACKENDS}cudnn.fp32_precision"}:
+        # These start as TF32, and may have been set to stay so against the flags above them.
+        changed.update(
+            name for name in _precisions("cudnn.conv", "cudnn.rnn") if now[name] == "tf32"
+        )
+    return {name: value for name, value in now.items() if name in changed}
 
 
 def set_flags(flags: Flags) -> None:

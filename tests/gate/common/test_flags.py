@@ -29,7 +29,11 @@ SETTINGS = (
     "mkldnn.conv.fp32_precision = 'bf16'",
     "cuda.matmul.allow_tf32 = True; torch.backends.cudnn.conv.fp32_precision = 'ieee'",
     "cuda.matmul.allow_fp16_accumulation = True; torch.set_float32_matmul_precision('medium')",
-    f"{REDUCTION} = False, False; torch.backends.cuda.preferred_blas_library('cublaslt')",
+    f"{REDUCTION} = False, False",
+    pytest.param(
+        "cuda.preferred_blas_library('cublaslt')",
+        marks=pytest.mark.skipif(not torch.backends.cuda.is_built(), reason="there is no cuBLASLt"),
+    ),
     "cuda.enable_cudnn_sdp(False)",
     "cuda.allow_fp16_bf16_reduction_math_sdp(True)",
 )

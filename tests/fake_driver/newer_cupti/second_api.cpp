@@ -1,6 +1,6 @@
 // What CUDA 13.3 adds to the fake CUPTI. Like the real one, it is refused to a process that has
 // used the first activity API and not finalized it. One subscriber at a time gets records.
-#include "tests/fake_driver/cupti_second_api.h"
+#include "tests/fake_driver/newer_cupti/second_api.h"
 
 #include <array>
 #include <set>
