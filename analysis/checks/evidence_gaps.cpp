@@ -17,7 +17,9 @@ using trace::NoticeKind;
 
 // After these the context is unusable, and work in flight may not have run.
 constexpr bool is_gpu_fault(std::uint32_t result) {
-  return result == 700 || result == 702 || result == 710 || (result >= 714 && result <= 719);
+  constexpr std::array kSticky{226U, 700U, 702U, 710U, 714U, 715U, 716U,
+                               717U, 718U, 719U, 721U, 810U, 911U};
+  return std::ranges::find(kSticky, result) != kSticky.end();
 }
 
 void add_once(auto& list, auto item, auto&& identity) {
@@ -122,6 +124,15 @@ std::optional<Cause> cause_of_child(const Run& run, const Process& process,
                  fmt::format("`{}` was killed before its work on the GPU was done", command)};
   }
   return std::nullopt;
+}
+
+bool lacks_device_times(const Process& process) {
+  const Notice* const started = process.notice(NoticeKind::cupti_started);
+  if (started == nullptr) return false;
+  for (OpId op = process.first_op_from(started->value); op < process.ops.next_id(); ++op) {
+    if (process.uses_device(op) && process.spans_of(op).empty()) return true;
+  }
+  return false;
 }
 
 std::optional<Cause> cause_of(const Notice& notice) {
@@ -256,8 +267,7 @@ std::vector<std::string> find_notes(const Run& run) {
   }
   for (const Process& process : run.processes) {
     const Notice* const exited = process.notice(NoticeKind::exited);
-    if (process.notice(NoticeKind::cupti_started) != nullptr &&
-        (exited == nullptr || exited->value != 0) && !process.ops.empty()) {
+    if ((exited == nullptr || exited->value != 0) && lacks_device_times(process)) {
       add_text(notes,
                "a process ended before CUPTI had handed over its last records, so some "
                "device times are missing; its calls were all judged");

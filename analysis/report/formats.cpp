@@ -50,6 +50,7 @@ std::string result_text(std::uint32_t result) {
       {100, "NO_DEVICE"},
       {201, "INVALID_CONTEXT"},
       {209, "NO_BINARY_FOR_GPU"},
+      {226, "CONTAINED"},
       {400, "INVALID_HANDLE"},
       {700, "ILLEGAL_ADDRESS"},
       {701, "LAUNCH_OUT_OF_RESOURCES"},
@@ -59,9 +60,12 @@ std::string result_text(std::uint32_t result) {
       {716, "MISALIGNED_ADDRESS"},
       {719, "LAUNCH_FAILED"},
       {720, "COOPERATIVE_LAUNCH_TOO_LARGE"},
+      {721, "TENSOR_MEMORY_LEAK"},
       {803, "SYSTEM_DRIVER_MISMATCH"},
+      {810, "MPS_CLIENT_TERMINATED"},
       {901, "STREAM_CAPTURE_INVALIDATED"},
       {906, "STREAM_CAPTURE_IMPLICIT"},
+      {911, "EXTERNAL_DEVICE"},
       {912, "INVALID_CLUSTER_SIZE"}};
   const auto name = names.find(result);
   return name == names.end() ? fmt::format("CUDA error {}", result)

@@ -133,7 +133,7 @@ TEST_CASE("every action has its golden bytes", "[codec]") {
       {RangeBegin{.name = TextId{2}, .id = 3, .domain = TextId{4}}, "21 03 02 03 04"},
       {RangeEnd{.id = 2, .domain = TextId{3}}, "22 02 02 03"},
       {ThreadSpawn{.thread = 2}, "23 01 02"},
-      {ProfilerSwitch{.collecting = true}, "24 01 01"},
+      {ProfilerSwitch{.collecting = true, .subscriber = 2}, "24 02 01 02"},
       {Fence{}, "25 00"},
       {GateMark{.role = GateMark::Role::misplaced}, "26 01 02"},
   };

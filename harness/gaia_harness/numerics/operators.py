@@ -83,7 +83,8 @@ class OperatorSurvey(OperatorMode):
         result = operator(*args, **kwargs)
         name = name_of(operator)
         self.names.add(name)
-        self.cudnn_may_use_tf32 |= name in CUDNN_PRODUCTS and uses_tf32("cudnn")
+        cudnn = "cudnn.rnn" if name == "_cudnn_rnn" else "cudnn"
+        self.cudnn_may_use_tf32 |= name in CUDNN_PRODUCTS and uses_tf32(cudnn)
         self.matmul_may_use_tf32 |= name in MATRIX_PRODUCTS and uses_tf32("cuda.matmul")
         self.dtypes.update(tensor.dtype for tensor in tensors_in(result))
         self.longest_sum = max(self.longest_sum, _terms_summed(name, args, result))

@@ -28,12 +28,9 @@ _SETTINGS = (
     torch.is_grad_enabled,
     torch.is_inference_mode_enabled,
     torch.is_autocast_enabled,
-    torch.backends.cuda.cudnn_sdp_enabled,
     torch._C._len_torch_dispatch_stack,
     torch._C._len_torch_function_stack,
     lambda: torch.backends.mkldnn.enabled,
-    lambda: getattr(torch.backends, "fp32_precision", None),
-    lambda: getattr(getattr(torch.backends.cudnn, "rnn", None), "fp32_precision", None),
     # Compilers put their own folders there.
     lambda: {n: value for n, value in os.environ.items() if not n.endswith(("_DIR", "_PATH"))},
 )
