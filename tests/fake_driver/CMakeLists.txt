@@ -24,3 +24,10 @@ foreach(name cuda cupti)
     LINK_DEPENDS ${exports}
     LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/lib)
 endforeach()
+
+add_library(fake_newer_cupti SHARED $<TARGET_OBJECTS:fake_cupti> newer_cupti/second_api.cpp)
+target_link_libraries(fake_newer_cupti PRIVATE fake_cuda gaia_options)
+target_link_options(fake_newer_cupti PRIVATE
+  LINKER:-Bsymbolic LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/cupti.map)
+set_target_properties(fake_newer_cupti PROPERTIES
+  OUTPUT_NAME cupti SOVERSION 13 LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/newer)
