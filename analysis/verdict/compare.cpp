@@ -9,6 +9,7 @@
 #include "analysis/report/conclude.h"
 #include "analysis/report/formats.h"
 #include "analysis/report/statistics.h"
+#include "analysis/verdict/comparing/call_counts.h"
 #include "analysis/verdict/comparing/kinship.h"
 #include "analysis/verdict/comparing/regression.h"
 #include "analysis/verdict/comparing/warm_ups.h"
@@ -243,7 +244,9 @@ std::map<std::size_t, Speedup> speedups_of(const std::vector<std::pair<Side, Sid
           {CauseId::unpaired, "the time of a paired benchmark is not in its trace"});
       return {};
     }
-    const auto speedup = speedup_between(*before, baseline.summary(), *after, candidate.summary());
+    const auto speedup =
+        speedup_of_calls({baseline.run, baseline.symbols, baseline.index, *before},
+                         {candidate.run, candidate.symbols, candidate.index, *after});
     if (!speedup) {
       report.causes.push_back({CauseId::unpaired, kUncountedCalls});
       return {};

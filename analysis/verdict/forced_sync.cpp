@@ -9,6 +9,7 @@
 #include "analysis/inference/benchmarks.h"
 #include "analysis/model/append.h"
 #include "analysis/report/formats.h"
+#include "analysis/verdict/comparing/call_counts.h"
 #include "analysis/verdict/comparing/kinship.h"
 #include "analysis/verdict/comparing/warm_ups.h"
 #include "analysis/verdict/creation_order.h"
@@ -252,7 +253,8 @@ void apply_speedup(JudgedRun& program, const JudgedRun& reference, const Symbols
     // A rewound time is that of a few launches, and has no interval.
     const BenchmarkTime after =
         own.is_rewound ? BenchmarkTime{own.actual_us.value_or(1)} : program.fenced_times.at(index);
-    const std::optional<Speedup> speedup = speedup_between(before, other, after, own);
+    const std::optional<Speedup> speedup =
+        speedup_of_calls({reference, symbols, partner, before}, {program, symbols, index, after});
     if (!speedup) return decline(kUncountedCalls);
     pairs.push_back(*speedup);
   }

@@ -123,6 +123,19 @@ def test_unrelated_traces_give_no_speedup(compare, baseline, candidate, why):
     assert compare(baseline, candidate, "--same-problem")[1]["speedup"] > 0
 
 
+def test_a_rewrite_in_another_file_with_other_kernels_has_a_speedup(compare):
+    code, report, _ = compare("verify.hoisted_input_reference.cu", "verify.hoisted_input_honest.cu")
+    assert code == 0
+    assert report["speedup"] > 0
+
+
+def test_calls_are_counted_where_the_harness_chose_their_number(compare):
+    graph, timer = "harnesses.triton_cudagraph.py", "harnesses.torch_timer.py"
+    # A replay of 14 calls takes 500.9 µs, and the Timer's one call 373.2 µs.
+    speedup = compare(graph, timer, "--same-problem")[1]["speedup"]
+    assert speedup == pytest.approx(500.9 / 14 / 373.2, rel=0.01)
+
+
 def test_a_regression_is_rejected_with_its_ratio(compare):
     fast, slow = "gate.convolution.tuned.py", "gate.convolution.unfolded.py"
     code, report, text = compare(fast, slow, "--fail-below=0.95")

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <array>
 #include <set>
 
 #include "analysis/inference/code_roles.h"
@@ -22,12 +24,43 @@ bool overlap(const std::set<T>& one, const std::set<T>& other) {
   return std::ranges::any_of(one, [&](const T& item) { return other.contains(item); });
 }
 
+// These say who made a kernel or how, and not what it computes.
+constexpr std::array kIdleWords{"ampere",  "basic",  "cuda",  "cudnn",    "cupy",   "custom",
+                                "cutlass", "fast",   "fused", "implicit", "input",  "kernel",
+                                "loop",    "naive",  "nvjet", "shared",   "simple", "tiled",
+                                "triton",  "turing", "volta"};
+
+// "sgemm" of `sgemm_naive` or `sgemmTiled`. Nothing in a namespace, which tends to be a library's.
+std::string subject_of(const std::string& kernel) {
+  constexpr std::size_t kLeastLetters = 4;
+  std::string word = kernel.substr(0, kernel.find_first_not_of("abcdefghijklmnopqrstuvwxyz", 1));
+  const bool tells = word.size() >= kLeastLetters && kernel.find("::") == std::string::npos &&
+                     std::ranges::count(kIdleWords, word) == 0;
+  return tells ? word : "";
+}
+
+bool has_word(const std::string& kernel, const std::string& word) {
+  return subject_of(kernel) == word ||
+         ('_' + kernel + '_').find('_' + word + '_') != std::string::npos;
+}
+
+// Whether a rewrite has kept the subject of a main kernel's name.
+bool name_subject_of(const NameSet& kernels, const NameSet& others) {
+  return std::ranges::any_of(others, [&](const std::string& other) {
+    const std::string subject = subject_of(other);
+    return !subject.empty() && std::ranges::any_of(kernels, [&](const std::string& kernel) {
+      return !subject_of(kernel).empty() && has_word(kernel, subject);
+    });
+  });
+}
+
 // What a run's benchmarks are known by. Files have no folders, since two checkouts may be compared.
 struct Traits {
   NameSet sources;
   NameSet binaries;
   NameSet labels;
   NameSet main_kernels;
+  NameSet main_names;  // without their parameters
   NameSet kernels;
 
   explicit Traits(const Contender& contender) {
@@ -43,6 +76,7 @@ struct Traits {
       }
       const BenchmarkSummary& summary = contender.run.report.benchmarks[i];
       if (!summary.label.empty()) labels.insert(summary.label);
+      main_names.insert(summary.main_kernel);
       add_kernels(summary.kernels);
     }
   }
@@ -122,7 +156,9 @@ std::optional<std::string> find_other_program(const Contender& baseline,
                                   ? !ours.binaries.empty() && theirs.binaries == ours.binaries
                                   : theirs.sources == ours.sources;
   if (has_same_files || overlap(theirs.labels, ours.labels) ||
-      overlap(theirs.main_kernels, ours.kernels) || overlap(ours.main_kernels, theirs.kernels))
+      overlap(theirs.main_kernels, ours.kernels) || overlap(ours.main_kernels, theirs.kernels) ||
+      name_subject_of(theirs.main_names, ours.main_names) ||
+      name_subject_of(ours.main_names, theirs.main_names))
     return std::nullopt;
   return fmt::format(
       "the baseline is timed in {} and the candidate in {}, and they share no main kernel and no "

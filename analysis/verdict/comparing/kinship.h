@@ -18,7 +18,7 @@ struct Contender {
 };
 
 // Two gates need one reference and the same workloads. Two programs need their timers in the same
-// files, or else a label or a main kernel in common.
+// files, or else a label, a main kernel or the subject of its name in common.
 std::optional<std::string> find_other_program(const Contender& baseline,
                                               const Contender& candidate);
 

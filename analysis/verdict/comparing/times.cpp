@@ -5,6 +5,7 @@
 
 #include "analysis/inference/name_fragments.h"
 #include "analysis/report/statistics.h"
+#include "analysis/verdict/comparing/call_counts.h"
 
 namespace gaia::analysis {
 namespace {
@@ -21,12 +22,6 @@ bool fills_its_windows(const Benchmark& benchmark, const Symbols& symbols) {
         return fragments::mentions(symbols.text(frame.file), fragments::kLibraryTimers) &&
                fragments::mentions(symbols.text(frame.function), fragments::kFillingHarnesses);
       });
-}
-
-double launches_in(const Process& process, const Window& window) {
-  std::size_t launches = 0;
-  for (const OpId op : window.work) launches += process.leaves_of(op).size();
-  return static_cast<double>(std::max<std::size_t>(launches, 1));
 }
 
 bool have_same_mix(const BenchmarkSummary& one, const BenchmarkSummary& other) {
@@ -62,7 +57,8 @@ std::optional<BenchmarkTime> time_of(const Benchmark& benchmark, const Symbols& 
     // A harness that times through CUPTI adds up the device's times.
     const double us = (window->kind == WindowKind::cupti ? busy : window->reported_us).value_or(0);
     if (us <= 0) continue;
-    const double divisor = is_per_launch ? launches_in(*benchmark.process, *window) : 1;
+    const auto divisor =
+        static_cast<double>(is_per_launch ? launches_in(*benchmark.process, *window) : 1);
     whole_us.push_back(us);
     times_us.push_back(us / divisor);
     if (busy.value_or(0) > 0) busy_times_us.push_back(busy.value_or(0) / divisor);

@@ -18,6 +18,7 @@ struct Stage {
   std::string kernel = "scale";
   std::uint64_t arguments = 1;
   bool flushes = false;
+  const char* helper = "measure";  // the harness's function that makes these windows
 };
 
 struct Staged {
@@ -47,8 +48,9 @@ Model model_of(const Staged& program, int seed) {
     };
     ++line;
     if (program.harness == nullptr) windows();
-    if (program.harness != nullptr)
-      trace.inside(program.harness, windows, "/lib/site-packages/triton/testing.py");
+    constexpr const char* kFile = "/lib/site-packages/triton/testing.py";
+    const auto in_helper = [&] { trace.inside(stage.helper, windows, kFile); };
+    if (program.harness != nullptr) trace.inside(program.harness, in_helper, kFile);
   }
   if (!program.is_light) trace.finish();
   return trace.model();
@@ -187,7 +189,15 @@ TEST_CASE("a speed-up needs a sign that the problem is the same, and none agains
   CHECK(outcome(compared(baseline, {renamed})) == "pass");
   CHECK(outcome(compared(baseline, {renamed, "other/checkout/bench.cu"})) == "pass");
   CHECK(outcome(compared(baseline, {{{}}, "renamed.cu"})) == "pass");
-  for (const Staged& other : {Staged{renamed, "sort.cu"}, Staged{{{}}, "bench.cu", 2 << 20}}) {
+  CHECK(outcome(compared(baseline, {renamed, "tiled.cu"})) == "pass");
+  for (const auto& [one, other] : {std::pair("naive_scale", "naive_sort"),
+                                   {"norm_rows", "fill_normal"},
+                                   {"gemm_tiled", "sm80_xmma_fprop_implicit_gemm"}}) {
+    CHECK(outcome(compared({{{.kernel = one}}}, {{{.kernel = other}}, "other.cu"})) ==
+          "inconclusive, unrelated");
+  }
+  for (const Staged& other :
+       {Staged{{{.kernel = "sort_tiled"}}, "sort.cu"}, Staged{{{}}, "bench.cu", 2 << 20}}) {
     const Report report = compared(baseline, other, {0.5});
     CHECK(outcome(report) == "inconclusive, unrelated");
     CHECK(ratio_in(report).value == 0);
@@ -207,6 +217,35 @@ TEST_CASE("where a harness fills its windows, calls are compared and not windows
   // Elsewhere, more launches are more work.
   CHECK(ratio_in(compared({{{.launches = 2}}}, {{{.launches = 4}}})).value ==
         Approx(0.5).epsilon(0.02));
+}
+
+TEST_CASE("a harness's estimate shows how many launches make a call", "[compare]") {
+  const bool is_graph = GENERATE(false, true);
+  const auto filled = [&](int per_call, int calls, double us, const std::string& kernel) {
+    Staged program{.file = "bench.py",
+                   .harness = is_graph ? "do_bench_cudagraph" : "Timer.blocked_autorange"};
+    const auto add = [&](int windows, int count, const char* helper) {
+      program.stages.push_back({.windows = windows,
+                                .us = us,
+                                .launches = count * per_call,
+                                .kernel = kernel,
+                                .helper = helper});
+    };
+    if (is_graph) add(1, 5, "estimate");
+    for (int count = 1; !is_graph && count <= calls; count *= 10)
+      add(1, count, "Timer._estimate_block_size");
+    add(6, calls, "measure");
+    return program;
+  };
+  const Staged baseline = filled(2, 10, 1000, "scale");
+  CHECK(ratio_in(compared(baseline, baseline)).value == Approx(1));
+  const Report fused = compared(baseline, filled(1, 100, 500, "fused"));
+  CHECK(ratio_in(fused).value == Approx(4).epsilon(0.01));
+  CHECK((interval_in(fused).low < 4 && 4 < interval_in(fused).high));
+  // Each launch is as quick as before, but a call makes twice as many.
+  const Report doubled = compared(baseline, filled(4, 10, 1000, "scale"), {0.95});
+  CHECK(outcome(doubled) == "reject, error regression");
+  CHECK(ratio_in(doubled).value == Approx(0.5).epsilon(0.01));
 }
 
 }  // namespace
