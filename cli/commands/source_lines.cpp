@@ -2,9 +2,10 @@
 
 #include <array>
 #include <fstream>
-#include <set>
+#include <map>
 
 #include "cli/os/terminal.h"
+#include "cli/render/render.h"
 #include "trace/names.h"
 
 namespace gaia::cli {
@@ -31,7 +32,9 @@ std::string heading_of(const analysis::SourceFrame& frame) {
 bool is_as_it_ran(const analysis::SourceFrame& frame, fs::file_time_type run_began) {
   const fs::path file = frame.file;
   std::error_code error;
-  if (!file.is_absolute() || std::ranges::count(kSourceEndings, file.extension()) == 0 ||
+  // By the name of the file itself, since a link may lead to any.
+  const fs::path ending = fs::canonical(file, error).extension();
+  if (!file.is_absolute() || std::ranges::count(kSourceEndings, ending) == 0 ||
       fs::file_size(file, error) > kLargestSource || error)
     return false;
   const fs::file_time_type used_at =
@@ -57,18 +60,21 @@ std::string line_in(const analysis::SourceFrame& frame) {
 
 std::vector<trace::Attachment> read_source_lines(const analysis::Report& report,
                                                  fs::file_time_type run_began) {
-  std::vector<trace::Attachment> lines;
-  std::set<std::string> headings;
-  for (const analysis::Finding& finding : report.findings) {
+  analysis::Report quoted = report;
+  std::map<std::string, std::string> by_heading;
+  for (analysis::Finding& finding : quoted.findings) {
     const analysis::SourceFrame* const frame = frame_of(finding);
-    // The text report shows neither of these.
-    const bool is_hidden = finding.suppressed ||
-                           (finding.benchmark && report.benchmarks[*finding.benchmark].by_library);
-    if (frame == nullptr || is_hidden || !headings.insert(heading_of(*frame)).second ||
-        !is_as_it_ran(*frame, run_began))
-      continue;
-    if (const std::string line = line_in(*frame); !line.empty())
-      lines.push_back({trace::attachment::kSourceLine, heading_of(*frame) + line});
+    if (frame == nullptr) continue;
+    const auto [slot, is_new] = by_heading.try_emplace(heading_of(*frame));
+    if (is_new && is_as_it_ran(*frame, run_began)) slot->second = line_in(*frame);
+    finding.sites.front().source = slot->second;
+  }
+  // Whoever shares a trace has seen only the text, which leaves some findings out.
+  const std::string shown = render_text(quoted, Painter());
+  std::vector<trace::Attachment> lines;
+  for (const auto& [heading, line] : by_heading) {
+    if (!line.empty() && shown.find("| " + printable(line) + '\n') != std::string::npos)
+      lines.push_back({trace::attachment::kSourceLine, heading + line});
   }
   return lines;
 }

@@ -62,3 +62,19 @@ def test_a_suppressed_finding_leaves_no_line_in_the_trace(record, tmp_path):
     done, records = record("--suppressions", "known")
     assert done.returncode == 0
     assert b"kernel.on(side)" not in records
+
+
+def test_a_link_to_another_kind_of_file_is_not_followed(record, tmp_path):
+    (tmp_path / "bench.py").symlink_to("notes.txt")
+    done, records = record()
+    assert done.returncode == 1
+    assert b"kernel.on(side)" not in records
+
+
+def test_the_trace_keeps_no_line_that_the_text_leaves_out(record):
+    marks = [f"mark {i};" for i in range(12)]
+    launches = "".join(f"  gpu.cuda.cuLaunchKernel(*kernel.on(side))  # {m}\n" for m in marks)
+    done, records = record(ending=f"def many():\n{launches}gpu.time(many)\n")
+    shown = [mark for mark in marks if mark in done.stderr]
+    assert 0 < len(shown) < len(marks)
+    assert [mark for mark in marks if mark.encode() in records] == shown
