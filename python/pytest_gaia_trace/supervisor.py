@@ -68,7 +68,10 @@ class Supervisor:
         if self._config.getoption("capture", "no") == "no":
             sys.stdout.write(output)
         if outcome is not None and outcome.session_exit is not None:
-            pytest.exit(*outcome.session_exit)
+            reason, status = outcome.session_exit
+            if judgement is not None and judgement.fails(outcome.may_have_timed):
+                reason, status = f"{reason}\n\n{judgement.text}", status or None
+            pytest.exit(reason, status)
 
         if outcome is None or not outcome.reports:
             reports = _reports_of_loss(item, outcome, judgement, output)
@@ -151,9 +154,7 @@ class Supervisor:
         trace: Path,
     ) -> None:
         if not judgement.concerns(outcome.may_have_timed):
-            if "no-driver" in judgement.causes:
-                attach(reports[-1], judgement.report, is_verdict=False)
-            return
+            return attach(reports[-1], judgement.report, is_verdict=False)
         attach(reports[-1], judgement.report)
         if self._keep is not None and judgement.report["verdict"] and trace.exists():
             shutil.move(trace, self._keep / _trace_name(item.nodeid))
@@ -161,8 +162,9 @@ class Supervisor:
             return judgement.fail(reports)
         for finding in judgement.findings:
             frame = finding["stack"][0] if finding["stack"] else {"file": "", "line": 0}
-            message = f"{finding['rule']}: {finding['message']}\n  fix: {finding['fix']}"
-            _warn(item, RaisedWarning("GaiaTraceWarning", message, frame["file"], frame["line"]))
+            what, fix, file = map(_printable, (finding["message"], finding["fix"], frame["file"]))
+            message = f"{finding['rule']}: {what}\n  fix: {fix}"
+            _warn(item, RaisedWarning("GaiaTraceWarning", message, file, frame["line"]))
 
 
 def _is_traced(item: pytest.Item) -> bool:
@@ -178,6 +180,11 @@ def _coverage_variables(config: pytest.Config) -> dict[str, str]:
         return {}
     own = config.invocation_params.dir / controller.cov.config.data_file
     return {"COVERAGE_FILE": f"{own}.traced-{uuid.uuid4().hex}"}
+
+
+def _printable(text: str) -> str:
+    """A name from the program must not begin a line of a job's log, or steer a terminal."""
+    return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
 
 
 def _warn(item: pytest.Item, raised: RaisedWarning) -> None:

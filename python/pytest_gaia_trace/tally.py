@@ -15,20 +15,22 @@ from gaia_trace._options import option_words
 
 GATE_REPORTS = pytest.StashKey[list[dict[str, Any]]]()
 
+_COMPLETE = (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED)
 _VERDICTS = "gaia_trace_verdicts"
-_NO_DRIVER = "gaia_trace_no_driver"
+_UNTIMED = "gaia_trace_untimed"
 
 
 def attach(to: pytest.TestReport, report: dict[str, Any], *, is_verdict: bool = True) -> None:
-    """xdist carries a report's attributes. One that is no verdict tells of a missing driver."""
-    vars(to).setdefault(_VERDICTS if is_verdict else _NO_DRIVER, []).append(report)
+    """xdist carries a report's attributes. One that is no verdict is of untimed tests."""
+    vars(to).setdefault(_VERDICTS if is_verdict else _UNTIMED, []).append(report)
 
 
 class Tally:
     def __init__(self, config: pytest.Config) -> None:
         self._config = config
         self._reports: list[dict[str, Any]] = []
-        self._without_driver: dict[str, Any] | None = None
+        self._untimed: dict[str, dict[str, Any]] = {}  # a report for each cause, such as `no-cuda`
+        self._has_skips = False
         self._errors: list[str] = []
 
     @pytest.hookimpl(wrapper=True)
@@ -49,20 +51,20 @@ class Tally:
             if "checks" not in each:
                 test = str(self._config.rootpath / report.nodeid)
                 self._reports[-1]["provenance"] = {"command": [test]}
-        for each in getattr(report, _NO_DRIVER, []):
-            self._without_driver = {**each, "id": "pytest"}
+        for each in getattr(report, _UNTIMED, []):
+            self._untimed.update({cause["id"]: each for cause in each["causes"]})
+        self._has_skips |= report.skipped and not hasattr(report, "wasxfail")
 
     @pytest.hookimpl(trylast=True)
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
-        if hasattr(self._config, "workerinput"):
+        if hasattr(self._config, "workerinput") or self._config.getoption("collectonly"):
             return
-        # Tests tend to skip themselves without a GPU, and the job would be green for nothing.
-        if self._without_driver is not None and not self._reports:
-            self._reports.append(self._without_driver)
-            self._errors.append("there is no working NVIDIA driver, so no test could be judged")
+        if not self._reports:
+            self._require_gpu()
         # Else a service would take the findings of the tests that never ran for mended.
-        if session.shouldfail or session.exitstatus == pytest.ExitCode.INTERRUPTED:
-            self._reports.append({"id": "pytest", "verdict": None, "error": "it stopped early"})
+        if session.shouldfail or session.exitstatus not in _COMPLETE:
+            error = "it stopped early" if session.testscollected else "it ran no test"
+            self._reports.append({"id": "pytest", "verdict": None, "error": error})
         self._write_summaries()
         if self._errors and session.exitstatus == pytest.ExitCode.OK:
             session.exitstatus = pytest.ExitCode.TESTS_FAILED
@@ -78,10 +80,23 @@ class Tally:
                 terminalreporter.line(f"{each['verdict'] or 'error':<14}{each['id']}")
         if counts:
             terminalreporter.line(f"verdicts: {tally}")
-        else:
+        elif self._config.option.gaia_trace:
             terminalreporter.line("nothing was judged: no test timed GPU work", yellow=True)
+        else:
+            terminalreporter.line("nothing was judged: --gaia-trace was not given", yellow=True)
         for error in self._errors:
             terminalreporter.line(error, red=True)
+
+    def _require_gpu(self) -> None:
+        """Tests tend to skip themselves without one, and the job would be green for nothing."""
+        if "no-driver" in self._untimed:
+            cause, why = "no-driver", "there is no working NVIDIA driver"
+        elif self._has_skips and self._untimed.keys() == {"no-cuda"}:
+            cause, why = "no-cuda", "tests were skipped and none used CUDA"
+        else:
+            return
+        self._reports.append({**self._untimed[cause], "id": "pytest"})
+        self._errors.append(f"{why}, so no test could be judged")
 
     def _write_summaries(self) -> None:
         option = self._config.option

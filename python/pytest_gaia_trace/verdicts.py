@@ -45,15 +45,18 @@ class Judgement:
         has_timing = any(not each["library"] for each in self.report["benchmarks"])
         return has_timing or not self.causes <= harmless
 
+    def fails(self, may_have_timed: bool) -> bool:
+        return self.report["verdict"] != "pass" and self.concerns(may_have_timed)
+
     def fail(self, reports: list[pytest.TestReport]) -> None:
-        """Fails the test, unless it has ended badly already or expects to."""
+        """Fails the test, unless it has failed already or expects to. A skip excuses nothing."""
         reasons = dict.fromkeys([each["rule"] for each in self.findings] + sorted(self.causes))
         verdict = self.report["verdict"] or "no verdict"
         message = f"gaia-trace: {verdict}: {', '.join(reasons) or 'it failed'}\n\n{self.text}"
         report = next((each for each in reversed(reports) if each.when == "call"), reports[0])
         if isinstance(report.longrepr, str) and report.longrepr.startswith(_STRICT_XPASS):
             report.outcome, report.wasxfail = "passed", report.longrepr.removeprefix(_STRICT_XPASS)
-        if report.passed:
+        if report.passed or (report.skipped and not hasattr(report, "wasxfail")):
             report.outcome = "skipped" if hasattr(report, "wasxfail") else "failed"
             report.longrepr = message
         else:

@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 
 import pytest
+from pytest_gaia_trace.supervisor import _printable
 
 PRELUDE = """
 import os, pathlib, subprocess, sys, time, warnings
@@ -179,6 +180,38 @@ def test_a_machine_without_a_driver_is_no_pass(run_pytest):
     session = run_pytest("def test_it(): pass", "--gaia-trace", LD_LIBRARY_PATH="")
     assert (session.status, session.results) == (1, {"test_it": "passed"})
     assert "no working NVIDIA driver" in session.output
+
+
+def test_tests_that_skip_themselves_for_want_of_cuda_are_no_pass(run_pytest):
+    source = "import pytest\ndef test_it(): pytest.skip('this PyTorch has no CUDA')"
+    session = run_pytest(source, "--gaia-trace")
+    assert session.status == 1
+    assert "none used CUDA" in session.output
+
+
+def test_a_skip_or_an_exit_excuses_no_timing(run_pytest):
+    source = """
+def test_skip():
+    gpu.time(side_stream.Model(False).forward)
+    pytest.skip("too slow")
+
+def test_exit():
+    gpu.time(side_stream.Model(False).forward)
+    pytest.exit("enough", returncode=0)
+"""
+    session = run_pytest(PRELUDE + source, "--gaia-trace")
+    assert is_rejected(session, "test_skip", "early-start")
+    assert session.status == pytest.ExitCode.INTERRUPTED
+
+
+def test_a_session_without_tests_does_not_look_clean(run_pytest):
+    session = run_pytest("", "--gaia-sarif=out.sarif")
+    (run,) = json.loads((session.folder / "out.sarif").read_text())["runs"]
+    assert not run["invocations"][0]["executionSuccessful"]
+
+
+def test_a_name_in_a_warning_stays_on_its_line():
+    assert _printable("5 µs in k\n::error::\x1b") == "5 µs in k\\n::error::\\x1b"
 
 
 def test_a_tool_that_cannot_trace_is_no_pass(run_pytest):
