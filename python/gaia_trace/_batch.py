@@ -144,14 +144,11 @@ class Batch:
 
     def _settle_futures(self) -> None:
         for future, line in iter(self._outcomes.get, None):
+            # A future lets its callbacks' SystemExit and CancelledError through.
             try:
-                if "error" in line:
-                    raise ToolError(line["error"])
-                report = Report.from_dict(line)
-            except (ToolError, ValueError) as error:
-                future.set_exception(error)
-            else:
-                future.set_result(report)
+                _settle(future, line)
+            except BaseException:
+                logging.getLogger("gaia_trace").exception("a future's callback failed")
 
     def let_go(self) -> None:
         """In a fork, which would otherwise keep the tool from seeing that its caller has gone."""
@@ -159,6 +156,17 @@ class Batch:
             for pipe in self._pipes:
                 with contextlib.suppress(ValueError):
                     os.dup2(nothing.fileno(), pipe.fileno(), inheritable=False)
+
+
+def _settle(future: Future[Report], line: dict[str, Any]) -> None:
+    try:
+        if "error" in line:
+            raise ToolError(line["error"])
+        report = Report.from_dict(line)
+    except (ToolError, ValueError) as error:
+        future.set_exception(error)
+    else:
+        future.set_result(report)
 
 
 def _lines_of(pipe: IO[bytes]) -> IO[bytes]:

@@ -14,7 +14,8 @@ Json pack_file(const fs::path& path, const SourceFile& file, const fs::path& fol
   const std::string name =
       file.bytes ? file.fingerprint : sha256_of_text(path.string() + '\0' + stamp_of(path));
   if (!file.bytes) {
-    if (!fs::is_symlink(folder / name)) fs::create_symlink(path, folder / name);
+    if (!fs::is_symlink(folder / name))
+      fs::create_symlink(fs::weakly_canonical(path), folder / name);
   } else if (std::error_code absent; fs::file_size(folder / name, absent) != file.bytes->size()) {
     write_file(folder / name, *file.bytes);
   }

@@ -67,10 +67,24 @@ def _installation() -> tuple[str, ...]:
     if triton_home := os.environ.get("TRITON_HOME"):
         folders.append(f"{triton_home}/.triton")
     if _IS_NODE:
-        # The driver need have neither.
-        folders += [f"{sys.prefix}/{name}" for name in ("bin", "include", "lib", "share")]
-        folders += filter(None, [os.environ.get("CUDA_HOME")])
+        folders += _nodes_software()
     return tuple(os.path.join(os.path.abspath(folder), "") for folder in folders)
+
+
+def _nodes_software() -> Iterator[str]:
+    """The driver need have no GPU's driver and no toolkit, and its own must not replace these."""
+    for prefix in ("", "/usr", "/usr/local", sys.prefix, sys.base_prefix):
+        for name in ("bin", "sbin", "include", "lib", "lib64", "share"):
+            yield f"{prefix}/{name}"
+    # Where containers are given the GPU's driver.
+    yield from ("/usr/local/nvidia", "/run/nvidia")
+    toolkits = [*Path("/usr/local").glob("cuda*")]
+    toolkits += [Path(home) for home in map(os.environ.get, ("CUDA_HOME", "CUDA_PATH")) if home]
+    if nvcc := shutil.which("nvcc"):
+        homes = (path.parent.parent for path in (Path(nvcc), Path(nvcc).resolve()))
+        toolkits += [home for home in homes if (home / "nvvm").is_dir()]
+    for toolkit in toolkits:
+        yield from (str(toolkit), str(toolkit.resolve()))
 
 
 class SourceView:
@@ -177,6 +191,13 @@ def _get_code(loader: SourceFileLoader, name: str) -> Any:
     return code
 
 
+def _drivers_search_path() -> list[str]:
+    """PYTHONPATH comes before what is installed, as it does on the driver."""
+    stdlib = os.path.dirname(shutil.__file__)
+    own = [*itertools.takewhile(lambda entry: entry != stdlib, sys.path)]
+    return [*own, *filter(None, str(_DRIVERS_PATH).split(":")), *sys.path[len(own) :]]
+
+
 class _TravelledFinder:
     """Looks for a module among the copies of each folder before it looks in the folder."""
 
@@ -184,11 +205,8 @@ class _TravelledFinder:
     def find_spec(name: str, path: Sequence[str] | None, target: Any = None) -> ModuleSpec | None:
         view = _active
         assert view is not None
-        entries = (
-            [*sys.path, *filter(None, str(_DRIVERS_PATH).split(":"))] if path is None else path
-        )
         folders, copies = [], []
-        for entry in map(os.path.abspath, entries):
+        for entry in map(os.path.abspath, _drivers_search_path() if path is None else path):
             if view.is_users(entry + "/"):
                 copies.append(view.root + entry.removeprefix(view.root))
                 folders.append(copies[-1])

@@ -48,10 +48,7 @@ async def _fault_in(tool: str | None, version: str) -> str | None:
 
 
 class NodeJudge:
-    def __init__(self, slot: int, slots: int) -> None:
-        # The judges of one node would each count on all its cores.
-        cores = sorted(os.sched_getaffinity(0))
-        self._cores = cores[slot::slots] or cores
+    def __init__(self) -> None:
         self._process: asyncio.subprocess.Process | None = None
         self._listening: asyncio.Task[Message] | None = None
         self._replies: dict[int | None, asyncio.Future[Message | None]] = {}
@@ -70,7 +67,6 @@ class NodeJudge:
             return {"refusal": fault}
         environment = {**os.environ, **changes}
         log = tempfile.TemporaryFile()  # noqa: SIM115
-        os.sched_setaffinity(0, self._cores)
         self._process = await asyncio.create_subprocess_exec(
             *(*_SHELL, str(tool), "gate", "--node", "--python", sys.executable),
             stdin=asyncio.subprocess.PIPE,

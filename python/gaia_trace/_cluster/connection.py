@@ -45,6 +45,8 @@ def connect(setup: Mapping[str, Any]) -> Iterator[Environment]:
     variables, options = {"RAY_USAGE_STATS_ENABLED": "0"}, {}
     if is_local := address == "local":
         variables = private_cluster_variables(Path(setup["work"]))
+        # Ray's sockets lie deep within, and a socket's path has at most 107 bytes.
+        variables["RAY_TMPDIR"] = f"/proc/{os.getpid()}/fd/{os.open(setup['work'], os.O_PATH)}"
         # Ray starts a process for each CPU that it is given, and the judges ask for none.
         options = {
             "include_dashboard": False,
@@ -54,6 +56,8 @@ def connect(setup: Mapping[str, Any]) -> Iterator[Environment]:
     environment: Environment = {"RAY_AUTH_TOKEN": None}
     if is_local:
         environment |= {name: os.environ.get(name) for name in (*variables, "OMP_NUM_THREADS")}
+        # The judges may be killed with the cluster, and the tool removes this folder.
+        environment["TMPDIR"] = setup["work"]
         os.environ["GAIA_TRACE_TOOL"] = setup["tool"]
     os.environ.update(variables)
     try:

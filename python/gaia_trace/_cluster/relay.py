@@ -125,11 +125,11 @@ class Relay:
     def _welcome(self, node: str, resources: dict[str, float]) -> None:
         self._known_nodes.add(node)
         slots = int(resources.get("GPU", 0) if self._uses_gpus else "CPU" in resources)
-        for slot in range(slots):
+        for _ in range(slots):
             actor = _RemoteJudge.options(
                 num_gpus=int(self._uses_gpus),
                 scheduling_strategy=NodeAffinitySchedulingStrategy(node, soft=False),
-            ).remote(slot, slots)
+            ).remote()
             judge = Judge(node)
             self._dispatcher.judges.append(judge)
             self._spawn(self._attend(judge, actor))

@@ -5,16 +5,18 @@ import contextlib
 import hashlib
 import importlib.util
 import json
+import os
 import re
 import shlex
 import subprocess
 import tempfile
 from pathlib import Path
+from textwrap import indent
 
 import numpy
 import pytest
 from enclosure import ADDRESS, Enclosure, obstacle
-from gaia_trace import Pool, Source
+from gaia_trace import Pool, Source, ToolError
 from gaia_trace._cluster.actor import NodeJudge
 from gaia_trace._cluster.connection import private_cluster_variables
 from leftovers import processes_with
@@ -118,8 +120,10 @@ def lines_in(path):
 def travelled(cluster):
     """The results of the real harness, by id."""
     user = cluster.user
-    parts = f"""{HERE}import beside, on_path
-terms = [beside.TERM, on_path.TERM, len((here / "large.bin").read_bytes()) - (20 << 20)]
+    # The node has iniconfig and pluggy installed, as pytest needs them.
+    parts = f"""{HERE}import beside, iniconfig, pluggy
+assert pluggy.PluginManager and open({str(user)!r} + f"/cuda-{{13}}/nvvm/libdevice").read()
+terms = [beside.TERM, iniconfig.TERM, len((here / "large.bin").read_bytes()) - (20 << 20)]
 terms += [int(open(name).read()) for name in ({str(user / "absolute.txt")!r}, "current.txt")]
 terms += [int((here / f"k{{1 + 1}}").read_text()), __import__(f"late_{{1 + 1}}").TERM]"""
     vector = {"shape": ["n"], "dtype": "float32"}
@@ -135,7 +139,8 @@ terms += [int((here / f"k{{1 + 1}}").read_text()), __import__(f"late_{{1 + 1}}")
         "sol/definition.json": json.dumps(definition),
         "sol/workload.jsonl": json.dumps({"uuid": "a", "axes": {"n": 99}, "inputs": {"x": stored}}),
         "sol/wrong.py": "def run(x):\n    return x * 3",
-        **dict.fromkeys(["src/beside.py", "src/late_2.py", "lib/on_path.py"], "TERM = 1"),
+        **dict.fromkeys(["src/beside.py", "src/late_2.py", "lib/iniconfig.py"], "TERM = 1"),
+        **dict.fromkeys(["installed/pluggy.py", "installed/pluggy-1.dist-info/METADATA"], ""),
         **dict.fromkeys(["absolute.txt", "current.txt", "src/k2", "k.cu"], "1"),
         "src/large.bin": "x" * ((20 << 20) + 1),
     }
@@ -143,13 +148,15 @@ terms += [int((here / f"k{{1 + 1}}").read_text()), __import__(f"late_{{1 + 1}}")
     (user / "blob").mkdir()
     save_file({"ramp": numpy.arange(99, dtype="float32") / 7}, user / "blob/x.safetensors")
     decoys = ["src/beside.py", "src/k2", "src/large.bin", "absolute.txt", "k.cu", "only_2"]
+    decoys += ["cuda-13/bin/nvcc", "cuda-13/nvvm/libdevice"]
     write_files(cluster.root / "decoys", dict.fromkeys(decoys, "5"))
+    (cluster.root / "decoys/cuda-13/bin/nvcc").chmod(0o755)
     names = ("parts", "nodes", "native", "raises")
     manifest = [line(name, "src/ref.py", f"src/{name}.py") for name in names]
     manifest += [line("stored", "sol", "sol/wrong.py")]
-    cluster.install("head", f'exec {TOOL} "$@"')
+    cluster.install("head", f'PATH={user}/cuda-13/bin:$PATH exec {TOOL} "$@"')
     options = ["--batch", "-", "--edges", "off", "-o", "traces", "--sol-results", "sol.jsonl"]
-    with cluster.drive(*options, PYTHONPATH="lib") as batch:
+    with cluster.drive(*options, PYTHONPATH="lib:installed") as batch:
         output, errors = batch.communicate("".join(manifest), timeout=120)
     assert errors == ""
     return {each["id"]: Report(each) for each in map(json.loads, output.splitlines())}
@@ -160,7 +167,8 @@ def test_files_travel_and_none_of_the_nodes_stands_in(cluster, travelled):
     assert report.is_sound, report
     assert report["node"] == "head"
     names = ["ref.py", "parts.py", "beside.py", "late_2.py", "k2", "large.bin"]
-    names = [*(f"src/{name}" for name in names), "lib/on_path.py", "absolute.txt", "current.txt"]
+    names = [*(f"src/{name}" for name in names), "absolute.txt", "current.txt"]
+    names += ["lib/iniconfig.py", "installed/pluggy.py"]
     paths = [cluster.user / name for name in names]
     assert report["files"] == {str(p): hashlib.sha256(p.read_bytes()).hexdigest() for p in paths}
 
@@ -228,7 +236,7 @@ def test_a_killed_driver_leaves_nothing_on_the_nodes(cluster, killed_driver):
 
 def test_a_node_with_another_version_or_none_says_so(tmp_path, monkeypatch):
     def refusal():
-        return asyncio.run(NodeJudge(0, 1).start("gaia-trace 9.9", {}, {}))["refusal"]
+        return asyncio.run(NodeJudge().start("gaia-trace 9.9", {}, {}))["refusal"]
 
     monkeypatch.setenv("GAIA_TRACE_TOOL", TOOL)
     assert re.search(r"says `gaia-trace [\d.]+`, and the driver is gaia-trace 9.9", refusal())
@@ -236,32 +244,68 @@ def test_a_node_with_another_version_or_none_says_so(tmp_path, monkeypatch):
     assert "gaia-trace is not installed there" in refusal()
 
 
-def test_a_failing_gpu_is_taken_out_and_a_deadly_candidate_is_given_up(
-    cluster, killed_driver, caplog, monkeypatch
-):
+def seeks(path):
+    """A candidate that looks for a file by a computed name, and notes whether it has come."""
+    return f"""path = {str(path)[::-1]!r}[::-1]
+Path(job["folder"], "read-in-place").write_text(path + "\\0")
+result["notes"] = [str(os.path.exists(job["folder"] + "/sources" + path))]
+"""
+
+
+@pytest.fixture(scope="class")
+def pool(cluster, killed_driver):
     for name in ("head", "other"):
         cluster.install_scripted(name)
-    fails = f"""if host == "other":
+    cluster.install("tool", f'exec {shlex.join([*cluster.enter, TOOL])} "$@"')
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("GAIA_TRACE_TOOL", str(cluster.root / "tool"))
+        pool = Pool(ray=ADDRESS, device="cpu", env=cluster.environment)
+    with pool:
+        yield pool
+
+
+class TestInOnePool:
+    def test_a_failing_gpu_is_taken_out(self, cluster, pool, caplog):
+        fails = f"""if host == "other":
     result["causes"] = [{{"id": "gpu-unavailable", "message": "it fell off the bus"}}]
     Path({str(cluster.marks / "failed")!r}).touch()
 wait_until(Path({str(cluster.marks / "failed")!r}).exists)"""
-    kills = f"print(file=open({str(cluster.marks / 'deaths')!r}, 'a'), flush=True)\nos._exit(1)"
-    write_files(
-        cluster.root, {"tool": f'#!/bin/sh\nexec {shlex.join([*cluster.enter, TOOL])} "$@"'}
-    )
-    (cluster.root / "tool").chmod(0o755)
-    monkeypatch.setenv("GAIA_TRACE_TOOL", str(cluster.root / "tool"))
-    with Pool(ray=ADDRESS, device="cpu", env=cluster.environment) as pool:
         reports = list(pool.map(Source(""), [fails] * 12))
         assert {(r.extra["node"], r.causes[0].id) for r in reports} == {("head", "no-gpu")}
         wait_until(lambda: caplog.messages)
+        assert caplog.messages == [
+            "other is taken out: it fails on candidates that others can judge: it fell off the bus"
+        ]
+
+    def test_a_deadly_candidate_is_given_up(self, cluster, pool, caplog):
+        deaths = cluster.marks / "deaths"
+        kills = f"print(file=open({str(deaths)!r}, 'a'), flush=True)\nos._exit(1)"
         deadly, *others = (pool.submit(Source(""), code) for code in (kills, "", "", ""))
-    assert caplog.messages == [
-        "other is taken out: it fails on candidates that others can judge: it fell off the bus"
-    ]
-    assert "its judge was lost 3 times" in str(deadly.exception())
-    assert (cluster.marks / "deaths").read_text() == "\n" * 3
-    assert [other.result().verdict for other in others] == ["inconclusive"] * 3
+        assert "its judge was lost 3 times" in str(deadly.exception())
+        assert deaths.read_text() == "\n" * 3
+        assert [other.result().verdict for other in others] == ["inconclusive"] * 3
+        assert not caplog.messages
+
+    def test_the_drivers_processes_stay_private(self, cluster, pool):
+        secret = f"/proc/{os.getpid()}/environ"
+        (cluster.user / "link").symlink_to(secret)
+        (cluster.user / "plain").write_text("1")
+        sought = [secret, cluster.user / "link", cluster.user / "plain"]
+        reports = pool.map(Source(""), map(seeks, sought))
+        assert [report.notes[0] for report in reports] == ["False", "False", "True"]
+
+    def test_a_file_that_another_candidate_wanted_costs_no_verdict(self, cluster, pool):
+        problem, log = Source("# another"), cluster.user / "log"
+        log.write_text("1")
+        with pytest.raises(ToolError, match="KeyError"):
+            pool.submit(problem, seeks(log) + "raise KeyError").result()
+        has_log = f"os.path.exists(job['folder'] + '/sources' + {str(log)[::-1]!r}[::-1])"
+        later = pool.submit(problem, f"if {has_log}:\n" + indent(holds(cluster, "log-"), " "))
+        wait_until(lambda: [*cluster.marks.glob("log-*")])
+        log.write_text("2")
+        for name in cluster.nodes:
+            (cluster.marks / f"log-{name}-go").touch()
+        assert str(log) not in later.result().extra["files"]
 
 
 def test_a_batch_resumes_and_a_lost_nodes_candidates_are_judged_once(cluster, killed_driver):
@@ -286,17 +330,21 @@ open({str(root / "importing")!r}, "w").close()
 {waits_for(root / "go")}
 raise ImportError(f"with {{os.environ['HOME']}} and {{os.environ.get('RAY_AUTH_TOKEN')}}")"""
     write_files(root, {"packages/torch.py": broken})
-    (root / "home").mkdir()
-    variables = {"TMPDIR": str(root), "HOME": f"{root}/home", "PYTHONPATH": f"{root}/packages"}
+    temporary = root / "a-folder-with-a-name-as-long-as-a-scheduler-gives"
+    for folder in (root / "home", temporary):
+        folder.mkdir()
+    variables = {"TMPDIR": str(temporary), "HOME": f"{root}/home", "PYTHONPATH": f"{root}/packages"}
     with contextlib.closing(Enclosure(COMMAND, ENVIRONMENT | QUICK | variables)) as enclosure:
         with enclosure.batch("--ray", "local", "--batch", "-") as batch:
             wait_until((root / "importing").exists)
             assert enclosure.listening_addresses() == {"127.0.0.1"}
             assert enclosure.inhabitants()
+            # The driver removes it, even where a second Ctrl-C leaves the judges no time.
+            assert len([*temporary.glob("gaia-trace-*")]) == 1
             (root / "go").touch()
             output, errors = batch.communicate(scripted(1), timeout=120)
         assert not enclosure.inhabitants()
     assert (batch.returncode, output) == (2, "")
     error = errors.partition("error: no GPU of the cluster can judge")[2]
     assert f"cannot import PyTorch (ImportError: with {root}/home and None)" in error
-    assert not [*root.glob("gaia-trace-*"), *root.glob("home/*"), *root.glob("ray")]
+    assert not [*temporary.iterdir(), *root.glob("home/*")]

@@ -123,6 +123,16 @@ def test_threads_coroutines_and_callbacks_may_all_submit(scripted):
         assert followers[0].result().notes == ("9",)
 
 
+def test_a_callback_that_exits_holds_up_no_other_future(scripted, caplog):
+    with Pool(**scripted) as pool:
+        first = pool.submit(PROBLEM, f"wait_until(Path({os.path.abspath('go')!r}).exists)\n")
+        first.add_done_callback(sys.exit)
+        Path("go").touch()
+        first.result()
+        assert pool.submit(PROBLEM, says(1)).result(60).notes == ("1",)
+    assert caplog.messages == ["a future's callback failed"]
+
+
 def test_an_exception_ends_the_pool_at_once(scripted):
     with pytest.raises(KeyboardInterrupt), Pool(**scripted) as pool:
         future = pool.submit(PROBLEM, HANGS)

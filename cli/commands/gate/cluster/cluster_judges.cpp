@@ -1,6 +1,7 @@
 #include "cli/commands/gate/cluster/cluster_judges.h"
 
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include "cli/commands/gate/cluster/node.h"
 #include "cli/commands/gate/parcel.h"
@@ -22,6 +23,14 @@ std::vector<std::string> relay_command(const GateOptions& options) {
   return {find_program(options.python), "-Bc",
           "import sys; sys.path[0] = sys.argv[1]; import gaia_trace._cluster as c; c.main()",
           private_folder()};
+}
+
+// A candidate may ask for anything. Confinement would keep it from the memory and environment of
+// this machine's processes, so those stay here.
+bool may_travel(const fs::path& path) {
+  std::error_code absent;
+  const fs::path real = fs::canonical(path, absent);
+  return !absent && !real.native().starts_with("/proc/") && access(real.c_str(), R_OK) == 0;
 }
 
 // It is read in place when the job is sent.
@@ -73,14 +82,18 @@ void ClusterJudges::submit(Task task) {
   Job& job = task.job;
   std::string problem =
       sha256_of_text(digest_of(job, job.reference_sources) + line_of(job.options["workload"]));
-  send({std::move(task), std::move(problem)});
+  Away away{std::move(task), std::move(problem)};
+  if (const auto known = unforeseen_.find(away.problem); known != unforeseen_.end()) {
+    for (const fs::path& path : known->second) {
+      if (!away.task.job.files.contains(path)) away.guessed.insert(path);
+      add_unforeseen(away.task.job, path);
+    }
+  }
+  send(std::move(away));
 }
 
 void ClusterJudges::send(Away away) {
   const std::size_t number = away.task.number;
-  if (const auto known = unforeseen_.find(away.problem); known != unforeseen_.end()) {
-    for (const fs::path& path : known->second) add_unforeseen(away.task.job, path);
-  }
   try {
     relay_.send({{"job", number},
                  {"folder", folder_of(number)},
@@ -121,8 +134,10 @@ void ClusterJudges::receive(const Json& reply) {
   away_.erase(number);
   Judgement judgement{number};
   try {
-    if (reply.contains("error")) throw Failure(reply["error"].get<std::string>());
-    if (add_lacking_files(away, reply)) {
+    const bool has_misguessed = drop_changed_guesses(away);
+    if (!has_misguessed && reply.contains("error"))
+      throw Failure(reply["error"].get<std::string>());
+    if (has_misguessed || add_lacking_files(away, reply)) {
       fs::remove_all(folder_of(number));
       return send(std::move(away));
     }
@@ -139,15 +154,27 @@ void ClusterJudges::receive(const Json& reply) {
   end(std::move(judgement));
 }
 
+// The job may have no use for such a file, and then its change must not cost the verdict.
+bool ClusterJudges::drop_changed_guesses(Away& away) {
+  Job& job = away.task.job;
+  return std::erase_if(away.guessed, [&](const fs::path& path) {
+           if (!has_changed_since(path, job.arrival)) return false;
+           unforeseen_[away.problem].erase(path);
+           job.reference_sources.files.erase(path);
+           return job.files.erase(path) > 0;
+         }) > 0;
+}
+
 // `sought` has the node's fingerprints, which are empty for what it did not find.
 bool ClusterJudges::add_lacking_files(Away& away, const Json& reply) {
   Job& job = away.task.job;
   const std::size_t before = job.reference_sources.files.size();
   for (const Json& sought : reply.at("sought")) {
     const fs::path path = sought.at("path").get<std::string>();
-    const std::string ours = fingerprint_of(path);
-    if (sought.at("fingerprint") == ours) continue;
-    if (ours.empty()) {
+    const std::string theirs = sought.at("fingerprint");
+    const std::string ours = !theirs.empty() || may_travel(path) ? fingerprint_of(path) : "";
+    if (theirs == ours) continue;
+    if (ours.empty() || !may_travel(path)) {
       throw Failure(fmt::format(
           "{} was read from the disk of {}, and this machine has no such file, so there is no "
           "verdict. Put it here too, or install it as a package on the nodes",

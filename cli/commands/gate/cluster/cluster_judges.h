@@ -32,11 +32,14 @@ class ClusterJudges : public Judges {
   struct Away {
     Task task;
     std::string problem;  // the same for jobs that can share a warm reference
+    std::set<std::filesystem::path>
+        guessed;  // files that go along because an earlier job lacked them
   };
 
   [[nodiscard]] std::filesystem::path folder_of(std::size_t number) const;
   void send(Away away);
   void receive(const Json& reply);
+  bool drop_changed_guesses(Away& away);
   bool add_lacking_files(Away& away, const Json& reply);
   void keep_outputs(const Task& task, Json& line) const;
   void end(Judgement judgement);

@@ -1,5 +1,6 @@
 #include "cli/commands/gate/cluster/node.h"
 
+#include <algorithm>
 #include <sstream>
 
 #include "cli/commands/gate/batch_results.h"
@@ -16,12 +17,22 @@ namespace fs = std::filesystem;
 constexpr const char* kDriversPathVariable = "GAIA_TRACE_DRIVERS_PATH";
 constexpr const char* kStoredInputsVariable = "FLASHINFER_TRACE_DIR";
 
-std::string absolute_folders_in(const char* variable) {
+// As in source_view.py. A node has packages of its own.
+bool holds_packages(const fs::path& folder) {
+  std::error_code ignored;
+  return std::ranges::any_of(fs::directory_iterator(folder, ignored), [](const auto& entry) {
+    return entry.path().extension() == ".dist-info";
+  });
+}
+
+std::string users_folders_in(const char* variable) {
   const char* const value = std::getenv(variable);
   std::istringstream entries(value != nullptr ? value : "");
   std::string folders;
-  for (std::string entry; std::getline(entries, entry, ':');)
-    folders += (folders.empty() ? "" : ":") + (fs::current_path() / entry).string();
+  for (std::string entry; std::getline(entries, entry, ':');) {
+    const fs::path folder = fs::current_path() / entry;
+    if (!holds_packages(folder)) folders += (folders.empty() ? "" : ":") + folder.string();
+  }
   return folders;
 }
 
@@ -168,8 +179,8 @@ Json node_settings(const GateOptions& options) {
           {"suppressions", suppression_lines(options.judging)},
           {"current", fs::current_path()},
           {"variables",
-           {{kDriversPathVariable, absolute_folders_in("PYTHONPATH")},
-            {kStoredInputsVariable, absolute_folders_in(kStoredInputsVariable)}}}};
+           {{kDriversPathVariable, users_folders_in("PYTHONPATH")},
+            {kStoredInputsVariable, users_folders_in(kStoredInputsVariable)}}}};
 }
 
 int serve_as_node(GateOptions options) {
