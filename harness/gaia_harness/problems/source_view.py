@@ -73,7 +73,8 @@ def _installation() -> tuple[str, ...]:
 
 def _nodes_software() -> Iterator[str]:
     """The driver need have no GPU's driver and no toolkit, and its own must not replace these."""
-    for prefix in ("", "/usr", "/usr/local", sys.prefix, sys.base_prefix):
+    yield from ("/bin", "/sbin", "/lib", "/lib64")
+    for prefix in ("/usr", "/usr/local", sys.prefix, sys.base_prefix):
         for name in ("bin", "sbin", "include", "lib", "lib64", "share"):
             yield f"{prefix}/{name}"
     # Where containers are given the GPU's driver.

@@ -32,8 +32,8 @@ class ClusterJudges : public Judges {
   struct Away {
     Task task;
     std::string problem;  // the same for jobs that can share a warm reference
-    std::set<std::filesystem::path>
-        guessed;  // files that go along because an earlier job lacked them
+    // The files that go along only because an earlier job lacked them.
+    std::set<std::filesystem::path> guessed;
   };
 
   [[nodiscard]] std::filesystem::path folder_of(std::size_t number) const;
