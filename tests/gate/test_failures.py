@@ -41,6 +41,7 @@ def test_a_failure_names_its_stage_and_kind(
     assert (report["findings"][0]["stage"], report["failure"]) == (stage, how)
     assert (report["built"], report["correct"]) == (how != "build", False)
     assert mention in report.prose and mention in report["feedback"]
+    assert "importlib" not in report.prose and "gaia_harness" not in report.prose
 
 
 def test_each_stage_has_its_time_limit(gate: Gate) -> None:

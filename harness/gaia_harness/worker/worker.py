@@ -76,7 +76,7 @@ _CACHE_VARIABLES = {
     "TORCHINDUCTOR_CACHE_DIR": "inductor",
     "CUPY_CACHE_DIR": "cupy",
 }
-_HARNESS = Path(__file__).parents[1]
+_NOT_THE_MODELS = (f"{Path(__file__).parents[1]}/", "<frozen importlib")
 _set_stream = torch.cuda.set_stream
 _clock = time.monotonic
 
@@ -186,7 +186,7 @@ class Worker:
         except BaseException as error:
             processes.flush_output()
             frames = traceback.extract_tb(error.__traceback__)
-            theirs = [f for f in frames if not Path(f.filename).is_relative_to(_HARNESS)]
+            theirs = [f for f in frames if not f.filename.startswith(_NOT_THE_MODELS)]
             lines = traceback.format_list(theirs) + traceback.format_exception_only(error)
             missing = isinstance(error, MissingEntry)
             return Raised(

@@ -147,7 +147,7 @@ TEST_CASE("the interval holds the true ratio, and a program never regresses agai
   }
 }
 
-TEST_CASE("--fail-below rejects just where the whole interval is below it", "[compare]") {
+TEST_CASE("a regression rejects just where the whole interval is below the ratio", "[compare]") {
   for (int seed = 0; seed < 20; ++seed) {
     const Staged baseline{{{.windows = 1 + seed, .noise = 0.02}}};
     const Staged candidate{{{.windows = 1 + seed, .us = 600.0 + 70 * seed, .noise = 0.02}}};
