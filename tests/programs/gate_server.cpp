@@ -127,7 +127,7 @@ std::string answer(const std::string& scenario) {
     timings += windows + R"(, "workload": )" + std::to_string(i + workloads.size() - 1) + '}';
   }
   const char* const rows = std::getenv("GATE_WORKLOADS");
-  return R"({"job": 1, "gpu": "", "result": {"checks": [], "findings": [], "causes": [], "workloads": )" +
+  return R"({"job": 1, "result": {"checks": [], "findings": [], "causes": [], "workloads": )" +
          std::string(rows != nullptr ? rows : "[]") + R"(, "timing": [)" + timings + "]}}";
 }
 

@@ -117,7 +117,7 @@ std::optional<GateServer::Result> GateServer::take() {
       progress_->show("gate: " + message["progress"].get<std::string>());
     if (!message.contains("result")) continue;
     if (progress_) progress_->show("");
-    return Result{message.at("job"), std::move(message["result"]), message.at("gpu")};
+    return Result{message.at("job"), std::move(message["result"]), message.value("gpu", "")};
   }
   return std::nullopt;
 }
