@@ -5,16 +5,17 @@ from page_support import trace_named, write_page
 from playwright.sync_api import sync_playwright
 
 
-@pytest.fixture(scope="session")
+# Playwright keeps an event loop running, beside which no other test could start one.
+@pytest.fixture(scope="module")
 def browser():
     """The system's Chromium, or else the one that `playwright install chromium` gets."""
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def tab(browser):
-    """One serves every test, as opening a tab takes longer than most of them."""
+    """One serves a whole file, as opening a tab takes longer than most of them."""
     return browser.new_context(offline=True).new_page()
 
 
