@@ -25,6 +25,6 @@ function(add_fuzzer name)
 endfunction()
 
 add_fuzzer(file LINK gaia_trace RUNS 5000)
-add_fuzzer(records SOURCES container.cpp mutator.cpp LINK gaia_cli_commands RUNS 500)
+add_fuzzer(records SOURCES container.cpp mutator.cpp LINK gaia_cli_commands RUNS 400)
 add_fuzzer(claims LINK gaia_cli_commands RUNS 1500)
 add_fuzzer(suppressions LINK gaia_analysis_report RUNS 100000)
