@@ -1,6 +1,7 @@
 // gaia-trace summarize --sarif FILE --markdown FILE REPORT...
 #include <map>
 
+#include "cli/commands/gate/batch_results.h"
 #include "cli/commands/shared_options.h"
 #include "cli/os/errors.h"
 
@@ -16,9 +17,8 @@ void read_reports(const std::string& path, std::vector<LabelledReport>& reports)
     file >> json;
     if (!json.contains("verdict")) throw Failure(path + " holds no report of gaia-trace's");
     const Json& id = member(json, "id");
-    const std::string label = id.is_null()     ? std::filesystem::path(path).stem().string()
-                              : id.is_string() ? id.get<std::string>()
-                                               : id.dump();
+    const std::string label =
+        id.is_null() ? std::filesystem::path(path).stem().string() : name_of_id(id);
     const auto [slot, is_new] = indices.try_emplace(label, reports.size());
     if (is_new) reports.emplace_back();
     reports[slot->second] = {label, std::move(json)};

@@ -7,6 +7,9 @@ from typing import Literal
 
 from .vocabulary import Role
 
+# That a judge keeps, by their `reference_key`. The server sends jobs where theirs is kept.
+MOST_WARM_REFERENCES = 8
+
 
 @dataclass(frozen=True)
 class Options:

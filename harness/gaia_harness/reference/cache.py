@@ -5,7 +5,7 @@ from collections.abc import Hashable
 from dataclasses import dataclass, field
 
 from ..common.device import Device
-from ..common.job import Job
+from ..common.job import MOST_WARM_REFERENCES, Job
 from ..problems.problem import Problem
 from ..problems.workloads import Workload
 from .calibration import CalibratedReference
@@ -13,7 +13,6 @@ from .code import ReferenceCode
 from .model import ReferenceModel
 from .process_state import ProcessState, leaves_traces
 
-_MOST_REFERENCES = 8
 _MOST_IDLE_BYTES = 1 << 30
 
 _Key = tuple[Hashable, ...]
@@ -84,7 +83,7 @@ class ReferenceCache:
             entries = self._entries.values()
             return sum(model.weight_bytes for e in entries for model in e.references.values())
 
-        while len(self._entries) >= _MOST_REFERENCES or idle_bytes() > _MOST_IDLE_BYTES:
+        while len(self._entries) >= MOST_WARM_REFERENCES or idle_bytes() > _MOST_IDLE_BYTES:
             del self._entries[next(iter(self._entries))]
             gc.collect()
             self.device.release_cache()

@@ -11,6 +11,7 @@ from collections.abc import Hashable
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from ..common.job import MOST_WARM_REFERENCES
 from ..common.judge_messages import MemoryUse
 from ..common.result import JobError, Result
 from ..common.vocabulary import CauseId, Failure
@@ -23,7 +24,6 @@ MOST_IN_COMPANY = 0.25  # for one job
 MOST_TOGETHER = 0.6  # The rest is for idle judges, and candidates that take more than most.
 LEAST_FREE = 0.2
 
-_WARM_PROBLEMS = 8
 _KNOWN_PROBLEMS = 4096
 _CAUSES_OF_COMPANY = {
     CauseId.BASELINE_FAILED,
@@ -55,7 +55,7 @@ class Seat:
     view_root: Path  # the same for every job, as a warm reference remembers its __file__
     judge: Child | None = None
     task: Task | None = None
-    warm: deque[Hashable] = field(default_factory=lambda: deque(maxlen=_WARM_PROBLEMS))
+    warm: deque[Hashable] = field(default_factory=lambda: deque(maxlen=MOST_WARM_REFERENCES))
 
 
 @dataclass(eq=False)

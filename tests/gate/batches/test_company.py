@@ -2,14 +2,13 @@
 
 import itertools
 import json
-import os
 import sys
-import time
 import uuid
 from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
+from scripted_server import wait_until
 from support import Gate, candidate, python_with_stopwatch, reference, waits_for
 
 # A small problem needs a little over 512 MiB, so two fit. One with 1,024 rows is large.
@@ -52,13 +51,6 @@ def notes(path, text="os.getpid()"):
     return f"print({text}, file=open({str(path)!r}, 'a'), flush=True)"
 
 
-def wait_for(path):
-    deadline = time.monotonic() + 60
-    while not os.path.exists(path):
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
-
-
 def is_right(report):
     # This stopwatch leaves no window in the trace.
     return not report["findings"] and report.causes == {"no-window"}
@@ -87,7 +79,7 @@ def test_a_build_in_a_candidates_turn_keeps_nobody_from_timing(gpu, tmp_path, pl
     init, forward = (build if place == each else "" for each in ("init", "forward"))
     slow = gpu.send(SMALL, candidate(forward + "return x + x", init=init, top="import subprocess"))
     try:
-        wait_for(began)
+        wait_until(began.exists)
         assert is_right(gpu.gate.result(gpu.send(SMALL, candidate("return 2 * x"))))
     finally:
         released.touch()
@@ -148,10 +140,10 @@ def test_a_neighbours_appetite_rejects_nobody(gpu, tmp_path, when_crowded, free_
     top = f"open({retried!r} if os.path.exists({tried!r}) else {tried!r}, 'w')"
     forward = f"if os.path.exists({hog!r}):\n    {when_crowded}\nreturn x * 2"
     try:
-        wait_for(hog)
+        wait_until(Path(hog).exists)
         gpu.set_free_bytes(free_bytes)
         victim = gpu.send(SMALL, candidate(forward, top=top), timeout=2)
-        wait_for(retried)
+        wait_until(Path(retried).exists)
     finally:
         gpu.set_free_bytes(FREE_BYTES)
         Path(retried).touch()
