@@ -5,8 +5,8 @@ import sys
 
 from gaia_harness.common.channel import Channel
 from gaia_harness.common.errors import UsageError, summarise
-from gaia_harness.common.tool_messages import Fatal
 from gaia_harness.server.machine import prepare
+from gaia_harness.server.tool_messages import Fatal
 
 
 def main(tool: Channel) -> int:

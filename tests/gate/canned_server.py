@@ -10,9 +10,9 @@ import sys
 
 from gaia_harness.common.channel import Channel
 from gaia_harness.common.result import Result
-from gaia_harness.common.tool_messages import JobFinished, Submission
 from gaia_harness.common.vocabulary import CauseId
 from gaia_harness.server import machine
+from gaia_harness.server.tool_messages import JobFinished, Submission
 
 if __name__ == "__main__":
     machine._first_visible_gpu = lambda: os.environ.get("GPU", "")

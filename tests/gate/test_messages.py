@@ -8,9 +8,9 @@ from gaia_harness.common.codec import MalformedMessage, decode, encode
 from gaia_harness.common.errors import Location
 from gaia_harness.common.outputs import OutputLeaf
 from gaia_harness.common.result import Finding, JobError, Result, Timing, WorkerWindows
-from gaia_harness.common.tool_messages import JobFinished
 from gaia_harness.common.vocabulary import CauseId, Rule, Status
 from gaia_harness.common.worker_messages import Called, Done
+from gaia_harness.server.tool_messages import JobFinished
 
 CALLED = Called([OutputLeaf("output", "a Python int", offset=0)], [1], 0.5)
 

@@ -7,6 +7,7 @@ import threading
 import time
 
 import pytest
+from gaia_harness.common.vocabulary import Need
 from gaia_harness.common.worker_messages import Reading
 from gaia_harness.judge.steadiness import (
     LONGEST_OWN_PAUSE,
@@ -68,12 +69,12 @@ def test_whoever_times_has_the_gpu_alone(tmp_path):
 
     def gate(name):
         turns = Turns("gpu", [0], tmp_path)
-        with turns.shared():
+        with turns.holding(Need.SHARE):
             meetings.wait()  # All four are inside at once.
             for _ in range(10):
                 use(name, False)
                 turns.give_way()
-                with turns.alone():
+                with turns.timing():
                     use(name, True)
                     turns.give_way()
                     use(name, True)
@@ -91,8 +92,8 @@ def test_gates_on_two_gpus_time_at_once_on_cores_of_their_own(tmp_path):
         cores = []
         for gpu in ("first", "second"):
             turns = Turns(gpu, [7, 6], tmp_path)
-            held.enter_context(turns.shared())
-            cores.append(held.enter_context(turns.alone()))
+            held.enter_context(turns.holding(Need.SHARE))
+            cores.append(held.enter_context(turns.timing()))
     assert cores == [7, 6]
     for path in tmp_path.iterdir():
         with path.open() as file:

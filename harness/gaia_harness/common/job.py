@@ -57,10 +57,6 @@ class Job:
     candidate_sources: Sources = Sources()
 
     @property
-    def roles(self) -> tuple[Role, ...]:
-        return (Role.CANDIDATE, Role.BASELINE) if self.candidate else ()
-
-    @property
     def reference_key(self) -> tuple[Hashable, ...]:
         """The reference's files, and the options that its calibration depends on."""
         unrelated = ("entry", "emit_graph", "baseline", "workload", "timeout", "build_timeout")

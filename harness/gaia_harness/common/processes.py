@@ -5,6 +5,7 @@ import ctypes
 import os
 import signal
 import sys
+import time
 import traceback
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -31,18 +32,45 @@ class Remains:
     peak_bytes: int
 
 
-def adopt_orphans() -> None:
+def adopt_orphans(is_willing: bool = True) -> None:
     """Keeps daemons among this process's descendants, where they can be found and ended."""
-    ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+    ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, int(is_willing), 0, 0, 0)
 
 
 def fork(main: Callable[[], None]) -> int:
     """Runs `main` in a child that dies with this process, and returns the child's id."""
-    pid = os.fork()
-    if pid:
-        return pid
+    parent = os.getpid()
+    return os.fork() or _live_with(parent, main)
+
+
+def fork_sibling(main: Callable[[], None]) -> int:
+    """As `fork`, but the new process is a child of this one's parent, which must adopt orphans."""
+    adopt_orphans(False)
+    parent, (reading, writing) = os.getppid(), os.pipe()
+    if not (middle := os.fork()):
+        try:
+            middle = os.getpid()
+            if pid := os.fork():
+                os.write(writing, str(pid).encode())
+            else:
+                os.close(reading)
+                os.close(writing)
+                while os.getppid() == middle:
+                    time.sleep(0.001)
+                _live_with(parent, main)
+        finally:
+            os._exit(0)
+    os.close(writing)
+    os.waitpid(middle, 0)
+    with open(reading) as answer:
+        return int(answer.read())
+
+
+def _live_with(parent: int, main: Callable[[], None]) -> NoReturn:
     try:
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL, 0, 0, 0)
+        if os.getppid() != parent:
+            leave(1)
         adopt_orphans()
         # A signal that the child sends to its group must not reach the tool.
         os.setpgid(0, 0)

@@ -86,6 +86,14 @@ class Role(Word):
     BASELINE = "baseline"
 
 
+class Need(Word):
+    """How much of the GPU."""
+
+    NOTHING = "nothing"
+    SHARE = "share"
+    ALONE = "alone"
+
+
 class Window(Word):
     """How calls are timed."""
 

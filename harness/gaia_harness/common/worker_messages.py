@@ -16,7 +16,7 @@ from .flags import Flags
 from .outputs import OutputLeaf
 from .shared_memory import Handle
 from .tensors import Place
-from .vocabulary import Window
+from .vocabulary import Need, Window
 from .weights import Fingerprint, NewValues, WeightSource
 
 # What memory holds that the candidate allocates up to its first call's end. As a float it is huge.
@@ -27,10 +27,14 @@ FIRST_POISON = 0x7B
 class WaitingForTurn(Message):
     """A worker's first message: it has imported its file, or needs the GPU to go on."""
 
+    has_stopwatch: bool
+
 
 @dataclass(frozen=True)
-class WaitingToTune(Message):
-    """May come before any reply: the model is about to time its kernels. A Turn answers it."""
+class NeedChanged(Message):
+    """May come before any reply. A Turn answers it, unless nothing is needed."""
+
+    need: Need
 
 
 @dataclass(frozen=True)
@@ -47,7 +51,6 @@ class Exit(Message):
 class Loaded(Message):
     is_flat: bool  # The entry is a function, and no class.
     definition: Location
-    has_stopwatch: bool
 
 
 @dataclass(frozen=True)

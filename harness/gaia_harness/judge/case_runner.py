@@ -182,7 +182,8 @@ class CaseRunner:
         self.memory_is_short = True
         self.device.release_cache()
         for worker in (self.candidate, self.baseline):
-            worker.ask(Stage.CALL, ReleaseMemory())
+            if worker.has_turn:
+                worker.ask(Stage.CALL, ReleaseMemory())
 
     def expect(self, name: str) -> Expectation:
         return self.with_room(lambda: self.calibrated.expect(name))

@@ -22,11 +22,13 @@ _WINDOWS_AFTER_FAILURE = 3
 _MOST_PAIRS = 200
 # Six are the fewest that give a 95% interval.
 _BURSTS, _BURSTS_FOR_HEADLINE = 6, 20
+# Odd, so that either order is watched.
+_WATCHED_EVERY = 5
 _TRIES = 3
 _SECONDS_BETWEEN_TRIES = 0.3
 
-# Makes a window in each of the workers, in their order.
-MakePair = Callable[[list[RemoteWorker]], dict[Role, Reading]]
+# Makes a window in each of the workers, in their order, and watches for neighbours if asked.
+MakePair = Callable[[list[RemoteWorker], bool], dict[Role, Reading]]
 # Takes the baseline's readings and the seconds spent.
 IsOver = Callable[[list[Reading], float], bool]
 
@@ -55,7 +57,7 @@ class GateTwo:
         )
         self._warm_up(_WARM_UPS if self._was_right else 1)
         self._progress("waiting to have the GPU alone")
-        with self._turns.alone() as core:
+        with self._turns.timing() as core:
             self._progress("timing")
             self._pin([core])
             self._time()
@@ -108,11 +110,11 @@ class GateTwo:
     def _time(self) -> None:
         calls, result = self._calls, self._result
 
-        def fenced(workers: list[RemoteWorker]) -> dict[Role, Reading]:
-            return calls.behind_backlog(workers, Window.FENCED)
+        def fenced(workers: list[RemoteWorker], watches: bool = False) -> dict[Role, Reading]:
+            return calls.behind_backlog(workers, Window.FENCED, watches)
 
-        def drained(workers: list[RemoteWorker]) -> dict[Role, Reading]:
-            return calls.back_to_back(workers, self._shape)
+        def drained(workers: list[RemoteWorker], watches: bool = False) -> dict[Role, Reading]:
+            return calls.back_to_back(workers, self._shape, watches)
 
         self._undisturbed_series(Window.FENCED, fenced, are_enough)
         if not result.rejected and not result.causes:
@@ -151,7 +153,9 @@ class GateTwo:
             if self._result.rejected:
                 return None
             # ABBA, so that neither always follows the other, and a drift touches both alike.
-            pair = make_pair(self._workers[:: -1 if len(ours) % 2 else 1])
+            pair = make_pair(
+                self._workers[:: -1 if len(ours) % 2 else 1], len(ours) % _WATCHED_EVERY == 0
+            )
             ours.append(pair[Role.CANDIDATE])
             theirs.append(pair[Role.BASELINE])
             if neighbour := find_neighbour(ours + theirs):

@@ -9,9 +9,16 @@ import torch
 from ..common.device import Device
 from ..common.judge_messages import Assignment
 from ..common.result import Finding, Result, WorkloadRow, listing
-from ..common.vocabulary import CauseId, Role, Rule, Stage, Status
+from ..common.vocabulary import CauseId, Need, Role, Rule, Stage, Status
 from ..common.weights import fingerprints
-from ..common.worker_messages import FIRST_POISON, Construct, Constructed, DescribeGlobals, Loaded
+from ..common.worker_messages import (
+    FIRST_POISON,
+    Construct,
+    Constructed,
+    DescribeGlobals,
+    Loaded,
+    ReleaseMemory,
+)
 from ..problems.formats import open_problem
 from ..problems.problem import MissingTool, Problem
 from ..problems.workloads import Workload, choose_workloads
@@ -61,17 +68,19 @@ class JobRun:
         failure = self._start_candidate(construction) if self._workers else None
         # The candidate constructs its model meanwhile.
         self._references.reference(workloads[0])
-        loaded: dict[Role, Loaded] = {}
+        loaded = None
         try:
             if failure:
                 raise failure
-            loaded = self._await_workers(construction) if self._workers else {}
+            if candidate := self._workers.get(Role.CANDIDATE):
+                loaded = candidate.reply(Stage.BUILD, Loaded, slow=True)
+                candidate.reply(Stage.CONSTRUCT, Constructed)
         finally:
             # A broken reference is the graver news, even if the candidate has failed.
-            is_flat = Role.CANDIDATE in loaded and loaded[Role.CANDIDATE].is_flat
+            is_flat = loaded is not None and loaded.is_flat
             self._emit_graph(self._references.calibrated(workloads[0], is_flat))
-        if self._workers:
-            self._examine(workloads, loaded)
+        if loaded:
+            self._examine(workloads, loaded, construction)
 
     def _choose_workloads(self, problem: Problem) -> list[Workload]:
         every = problem.workloads()
@@ -105,40 +114,44 @@ class JobRun:
             return WorkerFailure(Role.CANDIDATE, Stage.BUILD, FailureKind.HUNG, seconds=seconds)
         candidate = self._workers[Role.CANDIDATE]
         try:
-            candidate.grant_turn()
+            candidate.await_import()
         except WorkerFailure as failure:
             return failure
+        self._turns.give_way()
+        candidate.grant_turn()
         candidate.request(replace(construction, poison=FIRST_POISON))
         return None
 
-    def _await_workers(self, construction: Construct) -> dict[Role, Loaded]:
-        """The baseline is idle whenever the candidate is awaited, which may then give way."""
+    def _has_stopwatch(self) -> bool:
+        """The baseline's word, as the candidate could forge its own."""
+        with self._turns.holding(Need.NOTHING):
+            return self._workers[Role.BASELINE].await_import().has_stopwatch
+
+    def _start_baseline(self, construction: Construct) -> None:
+        """Only for a candidate that is right. Most are not, and a context is slow to make."""
         candidate, baseline = self._workers[Role.CANDIDATE], self._workers[Role.BASELINE]
-        loaded = {Role.CANDIDATE: candidate.reply(Stage.BUILD, Loaded, slow=True)}
-        try:
-            baseline.grant_turn()
-            baseline.request(construction)
-            loaded[Role.BASELINE] = baseline.reply(Stage.BUILD, Loaded, slow=True)
-            baseline.reply(Stage.CONSTRUCT, Constructed)
-        finally:
-            # If both fail, the candidate's failure is the one to tell.
-            candidate.reply(Stage.CONSTRUCT, Constructed)
-        return loaded
+        candidate.ask(Stage.CALL, ReleaseMemory())
+        self._references.device.release_cache()
+        baseline.grant_turn()
+        baseline.reply(Stage.BUILD, Loaded, slow=True)
+        self._turns.give_way()
+        baseline.ask(Stage.CONSTRUCT, construction)
 
     def _emit_graph(self, calibrated: CalibratedReference) -> None:
         if path := self._job.options.emit_graph:
             case = calibrated.cases.make(calibrated.usual_name)
             write_graph(calibrated.graph or export_graph(calibrated.reference, case), path)
 
-    def _examine(self, workloads: list[Workload], loaded: dict[Role, Loaded]) -> None:
+    def _examine(self, workloads: list[Workload], loaded: Loaded, construction: Construct) -> None:
         result = self.result
         try:
-            self._check_values(workloads, loaded[Role.CANDIDATE])
+            self._check_values(workloads, loaded)
             first = self.runs[0]
-            # The baseline's word, as the candidate could forge its own.
-            if not loaded[Role.BASELINE].has_stopwatch:
+            if not self._has_stopwatch():
                 self._report_no_stopwatch(first.runner.device)
             elif not result.causes:
+                if not result.rejected:
+                    self._start_baseline(construction)
                 self._time()
             self._report_globals(first.checker)
             self._report_buffers(first.runner)

@@ -28,7 +28,7 @@ from ..common.judge_messages import (
     WorkersEnded,
 )
 from ..common.result import Cause, JobError, Result
-from ..common.vocabulary import CauseId, Role
+from ..common.vocabulary import CauseId, Need, Role
 from ..problems.formats import open_problem
 from ..problems.source_view import SourceView
 from ..problems.workloads import choose_workloads
@@ -57,7 +57,7 @@ def _open(device: Device, turns: Turns) -> Result | JobError | None:
         )
         return result
     try:
-        with turns.shared():
+        with turns.holding(Need.SHARE):
             device.open()
     except UsageError as error:
         return JobError(str(error))
@@ -227,7 +227,7 @@ def run_judge(server: Channel, device_kind: str, timing_cores: list[int]) -> Non
             if refusal:
                 reply: Reply = _refuse(request, refusal)
             else:
-                with turns.shared():
+                with turns.holding(Need.SHARE):
                     reply = judge.answer(request)
             if isinstance(reply, Judged) and gpu:
                 reply = replace(reply, gpu=f"GPU-{uuid.UUID(gpu)}")

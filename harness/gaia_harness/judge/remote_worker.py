@@ -9,15 +9,15 @@ from ..common.channel import Channel
 from ..common.codec import M, MalformedMessage, Message
 from ..common.compilers import CompilerWatch
 from ..common.job import Job
-from ..common.vocabulary import Role, Stage, Word
+from ..common.vocabulary import Need, Role, Stage, Word
 from ..common.worker_messages import (
     Exit,
+    NeedChanged,
     PickledRequest,
     Raised,
     Request,
     Turn,
     WaitingForTurn,
-    WaitingToTune,
 )
 from .turns import Turns
 
@@ -64,19 +64,22 @@ class RemoteWorker:
     def __init__(self, role: Role, pid: int, channel: Channel, job: Job, turns: Turns) -> None:
         self.role, self.pid = role, pid
         self._turns = turns
-        self.has_run_out_of_memory = False
+        self.has_turn = self.has_run_out_of_memory = False
         self._channel = channel
         self._job, self._options = job, job.options
         self._responsive = False
         self._unanswered = 0
         channel.socket.settimeout(job.options.build_timeout)
 
+    def await_import(self) -> WaitingForTurn:
+        """Comes first. The worker has not used the GPU yet."""
+        self._unanswered += 1
+        return self.reply(Stage.BUILD, WaitingForTurn, slow=True)
+
     def grant_turn(self) -> None:
         """Lets the worker at the GPU. Its next reply says how its import went."""
-        self._responsive = True
+        self._responsive = self.has_turn = True
         self._send(Turn())
-        self._unanswered += 1
-        self.reply(Stage.BUILD, WaitingForTurn, slow=True)
         self._unanswered += 1
 
     def request(self, request: Request[Any]) -> None:
@@ -89,11 +92,8 @@ class RemoteWorker:
 
     def reply(self, stage: Stage, expected: type[M], slow: bool = False) -> M:
         try:
-            message = self._await(stage, (expected, Raised, WaitingToTune), slow)
-            if isinstance(message, WaitingToTune):
-                with self._turns.alone_if_not_yet():
-                    self._send(Turn())
-                    message = self._await(stage, (expected, Raised), slow)
+            with self._turns.keeping():
+                message = self._await(stage, (expected, Raised, NeedChanged), slow)
         except EOFError:
             # Freeing a GPU's memory can take longer still, but the command line is gone by then.
             has_died = self._ends_within(_DYING_SECONDS) or not processes.command_of(self.pid)
@@ -135,8 +135,13 @@ class RemoteWorker:
         limit = self._options.build_timeout if slow else self._options.timeout
         longest = max(limit, self._options.build_timeout)
         watch = CompilerWatch(self.pid, self._job, self.role, limit)
-        while (message := self._channel.poll(_LIVENESS_SECONDS, *expected)) is None:
-            if not processes.is_alive(self.pid):
+        while True:
+            message = self._channel.poll(_LIVENESS_SECONDS, *expected)
+            if isinstance(message, NeedChanged):
+                start += self._provide(message.need, watch)
+            elif message is not None:
+                return message
+            elif not processes.is_alive(self.pid):
                 raise EOFError
             watch.look()
             start += self._give_way_while_building(watch)
@@ -147,7 +152,16 @@ class RemoteWorker:
                 failure = self._lost(stage, FailureKind.HUNG, longest if was_compiling else limit)
                 failure.was_compiling = was_compiling
                 raise failure
-        return message
+
+    def _provide(self, need: Need, watch: CompilerWatch) -> float:
+        """Gives the seconds that the worker waited."""
+        start = time.monotonic()
+        self._turns.hold(need)
+        seconds = time.monotonic() - start
+        watch.discount(seconds)
+        if need is not Need.NOTHING:
+            self._send(Turn())
+        return seconds
 
     def _give_way_while_building(self, watch: CompilerWatch) -> float:
         """Lets others time while the compiler goes on. Gives the seconds that the worker stood.

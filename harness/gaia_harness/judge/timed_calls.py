@@ -12,8 +12,9 @@ from .case_runner import CompletedCall
 from .remote_worker import FailureKind, RemoteWorker, WorkerFailure
 
 TIMED_SEEDS = 1000  # beyond --seed
-# The shortest outlasts a context's turn at a shared GPU, so that a neighbour shows in it.
-_SHORTEST_BACKLOG, _LONGEST_BACKLOG = 0.004, 0.5
+_SHORTEST_BACKLOG, _LONGEST_BACKLOG = 0.0008, 0.5
+# It outlasts a context's turn at a shared GPU, so that a busy neighbour is sure to show in it.
+WATCHING_SPIN = 0.004
 _WATCHED_SHARE = 0.1
 _SHORT_CALL_SECONDS = 0.001
 _WARM_UP = "This was a warm-up call, after {} right ones."
@@ -40,6 +41,10 @@ class TimedCalls:
         self.checked = 0
         self.was_wrong = False
 
+    @property
+    def _is_short(self) -> bool:
+        return 0 < self._window_seconds < _SHORT_CALL_SECONDS
+
     def warm_up(self, workers: list[RemoteWorker]) -> None:
         name = self._next_name()
         for worker in workers:
@@ -56,16 +61,22 @@ class TimedCalls:
         self._check(runner.candidate, expectation, call, _WARM_UP)
         return call.reply.float32_multiplications
 
-    def behind_backlog(self, workers: list[RemoteWorker], window: Window) -> dict[Role, Reading]:
+    def behind_backlog(
+        self, workers: list[RemoteWorker], window: Window, watches: bool = False
+    ) -> dict[Role, Reading]:
         """One window each, on the same values."""
         runner, name, readings = self._runner, self._next_name(), {}
         # The same for both, since a long wait leaves the GPU cooler.
         wanted = max(3 * max(self._host_seconds.values()), _WATCHED_SHARE * self._window_seconds)
-        seconds = min(max(wanted, _SHORTEST_BACKLOG), _LONGEST_BACKLOG)
+        seconds = min(
+            max(wanted, WATCHING_SPIN if watches else _SHORTEST_BACKLOG), _LONGEST_BACKLOG
+        )
         conditions = CallConditions(window=window, backlog_seconds=seconds)
+        expectation = None
         for worker in workers:
-            # The baseline's calls get the same preparation, which leaves the GPU in the same state.
-            expectation = runner.expect(name)
+            # A long run of the reference warms the GPU, so each side's window must follow one.
+            if expectation is None or not self._is_short:
+                expectation = runner.expect(name)
             call = runner.call(worker, expectation.case, runner.deliver(expectation), conditions)
             if call.reply.reading is None:
                 raise WorkerFailure(worker.role, Stage.TIMING, FailureKind.GARBLED)
@@ -80,21 +91,25 @@ class TimedCalls:
         calibrated, runner = self._checker.calibrated, self._runner
         if calibrated.reference.is_stateful or calibrated.variation or runner.memory_is_short:
             return BurstShape(0, 1)
-        is_short = self._window_seconds < _SHORT_CALL_SECONDS
         room_a_call = calibrated.bytes_a_held_call
-        for shape in (LONGEST_BURST, BurstShape(2, 4), BurstShape(1, 1))[0 if is_short else 2 :]:
+        for shape in (LONGEST_BURST, BurstShape(2, 4), BurstShape(1, 1))[
+            0 if self._is_short else 2 :
+        ]:
             if runner.device.has_room_for(2 * room_a_call * (shape.lead_in + shape.timed)):
                 return shape
         return BurstShape(0, 1)
 
-    def back_to_back(self, workers: list[RemoteWorker], shape: BurstShape) -> dict[Role, Reading]:
+    def back_to_back(
+        self, workers: list[RemoteWorker], shape: BurstShape, watches: bool
+    ) -> dict[Role, Reading]:
         """One burst each, on the same values."""
         names = [self._next_name() for _ in range(shape.lead_in + shape.timed)]
         expectations = [self._runner.expect(name) for name in names]
-        return {worker.role: self._burst(worker, expectations, shape) for worker in workers}
+        spin = WATCHING_SPIN if watches else _SHORTEST_BACKLOG
+        return {worker.role: self._burst(worker, expectations, shape, spin) for worker in workers}
 
     def _burst(
-        self, worker: RemoteWorker, expectations: list[Expectation], shape: BurstShape
+        self, worker: RemoteWorker, expectations: list[Expectation], shape: BurstShape, spin: float
     ) -> Reading:
         runner = self._runner
         deliveries = [runner.deliver(each, position) for position, each in enumerate(expectations)]
@@ -103,7 +118,7 @@ class TimedCalls:
             for expectation, delivery in zip(expectations, deliveries, strict=True)
         ]
         is_random = runner.calibrated.reference.is_random
-        reply = worker.ask(Stage.TIMING, Burst(calls, shape.lead_in, is_random, _SHORTEST_BACKLOG))
+        reply = worker.ask(Stage.TIMING, Burst(calls, shape.lead_in, is_random, spin))
         if len(reply.calls) != len(calls) or reply.calls[-1] is None:
             raise WorkerFailure(worker.role, Stage.TIMING, FailureKind.GARBLED)
         self.windows[worker.role, Window.DRAINED] += 1

@@ -1,7 +1,8 @@
 """The order in which the gates of one machine, separate commands too, get at a GPU.
 
-Any number may check values on it at once. One that times has it alone, and a core as well. The
-locks are the kernel's, so they end with their process.
+Any number may check values on it at once, in the *room*. One that times has it alone, and a core
+as well. Those who wait for that share the *door*, which keeps others out, so the room is emptied
+once for all of them. The locks are the kernel's, so they end with their process.
 """
 
 import contextlib
@@ -11,6 +12,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ..common.errors import UsageError
+from ..common.vocabulary import Need
 
 # Not TMPDIR, which differs from command to command.
 _EVERYONES_FOLDER = Path("/tmp")
@@ -35,57 +37,63 @@ class Turns:
     def __init__(self, gpu: str | None, cores: list[int], folder: Path = _EVERYONES_FOLDER) -> None:
         self._gpu, self._cores, self._folder = gpu, cores, folder
         self._descriptors: dict[str, int] = {}
-        self._is_alone = False
+        self._held = Need.NOTHING
+        self._is_timing = False
 
     @contextlib.contextmanager
-    def shared(self) -> Iterator[None]:
-        """Round all use of the GPU."""
-        self._enter()
+    def holding(self, need: Need) -> Iterator[None]:
+        """Afterwards it holds what it did before, whatever `hold` has changed meanwhile."""
+        before = self._held
+        self.hold(need)
         try:
             yield
         finally:
-            self._lock("room", fcntl.LOCK_UN)
+            self.hold(before)
+
+    def keeping(self) -> contextlib.AbstractContextManager[None]:
+        return self.holding(self._held)
+
+    def hold(self, need: Need) -> None:
+        """Nothing of ours may be running on the GPU. One that times keeps what it has."""
+        if need is self._held or self._is_timing:
+            return
+        self._lock("room", fcntl.LOCK_UN)
+        self._lock("door", fcntl.LOCK_UN)
+        self._held = need
+        if need is Need.ALONE:
+            self._lock("door", fcntl.LOCK_SH)
+            self._lock("room", fcntl.LOCK_EX)
+        elif need is Need.SHARE:
+            self._lock("door", fcntl.LOCK_EX)
+            self._lock("room", fcntl.LOCK_SH)
+            self._lock("door", fcntl.LOCK_UN)
 
     def give_way(self) -> None:
-        """Lets those who wait to time go first. Nothing of ours may be running on the GPU."""
-        if not self._is_alone:
-            self._lock("room", fcntl.LOCK_UN)
-            self._enter()
+        """Lets those who wait to time go first."""
+        if self.is_awaited():
+            self.hold(Need.NOTHING)
+            self.hold(Need.SHARE)
 
     def is_awaited(self) -> bool:
         """Whether another waits to time. One that is only coming in may be taken for that."""
-        if self._is_alone:
+        if self._held is not Need.SHARE:
             return False
         try:
-            self._lock("door", fcntl.LOCK_SH | fcntl.LOCK_NB)
+            self._lock("door", fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
             return True
         self._lock("door", fcntl.LOCK_UN)
         return False
 
     @contextlib.contextmanager
-    def alone(self) -> Iterator[int]:
-        """Within `shared`. Gives the core to time on."""
-        self._lock("room", fcntl.LOCK_UN)
-        # Holding the door keeps newcomers out while the room empties.
-        self._lock("door", fcntl.LOCK_EX)
-        self._lock("room", fcntl.LOCK_EX)
-        self._is_alone = True
-        try:
-            with self._core() as core:
+    def timing(self) -> Iterator[int]:
+        """Gives the core to time on."""
+        with self.holding(Need.ALONE), self._core() as core:
+            self._is_timing = True
+            try:
                 yield core
-        finally:
-            self._is_alone = False
-            self._lock("room", fcntl.LOCK_SH)
-            self._lock("door", fcntl.LOCK_UN)
-
-    def alone_if_not_yet(self) -> contextlib.AbstractContextManager[object]:
-        return contextlib.nullcontext() if self._is_alone else self.alone()
-
-    def _enter(self) -> None:
-        self._lock("door", fcntl.LOCK_EX)
-        self._lock("room", fcntl.LOCK_SH)
-        self._lock("door", fcntl.LOCK_UN)
+            finally:
+                self._is_timing = False
 
     @contextlib.contextmanager
     def _core(self) -> Iterator[int]:

@@ -4,8 +4,8 @@ import os
 from dataclasses import dataclass
 
 from ..common import processes
-from ..common.tool_messages import Setup
 from .host import core_limit, memory_limit
+from .tool_messages import Setup
 
 # Of the host's: for a judge with its two workers, and for a build with nvcc.
 _CORES_A_JUDGE, _BYTES_A_JUDGE, _BYTES_A_BUILD = 2, 6 << 30, 4 << 30

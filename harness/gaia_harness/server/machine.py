@@ -12,8 +12,8 @@ from pathlib import Path
 from ..common import processes
 from ..common.channel import Channel
 from ..common.errors import UsageError
-from ..common.tool_messages import Machine, Setup
 from .capacity import capacity_here
+from .tool_messages import Machine, Setup
 
 _HARNESS = Path(__file__).parents[1]
 _TOOLS = ("ninja", "nvcc", "c++", "gcc")
@@ -28,6 +28,8 @@ def prepare(tool: Channel) -> Setup:
     # Poisoning free blocks relies on the allocator's default backend.
     for name in ("PYTORCH_CUDA_ALLOC_CONF", "PYTORCH_ALLOC_CONF"):
         os.environ.pop(name, None)
+    # Inductor's pool of compilers would still be starting up during the timed calls.
+    os.environ.setdefault("TORCHINDUCTOR_COMPILE_THREADS", "1")
     # pip and conda put ninja and nvcc there, whether or not the environment is activated.
     search_path = [*map(os.path.abspath, os.get_exec_path()), os.path.dirname(sys.executable)]
     os.environ["PATH"] = os.pathsep.join(search_path)

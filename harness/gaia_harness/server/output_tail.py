@@ -8,19 +8,20 @@ _KEPT_BYTES = 1 << 18
 _PIPE_BYTES = 1 << 20
 
 
+def print_to(descriptor: int) -> None:
+    """In a worker."""
+    os.dup2(descriptor, 1)
+    os.dup2(descriptor, 2)
+    os.close(descriptor)
+
+
 class OutputTail:
     def __init__(self) -> None:
-        self._reading, self._writing = os.pipe()
+        self._reading, self.writing = os.pipe()
         os.set_blocking(self._reading, False)
         with contextlib.suppress(OSError):
             fcntl.fcntl(self._reading, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
         self._kept = b""
-
-    def redirect(self) -> None:
-        """In the worker."""
-        os.dup2(self._writing, 1)
-        os.dup2(self._writing, 2)
-        self.close()
 
     def fileno(self) -> int:
         """Never at its end, as the server holds the other end too."""
@@ -36,4 +37,4 @@ class OutputTail:
 
     def close(self) -> None:
         os.close(self._reading)
-        os.close(self._writing)
+        os.close(self.writing)

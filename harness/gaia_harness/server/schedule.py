@@ -63,6 +63,7 @@ class Gpu:
     name: str  # as CUDA_VISIBLE_DEVICES takes it
     seats: list[Seat]
     uuid: str = ""
+    nursery: Child | None = None
     queue: list[OpenJob] = field(default_factory=list)  # building or waiting
     room: int = 0  # 0 until a judge that was alone has measured it
     needs: dict[Hashable, float] = field(default_factory=dict)  # by problem

@@ -8,16 +8,14 @@ import contextlib
 import functools
 import gc
 import itertools
-import os
 import re
 import select
 import signal
 import sys
-from collections.abc import Callable
 from pathlib import Path
 
 from ..common import processes
-from ..common.channel import Channel, clip
+from ..common.channel import Channel
 from ..common.codec import MalformedMessage, Message
 from ..common.device import seed_everything
 from ..common.job import Job
@@ -33,36 +31,29 @@ from ..common.judge_messages import (
     Study,
     WorkersEnded,
 )
+from ..common.preloading import preload_triton
 from ..common.result import JobError, Result
-from ..common.tool_messages import JobFinished, JobProgress, Setup, Submission
 from ..common.vocabulary import CauseId, Role
-from ..judge.judge import run_judge
 from ..judge.machine_faults import disk_full, is_lack_of_room
 from ..problems.source_view import SourceView
 from .capacity import capacity_here
 from .children import Child, WorkerChild
-from .confinement import Confinement, landlock_abi
-from .host import oom_kills
 from .memory_broker import MemoryBroker
 from .open_job import OpenJob
 from .output_tail import OutputTail
 from .schedule import Gpu, Seat, choose_gpu_for
-from .worker_home import WorkerHome
+from .starter import Starter, WorkerMain
+from .tool_messages import JobFinished, JobProgress, Setup, Submission
 
 _TICK_SECONDS = 0.25
-
-# Takes the channel to the judge, the job, the role, the kind of device and the folder for caches.
-WorkerMain = Callable[[Channel, Job, Role, str, Path], None]
 
 
 class Server:
     def __init__(self, tool: Channel, setup: Setup, run_worker: WorkerMain) -> None:
-        self._tool, self._run_worker = tool, run_worker
+        self._tool, self._is_batch = tool, setup.is_batch
         self._accepting = True
-        self._device = setup.device
-        self._confinement = Confinement(setup.confine, landlock_abi())
         judges = capacity_here(setup).judges
-        self._timing_cores = processes.reserve_timing_cores()
+        self._start = Starter(setup, run_worker, self._let_go)
         views = (setup.work / f"judge-{number}" / "files" for number in itertools.count())
         self._gpus = [Gpu(name, [Seat(next(views)) for _ in range(judges)]) for name in setup.gpus]
         tool.edit_text = functools.partial(_for_the_user, setup.work.resolve())
@@ -93,7 +84,13 @@ class Server:
         return [worker for open_job in self._open_jobs() for worker in open_job.workers.values()]
 
     def _children(self) -> list[Child]:
-        return [*self._workers(), *self._judges()]
+        nurseries = (gpu.nursery for gpu in self._gpus if gpu.nursery)
+        return [*self._workers(), *self._judges(), *nurseries]
+
+    def _let_go(self) -> None:
+        self._tool.close()
+        for child in self._children():
+            child.close()
 
     def _awaited(self) -> list[Channel | OutputTail | MemoryBroker]:
         awaited: list[Channel | OutputTail | MemoryBroker] = [self._tool] if self._accepting else []
@@ -111,46 +108,10 @@ class Server:
         except EOFError:
             self._accepting = False
 
-    def _fork(self, gpu: Gpu, main: Callable[[Channel], None]) -> Child:
-        ours, theirs = Channel.pair()
-
-        def start() -> None:
-            self._tool.close()
-            ours.close()
-            for child in self._children():
-                child.close()
-            theirs.edit_text = clip
-            if self._device == "cpu" or gpu.name:
-                os.environ["CUDA_VISIBLE_DEVICES"] = "" if self._device == "cpu" else gpu.name
-            main(theirs)
-
-        pid = processes.fork(start)
-        theirs.close()
-        return Child(pid, ours)
-
     def _judge_of(self, gpu: Gpu, seat: Seat) -> Child:
-        def judge(channel: Channel) -> None:
-            _build_references_in(seat.view_root.with_name("extensions"))
-            run_judge(channel, self._device, self._timing_cores)
-
         if seat.judge is None:
-            seat.judge = self._fork(gpu, judge)
+            seat.judge = self._start.judge(gpu, seat)
         return seat.judge
-
-    def _start_worker(self, gpu: Gpu, job: Job, role: Role) -> WorkerChild:
-        home, output, kills = WorkerHome(job, role), OutputTail(), oom_kills()
-        is_confined = role is Role.CANDIDATE and self._confinement.is_in_force
-        broker = MemoryBroker() if is_confined and self._device == "cpu" else None
-
-        def work(channel: Channel) -> None:
-            output.redirect()
-            if broker:
-                broker.rely_on()
-            home.move_in(self._confinement)
-            self._run_worker(channel, job, role, self._device, home.caches)
-
-        child = self._fork(gpu, work)
-        return WorkerChild(child.pid, child.channel, output, broker, kills)
 
     def _enqueue(self, gpu: Gpu, open_job: OpenJob) -> None:
         job = open_job.job
@@ -159,8 +120,10 @@ class Server:
             # It opens the device while the candidate builds.
             if not any(seat.judge for seat in gpu.seats):
                 self._judge_of(gpu, gpu.seats[0])
-            for role in job.roles:
-                open_job.workers[role] = self._start_worker(gpu, job, role)
+            if self._is_batch and job.options.baseline == "inductor" and not gpu.nursery:
+                gpu.nursery = self._start.nursery(gpu)
+            if job.candidate:
+                open_job.workers[Role.CANDIDATE] = self._start.worker(gpu, job, Role.CANDIDATE)
         except OSError as error:
             gpu.queue.remove(open_job)
             return self._finish(gpu, open_job, _failed_start(job, error))
@@ -188,6 +151,8 @@ class Server:
         try:
             SourceView(seat.view_root, job, [job.reference_sources]).lay_out()
             judge = self._judge_of(gpu, seat)
+            if job.candidate and not task.is_study:
+                open_job.workers[Role.BASELINE] = self._start.worker(gpu, job, Role.BASELINE)
         except OSError as error:
             return self._end_task(gpu, seat, _failed_start(job, error))
         # A judge that has just died is noticed when its channel is read.
@@ -201,7 +166,7 @@ class Server:
                 open_job.build_timed_out,
                 open_job.faulting_edges,
                 open_job.was_compiling,
-                self._confinement.is_in_force,
+                self._start.confinement.is_in_force,
                 seat.view_root,
             )
             judge.channel.send(assignment, [w.channel.fileno() for w in open_job.workers.values()])
@@ -284,16 +249,8 @@ class Server:
     def _finish(self, gpu: Gpu, open_job: OpenJob, result: Result | JobError) -> None:
         self._end_workers(open_job)
         if isinstance(result, Result):
-            result.settings["confinement"] = self._confinement.describe()
+            result.settings["confinement"] = self._start.confinement.describe()
         self._tool.send(JobFinished(open_job.number, result, gpu.uuid))
-
-
-def _build_references_in(folder: Path) -> None:
-    """PyTorch knows an extension by its name alone, so two judges must not share the folder."""
-    os.environ["TORCH_EXTENSIONS_DIR"] = str(folder)
-    # Of a judge that was killed while it built.
-    for lock in folder.glob("*/lock"):
-        lock.unlink()
 
 
 def _for_the_user(work: Path, text: str) -> str:
@@ -329,6 +286,8 @@ def serve(tool: Channel, setup: Setup, run_worker: WorkerMain) -> None:
     sys.dont_write_bytecode = True
     # Seeding imports NumPy's generators: once here, rather than in every fork.
     seed_everything(0)
+    if setup.is_batch and setup.device == "cuda":
+        preload_triton()
     # Collections in the forks then skip PyTorch's own objects, and copy none of their pages.
     gc.freeze()
     processes.adopt_orphans()

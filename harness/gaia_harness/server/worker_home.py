@@ -12,6 +12,11 @@ from ..common.vocabulary import Role
 from ..problems.source_view import SourceView
 from .confinement import Confinement
 
+_CACHES = {
+    "TRITON_CACHE_DIR": "triton",
+    "TORCHINDUCTOR_CACHE_DIR": "inductor",
+    "CUPY_CACHE_DIR": "cupy",
+}
 _CANDIDATE_FOLDERS = {
     "HOME": "",
     "XDG_CACHE_HOME": ".cache",
@@ -23,11 +28,16 @@ _CANDIDATE_FOLDERS = {
 
 
 class WorkerHome:
-    """Making one raises OSError where there is no room."""
-
     def __init__(self, job: Job, role: Role) -> None:
         self._job, self._role = job, role
         self._folder = job.home(role)
+        sources = [job.reference_sources]
+        sources += [job.candidate_sources] if role is Role.CANDIDATE else []
+        self._view = SourceView(self._folder / "files", job, sources)
+
+    def lay_out(self) -> None:
+        """Raises OSError where there is no room."""
+        job, role = self._job, self._role
         for folder in (self._folder, job.logs(role)):
             shutil.rmtree(folder, ignore_errors=True)
             folder.mkdir(exist_ok=True)
@@ -35,38 +45,19 @@ class WorkerHome:
             (self._folder / name).mkdir(exist_ok=True)
         job.read_in_place.touch()
         job.stacks(role).touch()
-        sources = [job.reference_sources]
-        sources += [job.candidate_sources] if role is Role.CANDIDATE else []
-        self.view = SourceView(self._folder / "files", job, sources)
-        self.view.lay_out()
-        self.caches = self._folder if role is Role.CANDIDATE else self._baseline_caches()
+        self._view.lay_out()
 
-    def _baseline_caches(self) -> Path:
-        """Inductor compiles each reference once. Only caches that go by content serve them all."""
-        shared = self._job.folder.parent / "baseline-caches"
-        targets = {
-            "extensions": self._folder / "extensions",
-            "inductor": shared / f"inductor-{self._job.reference_sources.digest}",
-            "triton": shared / "triton",
-            "cupy": shared / "cupy",
-        }
-        # The links outlast the job, as a cache's entries hold the paths they were written by.
-        links = shared / "links" / self._job.folder.name
-        links.mkdir(parents=True, exist_ok=True)
-        for name, target in targets.items():
-            target.mkdir(exist_ok=True)
-            if not (links / name).is_symlink():
-                (links / name).symlink_to(target)
-        return links
-
-    def move_in(self, confinement: Confinement) -> None:
-        """In the worker."""
+    def move_in(self, confinement: Confinement, compiled: Path | None = None) -> None:
+        """In the worker. `compiled` keeps what it compiles, in caches that go by content."""
+        caches = {name: (compiled or self._folder) / to for name, to in _CACHES.items()}
+        caches["TORCH_EXTENSIONS_DIR"] = self._folder / "extensions"
+        os.environ.update({name: str(folder) for name, folder in caches.items()})
         dump_stack_on_request(self._job, self._role)
         os.environ["TMPDIR"] = tempfile.tempdir = str(self._folder / "tmp")
         if self._role is Role.CANDIDATE:
             self._make_own()
             confinement.enter([self._folder, self._job.logs(self._role), self._job.read_in_place])
-        self.view.activate()
+        self._view.activate()
 
     def _make_own(self) -> None:
         # Packages and pretrained weights are still read from the user's home.
@@ -76,6 +67,6 @@ class WorkerHome:
         os.environ.setdefault("TORCH_HOME", f"{cache}/torch")
         os.environ.update({name: str(self._folder / to) for name, to in _CANDIDATE_FOLDERS.items()})
         # Relative paths then mean what they do to the user.
-        current = self.view.root + os.getcwd()
+        current = self._view.root + os.getcwd()
         os.chdir(current if os.path.isdir(current) else self._folder)
         os.environ["PWD"] = os.getcwd()

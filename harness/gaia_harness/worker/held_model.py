@@ -3,7 +3,6 @@
 import contextlib
 import functools
 import gc
-import importlib
 from typing import Any
 
 import torch
@@ -11,6 +10,7 @@ import torch.utils.deterministic
 
 from ..common.device import Device
 from ..common.job import Job
+from ..common.preloading import preload_inductor
 from ..common.vocabulary import Role
 from ..common.worker_messages import FIRST_POISON, Construct, Constructed
 from ..problems.formats import open_problem
@@ -51,11 +51,10 @@ class HeldModel:
             with poisoned_by_shim(FIRST_POISON):
                 self.entry = self._problem.import_candidate(self.file, self._options)
         else:
+            if self._is_compiled:
+                preload_inductor()  # While the candidate is checked.
             self._problem.import_reference(self._options)
             self.entry = self._problem.reference_entry()
-        if self._is_compiled:
-            # It takes seconds, in which the worker would otherwise hold its turn at the GPU.
-            importlib.import_module("torch._dynamo")
 
     def construct(self, request: Construct) -> Constructed:
         if request.reimports:

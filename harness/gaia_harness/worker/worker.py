@@ -29,7 +29,7 @@ from ..common.job import Job
 from ..common.outputs import OutputLeaf, snapshot
 from ..common.products import Float32Products
 from ..common.tensors import fill_slots
-from ..common.vocabulary import Role, Window
+from ..common.vocabulary import Need, Role, Window
 from ..common.weights import fingerprints, named_weights
 from ..common.worker_messages import (
     Burst,
@@ -49,6 +49,7 @@ from ..common.worker_messages import (
     Inspection,
     Loaded,
     LoadWeights,
+    NeedChanged,
     PickledRequest,
     PinToCores,
     PrepareTiming,
@@ -56,7 +57,6 @@ from ..common.worker_messages import (
     ReleaseMemory,
     Turn,
     WaitingForTurn,
-    WaitingToTune,
     WeightsDescribed,
 )
 from ..problems.extensions import is_extension
@@ -65,17 +65,11 @@ from ..problems.loading import REFERENCE_MODULE
 from ..problems.problem import MissingEntry
 from .allocator import CacheLoan, poisoned
 from .held_model import HeldModel
+from .needs import NeedWatch
 from .output_reuse import find_reused
 from .shared_inputs import SharedInputs
 from .stopwatch import ModelCall, Stopwatch, StopwatchFactory, shim_stopwatch
-from .tuning import TuningWatch
 
-_CACHE_VARIABLES = {
-    "TORCH_EXTENSIONS_DIR": "extensions",
-    "TRITON_CACHE_DIR": "triton",
-    "TORCHINDUCTOR_CACHE_DIR": "inductor",
-    "CUPY_CACHE_DIR": "cupy",
-}
 _NOT_THE_MODELS = (f"{Path(__file__).parents[1]}/", "<frozen importlib")
 _set_stream = torch.cuda.set_stream
 _clock = time.monotonic
@@ -131,7 +125,7 @@ class Worker:
     ) -> None:
         self._judge, self._job, self._device, self._stopwatch = judge, job, device, stopwatch
         self._held = HeldModel(job, role, device)
-        self._tuning = TuningWatch(self._wait_to_tune)
+        self._needs = NeedWatch(self._tell_need, device)
         self._flags, self._timers = flags.read_flags(), flags.read_timers()
         self._pid = os.getpid()
         self._has_turn = False
@@ -201,12 +195,16 @@ class Worker:
     def _wait_for_turn(self) -> None:
         if not self._has_turn:
             self._has_turn = True
-            self._judge.send(WaitingForTurn())
+            self._judge.send(WaitingForTurn(self._stopwatch is not None))
             self._judge.receive(Turn)
 
-    def _wait_to_tune(self) -> None:
+    def _tell_need(self, need: Need) -> None:
+        if need is not Need.ALONE and not self._has_turn:
+            return
         self._wait_for_turn()
-        self._judge.send(WaitingToTune())
+        self._judge.send(NeedChanged(need))
+        if need is Need.NOTHING:
+            return
         # The first request is sent while the file is still being imported.
         while isinstance(message := self._judge.receive(Turn, PickledRequest), PickledRequest):
             self._early_request = message
@@ -222,7 +220,7 @@ class Worker:
         if self._device.is_gpu:
             os.environ.setdefault("TORCH_CUDA_ARCH_LIST", compute_capability())
             torch.cuda._lazy_init = initialise_in_turn
-        with self._tuning.watching():
+        with self._needs.watching():
             self._held.import_file()
         self._wait_for_turn()
         torch.cuda._lazy_init = initialise
@@ -232,14 +230,14 @@ class Worker:
         definition = (
             Location(str(held.file)) if is_extension(held.file) else definition_of(held.entry)
         )
-        return Loaded(held.is_flat, definition, self._stopwatch is not None)
+        return Loaded(held.is_flat, definition)
 
     def _construct(self, request: Construct) -> Constructed:
         own = flags.changed_flags(self._flags)
         inherited = {n: value for n, value in request.reference_flags.items() if n not in own}
         flags.set_flags(inherited)
         self._flags.update(inherited)
-        with self._tuning.watching():
+        with self._needs.watching():
             return self._held.construct(request)
 
     def _load_weights(self, request: LoadWeights) -> None:
@@ -362,7 +360,7 @@ class Worker:
         """Gives the seconds until it returned."""
         conditions, inspector = call.request.conditions, self._held.inspector
         with (
-            self._tuning.watching(call.tensors),
+            self._needs.watching(call.tensors),
             poisoned(conditions.poison, self._device),
             inspector if conditions.inspected else contextlib.nullcontext(),
             call.products if conditions.counts_products else contextlib.nullcontext(),
@@ -394,14 +392,10 @@ def run_worker(
     job: Job,
     role: Role,
     device_kind: str,
-    caches: Path,
     make_stopwatch: StopwatchFactory = shim_stopwatch,
 ) -> None:
     sys.stdout = io.TextIOWrapper(io.FileIO(1, "w", False), errors="replace", line_buffering=True)
     os.register_at_fork(after_in_child=judge.close)
-    os.environ.update({name: str(caches / folder) for name, folder in _CACHE_VARIABLES.items()})
-    # Inductor's pool of compilers would still be starting up during the timed calls.
-    os.environ.setdefault("TORCHINDUCTOR_COMPILE_THREADS", "1")
     sys.argv = [str(job.candidate if role is Role.CANDIDATE else job.reference)]
     device = Device(device_kind)
     with contextlib.suppress(EOFError, ConnectionError):

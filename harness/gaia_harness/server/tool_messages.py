@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from .codec import Message
-from .job import Job, Options, Sources
-from .result import JobError, Result
+from ..common.codec import Message
+from ..common.job import Job, Options, Sources
+from ..common.result import JobError, Result
 
 
 class ToolMessage(Message):
