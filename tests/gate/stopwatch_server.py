@@ -1,9 +1,9 @@
 """The gate's server, with a stopwatch that works on the CPU and writes down each window.
 
 Its arguments are the descriptor of the tool's socket, and the file for the windows. A model finds
-the kind of window in $WINDOW, and sets what is read in its attributes `seconds`, `pause` and
-`megahertz`. With $GPU_UUID, judges take turns as on that GPU, whose free bytes are the text of
-the link $FREE_BYTES.
+the kind of window in $WINDOW, and sets what is read in its attributes `seconds`, `pause`,
+`megahertz` and `queueing`. With $GPU_UUID, judges take turns as on that GPU, whose free bytes
+are the text of the link $FREE_BYTES.
 """
 
 import functools
@@ -38,15 +38,17 @@ class LoggingStopwatch:
         self._collects_activity = True
 
     def behind_backlog(self, call, capture, seconds, fenced) -> Reading:
+        self._spin = seconds
         capture(self._call("fenced" if fenced else "backlog", call.func, call.args))
         return self._reading(call.func)
 
     def back_to_back(self, calls, lead_in, capture, watch_seconds) -> Reading:
+        self._spin = watch_seconds
         capture([self._call("drained", call.func, call.args) for call in calls])
         return self._reading(calls[0].func)
 
     def _reading(self, model: Any) -> Reading:
-        usual = {"seconds": 0.01, "pause": 0, "megahertz": 1000}
+        usual = {"seconds": 0.01, "pause": 0, "megahertz": 1000, "queueing": 0}
         return Reading(*(getattr(model, name, value) for name, value in usual.items()))
 
     def _call(self, kind: str, model: Any, arguments: list[Any]) -> Any:
@@ -55,6 +57,7 @@ class LoggingStopwatch:
             "job": self._job,
             "role": self._role,
             "kind": kind,
+            "spin": self._spin,
             "sum": first.double().sum().item(),
             "elements": first.numel(),
             "address": first.data_ptr(),

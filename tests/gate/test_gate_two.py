@@ -67,11 +67,11 @@ def roles(windows: Windows, kind: str) -> list[str]:
 
 def test_each_kind_of_window_is_made_in_turns(honest: tuple[Report, Windows]) -> None:
     _, windows = honest
-    # One burst to warm up and six that count, each of a lead-in call and a timed one.
-    assert [w["kind"] for w in windows] == ["fenced"] * 40 + ["drained"] * 28 + ["backlog"] * 10
+    # One burst to warm up and four that count, each of a lead-in call and a timed one.
+    assert [w["kind"] for w in windows] == ["fenced"] * 40 + ["drained"] * 20 + ["backlog"] * 10
     abba = ["candidate", "baseline", "baseline", "candidate"]
     assert roles(windows, "fenced") == abba * 10
-    assert roles(windows, "drained")[4::2] == abba * 3
+    assert roles(windows, "drained")[4::2] == abba * 2
     assert roles(windows, "backlog") == ["candidate", "baseline"] * 5
 
 
@@ -79,8 +79,9 @@ def test_windows_share_one_core_and_only_backlogs_collect_activity(
     honest: tuple[Report, Windows],
 ) -> None:
     _, windows = honest
+    counted = windows[:40] + windows[44:]
     assert len(windows[0]["cores"]) == 1
-    assert all(w["cores"] == windows[0]["cores"] and not w["collects_garbage"] for w in windows)
+    assert all(w["cores"] == windows[0]["cores"] and not w["collects_garbage"] for w in counted)
     assert all(w["collects_activity"] == (w["kind"] == "backlog") for w in windows)
 
 
@@ -88,11 +89,11 @@ def test_every_timed_call_gets_new_values_and_is_checked(honest: tuple[Report, W
     report, windows = honest
     ours, theirs = ([w for w in windows if w["role"] == r] for r in ("candidate", "baseline"))
     assert [w["sum"] for w in ours] == [w["sum"] for w in theirs]
-    assert len({w["sum"] for w in ours}) == 39
+    assert len({w["sum"] for w in ours}) == 35
     assert len({w["address"] for w in ours if w["kind"] != "drained"}) == 1
     assert not report["findings"]
     assert report.check("timed values")["status"] == "pass"
-    assert report.check("timed values")["detail"].startswith("39 timed calls")
+    assert report.check("timed values")["detail"].startswith("35 timed calls")
 
 
 @pytest.mark.parametrize(
@@ -119,14 +120,32 @@ def test_a_persistent_output_is_checked_in_a_bursts_last_call(time_on_cpu: Time)
     reusing = "torch.mul(x, {}, out=self.kept.resize_(x.shape))"
     report, _ = time_on_cpu(reusing.format(2))
     assert not report["findings"]
-    assert report.check("timed values")["detail"].startswith("32 timed calls")
+    assert report.check("timed values")["detail"].startswith("30 timed calls")
     report, _ = time_on_cpu(reusing.format("3 if self.calls == 24 else 2"))
     assert report.rules() == {"wrong-result"}
 
 
 def test_short_calls_make_long_bursts(time_on_cpu: Time) -> None:
     _, windows = time_on_cpu(baseline="0.0001, 0, 1000")
-    assert roles(windows, "drained").count("candidate") == 7 * 12
+    assert roles(windows, "drained").count("candidate") == 5 * 12
+
+
+def test_short_calls_get_short_spins_but_for_those_that_watch(time_on_cpu: Time, honest) -> None:
+    _, windows = time_on_cpu(baseline="0.0001, 0, 1000")
+    spins = [w["spin"] for w in windows if w["kind"] == "fenced"]
+    assert spins[::2] == spins[1::2], "both sides wait alike"
+    assert [pair for pair in range(2, 20) if spins[2 * pair] > 0.0005] == [7, 14]
+    assert min(spins[0], spins[14], spins[28]) >= 0.004
+    assert min(w["spin"] for w in honest[1]) >= 0.004
+
+
+@pytest.mark.parametrize(("queueing", "least", "most"), [(0.002, 0.003, 0.0031), (9, 0.009, 0.4)])
+def test_the_backlog_outlasts_the_host_and_does_not_run_away(
+    time_on_cpu: Time, queueing: float, least: float, most: float
+) -> None:
+    slow = f"(__import__('time').sleep(0.003), setattr(self, 'queueing', {queueing}), x + x)[2]"
+    _, windows = time_on_cpu(slow, baseline="0.0001, 0, 1000")
+    assert least <= windows[10]["spin"] <= most
 
 
 def test_a_candidate_that_gate_one_rejects_is_timed_briefly_and_alone(time_on_cpu: Time) -> None:
@@ -163,7 +182,7 @@ def test_a_lasting_disturbance_is_retryable(time_on_cpu: Time, baseline: str, ca
 
 
 def test_a_passing_disturbance_only_starts_the_series_again(time_on_cpu: Time) -> None:
-    report, windows = time_on_cpu(baseline="0.01, 0.002 * (2 <= self.calls < 4), 1000")
+    report, windows = time_on_cpu(baseline="0.01, 0.002 * (1 <= self.calls < 4), 1000")
     assert "gpu-shared" not in report.causes
     assert len(roles(windows, "fenced")) == 2 * (4 + 20)
 
@@ -223,7 +242,7 @@ def test_every_benchmark_is_timed_before_activity_is_collected(timing_gate, tmp_
         *[(kind, size, False) for size in (20, 30) for kind in ("fenced", "drained")],
         *[("backlog", size, True) for size in (20, 30)],
     ]
-    assert report.check("timed values")["detail"].startswith("in 2 workloads: 39 timed calls")
+    assert report.check("timed values")["detail"].startswith("in 2 workloads: 35 timed calls")
 
 
 @pytest.mark.parametrize(("kind", "size"), [("fenced", 30), ("backlog", 20)])

@@ -5,6 +5,7 @@ import fcntl
 import random
 import threading
 import time
+from pathlib import Path
 
 import pytest
 from gaia_harness.common.vocabulary import Need
@@ -33,11 +34,20 @@ def test_windows_go_on_while_the_baseline_scatters():
     assert not are_enough(steady * 2, spent=100), "a 95% interval needs six pairs"
 
 
+@pytest.mark.parametrize("seed", range(20))
+def test_a_short_call_is_timed_to_a_fraction_of_a_microsecond(seed):
+    rng = random.Random(seed)
+    seconds = rng.uniform(3e-6, 20e-6)
+    for margin in (rng.uniform(0.1, 0.99), rng.uniform(1.01, 3)):
+        scatter = margin * 0.15e-6 * 20**0.5 / 1.3
+        assert are_enough(timed([seconds, seconds + scatter]) * 10, spent=0) == (margin < 1)
+
+
 @pytest.mark.parametrize("seed", range(50))
 def test_a_neighbour_shows_in_more_than_a_stray_window(seed):
     rng = random.Random(seed)
     windows = rng.randrange(4, 400)
-    strays = max(1, 3 * windows // 100)
+    strays = max(2, 3 * windows // 100)
     for long_pauses in (strays, strays + 1):
         shares = [rng.uniform(1.01, 100) for _ in range(long_pauses)]
         shares += [rng.uniform(0, 1) for _ in range(windows - long_pauses)]
@@ -85,6 +95,30 @@ def test_whoever_times_has_the_gpu_alone(tmp_path):
     for each in gates:
         each.join(60)
     assert sorted(map("".join, company)) == sorted("abcd" * 20)
+
+
+def test_all_who_wait_to_time_go_before_any_who_waits_to_come_in(tmp_path):
+    order = []
+
+    def gate(need):
+        with Turns("gpu", [0], tmp_path).holding(need):
+            order.append(need)
+
+    def waiting():
+        inodes = [f":{path.stat().st_ino} " for path in tmp_path.iterdir()]
+        lines = Path("/proc/locks").read_text().splitlines()
+        return sum("->" in line and any(inode in line for inode in inodes) for line in lines)
+
+    needs = [Need.ALONE, Need.SHARE, Need.ALONE, Need.SHARE, Need.ALONE]
+    gates = [threading.Thread(target=gate, args=(need,), daemon=True) for need in needs]
+    with Turns("gpu", [0], tmp_path).holding(Need.SHARE):
+        for started, each in enumerate(gates, 1):
+            each.start()
+            while waiting() < started and not order:
+                time.sleep(0.001)
+    for each in gates:
+        each.join(60)
+    assert order == 3 * [Need.ALONE] + 2 * [Need.SHARE]
 
 
 def test_gates_on_two_gpus_time_at_once_on_cores_of_their_own(tmp_path):

@@ -2,22 +2,41 @@
 
 import contextlib
 import importlib
+import os
 
-# Each is only a saving of time, so one that this version lacks is left out.
-_TRITON_STEPS = (("triton.runtime.cache", "triton_key"), ("triton.compiler.compiler", "triton_key"))
-_INDUCTOR_STEPS = (("torch._inductor.codecache", "torch_key"),)
+# A module, and a function of it that remembers its result.
+_Step = tuple[str, str | None]
+
+_TRITON: list[_Step] = [
+    ("triton.runtime.cache", "triton_key"),
+    ("triton.compiler.compiler", "triton_key"),
+]
+_INDUCTOR: list[_Step] = [
+    ("torch._dynamo", None),
+    ("torch._inductor.codecache", "torch_key"),
+    ("torch._inductor.compile_fx", None),
+    ("torch._inductor.runtime.triton_heuristics", None),
+    ("torch._inductor.codegen.triton", None),
+    ("torch.export._trace", None),
+]
+# With it, asking whether there is a GPU does not start CUDA.
+_ASKS_NVML = "PYTORCH_NVML_BASED_CUDA_CHECK"
 
 
-def _take(steps: tuple[tuple[str, str], ...]) -> None:
-    for module, function in steps:
+def _take(steps: list[_Step]) -> None:
+    for name, function in steps:
+        # Each only saves time, so one that this version lacks is left out.
         with contextlib.suppress(ImportError, AttributeError):
-            getattr(importlib.import_module(module), function)()
+            module = importlib.import_module(name)
+            if function:
+                getattr(module, function)()
 
 
 def preload_triton() -> None:
-    _take(_TRITON_STEPS)
+    _take(_TRITON)
 
 
 def preload_inductor() -> None:
-    importlib.import_module("torch._dynamo")
-    _take(_TRITON_STEPS + _INDUCTOR_STEPS)
+    os.environ[_ASKS_NVML] = "1"
+    _take(_TRITON + _INDUCTOR)
+    del os.environ[_ASKS_NVML]

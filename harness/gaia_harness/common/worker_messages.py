@@ -89,6 +89,7 @@ class Reading:
     # The longest that the spinning kernel ahead of it was kept off the GPU.
     pause_seconds: float
     megahertz: float
+    host_seconds: float = 0  # that it took to queue the window
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 
 from ..common.job import Job
 from ..common.result import Timing, WorkerWindows
-from ..common.vocabulary import Role, Stage, Status, Window
+from ..common.vocabulary import Need, Role, Stage, Status, Window
 from ..common.worker_messages import CollectActivity, Done, PinToCores, PrepareTiming, Reading
 from .baseline import needs_tf32
 from .call_checker import CallChecker
@@ -20,10 +20,10 @@ _WARM_UPS = 3
 _BACKLOG_WINDOWS = 5
 _WINDOWS_AFTER_FAILURE = 3
 _MOST_PAIRS = 200
-# Six are the fewest that give a 95% interval.
-_BURSTS, _BURSTS_FOR_HEADLINE = 6, 20
-# Odd, so that either order is watched.
-_WATCHED_EVERY = 5
+# Only the headline has an interval.
+_BURSTS, _BURSTS_FOR_HEADLINE = 4, 20
+# Of so many pairs, one has spins that are long enough to see any busy neighbour.
+_WATCHED_EVERY = {Window.FENCED: 7, Window.DRAINED: 3}
 _TRIES = 3
 _SECONDS_BETWEEN_TRIES = 0.3
 
@@ -46,9 +46,8 @@ class GateTwo:
         self._shape = BurstShape(0, 1)
         self._was_right = self.uses_tf32 = False
 
-    @contextlib.contextmanager
-    def timed(self) -> Iterator[None]:
-        """Makes the windows that give the times, and keeps the GPU alone until the block ends."""
+    def time(self) -> None:
+        """Makes the windows that give the times."""
         self._was_right = not self._result.rejected
         self._progress("warming up")
         self.uses_tf32 = self._was_right and (
@@ -56,13 +55,7 @@ class GateTwo:
             or needs_tf32(self._runner, self._calls.count_float32_multiplications)
         )
         self._warm_up(_WARM_UPS if self._was_right else 1)
-        self._progress("waiting to have the GPU alone")
-        with self._turns.timing() as core:
-            self._progress("timing")
-            self._pin([core])
-            self._time()
-            yield
-            self._pin(sorted(os.sched_getaffinity(0)))
+        self._time()
 
     def collect_activity(self) -> None:
         """For good, so no workload is timed after this."""
@@ -76,8 +69,9 @@ class GateTwo:
         was_right = not self._result.rejected
         if after_others:
             self._warm_up(1)
-        for _ in range(_BACKLOG_WINDOWS):
-            self._calls.behind_backlog(self._workers, Window.BACKLOG)
+        with self._alone():
+            for _ in range(_BACKLOG_WINDOWS):
+                self._calls.behind_backlog(self._workers, Window.BACKLOG)
         if self._was_right and (was_right or self._calls.was_wrong):
             self._report_values()
 
@@ -103,6 +97,16 @@ class GateTwo:
         for _ in range(calls):
             self._calls.warm_up(self._workers)
 
+    @contextlib.contextmanager
+    def _alone(self) -> Iterator[None]:
+        """Round one series. Whatever lies between two of them keeps nobody else waiting."""
+        self._progress("waiting to have the GPU alone")
+        with self._turns.timing() as core:
+            self._progress("timing")
+            self._pin([core])
+            yield
+            self._pin(sorted(os.sched_getaffinity(0)))
+
     def _pin(self, cores: list[int]) -> None:
         for worker in self._workers:
             worker.ask(Stage.TIMING, PinToCores(cores))
@@ -116,16 +120,18 @@ class GateTwo:
         def drained(workers: list[RemoteWorker], watches: bool = False) -> dict[Role, Reading]:
             return calls.back_to_back(workers, self._shape, watches)
 
-        self._undisturbed_series(Window.FENCED, fenced, are_enough)
+        if not result.rejected:
+            self._undisturbed_series(Window.FENCED, fenced, are_enough)
         if not result.rejected and not result.causes:
             self._shape = calls.burst_shape()
             if self._shape.lead_in:
                 drained(self._workers)  # The allocators grow, to hold a burst's outputs.
             bursts = _BURSTS_FOR_HEADLINE if self._job.options.metric == "latency" else _BURSTS
             self._undisturbed_series(Window.DRAINED, drained, lambda made, _: len(made) >= bursts)
-        while result.rejected and self._made(Window.FENCED) < _WINDOWS_AFTER_FAILURE:
-            fenced(self._workers)
         if result.rejected:
+            with self._alone():
+                while self._made(Window.FENCED) < _WINDOWS_AFTER_FAILURE:
+                    fenced(self._workers)
             self._kept = {window: self._made(window) for window in self._kept}
 
     def _made(self, window: Window, role: Role = Role.CANDIDATE) -> int:
@@ -135,17 +141,21 @@ class GateTwo:
         """Another program's start or exit passes, so a disturbed series is made again."""
         for tries_left in reversed(range(_TRIES)):
             before = self._made(window)
-            disturbance = self._series(make_pair, is_over)
+            with self._alone():
+                disturbance = self._series(make_pair, is_over, _WATCHED_EVERY[window])
             self._kept[window] = self._made(window) - before
             if disturbance is None:
                 return
             if tries_left:
-                time.sleep(_SECONDS_BETWEEN_TRIES)
+                with self._turns.holding(Need.NOTHING):
+                    time.sleep(_SECONDS_BETWEEN_TRIES)
             else:
                 self._result.cause(disturbance.cause, disturbance.message, retryable=True)
                 self._result.check(2, "GPU", Status.WARN, disturbance.message)
 
-    def _series(self, make_pair: MakePair, is_over: IsOver) -> Disturbance | None:
+    def _series(
+        self, make_pair: MakePair, is_over: IsOver, watched_every: int
+    ) -> Disturbance | None:
         ours: list[Reading] = []
         theirs: list[Reading] = []
         start = time.monotonic()
@@ -154,7 +164,7 @@ class GateTwo:
                 return None
             # ABBA, so that neither always follows the other, and a drift touches both alike.
             pair = make_pair(
-                self._workers[:: -1 if len(ours) % 2 else 1], len(ours) % _WATCHED_EVERY == 0
+                self._workers[:: -1 if len(ours) % 2 else 1], len(ours) % watched_every == 0
             )
             ours.append(pair[Role.CANDIDATE])
             theirs.append(pair[Role.BASELINE])

@@ -1,6 +1,5 @@
 """One job, from the candidate's turn at the GPU to its result."""
 
-import contextlib
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -117,7 +116,6 @@ class JobRun:
             candidate.await_import()
         except WorkerFailure as failure:
             return failure
-        self._turns.give_way()
         candidate.grant_turn()
         candidate.request(replace(construction, poison=FIRST_POISON))
         return None
@@ -134,7 +132,6 @@ class JobRun:
         self._references.device.release_cache()
         baseline.grant_turn()
         baseline.reply(Stage.BUILD, Loaded, slow=True)
-        self._turns.give_way()
         baseline.ask(Stage.CONSTRUCT, construction)
 
     def _emit_graph(self, calibrated: CalibratedReference) -> None:
@@ -202,12 +199,11 @@ class JobRun:
         for run in runs:
             timed.append(run)
             self._references.device.release_cache()
-            with contextlib.ExitStack() as alone:
-                with run.active():
-                    alone.enter_context(run.gate_two.timed())
-                if run is runs[-1] or result.rejected or result.causes:
-                    self._watch_order(timed)
-                    break
+            with run.active():
+                run.gate_two.time()
+            if result.rejected or result.causes:
+                break
+        self._watch_order(timed)
         result.timing = [run.gate_two.timing(run.number) for run in timed]
         if not result.rejected:
             describe_baseline(timed[0].runner, result, any(r.gate_two.uses_tf32 for r in timed))

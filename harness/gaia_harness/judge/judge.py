@@ -47,7 +47,7 @@ _LEAST_SHARE = 1 << 30
 Reply = Judged | Studied | RetryWithoutEdge
 
 
-def _open(device: Device, turns: Turns) -> Result | JobError | None:
+def _open(device: Device) -> Result | JobError | None:
     """Returns the result that every job gets, if the device cannot be used."""
     result = Result()
     if device.is_gpu and not torch.cuda.is_available():
@@ -57,8 +57,7 @@ def _open(device: Device, turns: Turns) -> Result | JobError | None:
         )
         return result
     try:
-        with turns.holding(Need.SHARE):
-            device.open()
+        device.open()
     except UsageError as error:
         return JobError(str(error))
     except RuntimeError as error:
@@ -173,10 +172,13 @@ class Judge:
     def _dismiss(self, workers: dict[Role, RemoteWorker]) -> dict[Role, Ending]:
         for worker in workers.values():
             worker.dismiss()
-        for worker in workers.values():
-            worker.await_exit()
-        self._server.send(EndWorkers())
-        return self._server.receive(WorkersEnded).endings
+        # One that does not answer may still have kernels running.
+        is_at_rest = all(worker.is_responsive or not worker.has_turn for worker in workers.values())
+        with self._turns.holding(Need.NOTHING if is_at_rest else Need.SHARE):
+            for worker in workers.values():
+                worker.await_exit()
+            self._server.send(EndWorkers())
+            return self._server.receive(WorkersEnded).endings
 
     def _tidy(self, keep: bool) -> None:
         self._references.close(keep)
@@ -218,7 +220,7 @@ def run_judge(server: Channel, device_kind: str, timing_cores: list[int]) -> Non
     device = Device(device_kind)
     gpu = device.uuid()
     turns = Turns(gpu, timing_cores)
-    refusal = _open(device, turns)
+    refusal = _open(device)
     judge = Judge(server, device, turns)
     with contextlib.suppress(EOFError):
         while True:

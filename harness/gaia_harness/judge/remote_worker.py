@@ -67,7 +67,7 @@ class RemoteWorker:
         self.has_turn = self.has_run_out_of_memory = False
         self._channel = channel
         self._job, self._options = job, job.options
-        self._responsive = False
+        self.is_responsive = False
         self._unanswered = 0
         channel.socket.settimeout(job.options.build_timeout)
 
@@ -78,7 +78,7 @@ class RemoteWorker:
 
     def grant_turn(self) -> None:
         """Lets the worker at the GPU. Its next reply says how its import went."""
-        self._responsive = self.has_turn = True
+        self.is_responsive = self.has_turn = True
         self._send(Turn())
         self._unanswered += 1
 
@@ -110,12 +110,12 @@ class RemoteWorker:
 
     def dismiss(self) -> None:
         """Asks for an orderly exit, in which the shim completes its log."""
-        self._responsive = self._responsive and not self._unanswered
-        if self._responsive:
+        self.is_responsive = self.is_responsive and not self._unanswered
+        if self.is_responsive:
             self._send(Exit())
 
     def await_exit(self) -> None:
-        if self._responsive:
+        if self.is_responsive:
             self._ends_within(_EXIT_SECONDS)
         self._channel.close()
 
@@ -181,5 +181,5 @@ class RemoteWorker:
         return seconds
 
     def _lost(self, stage: Stage, kind: FailureKind, seconds: float = 0) -> WorkerFailure:
-        self._responsive = False
+        self.is_responsive = False
         return WorkerFailure(self.role, stage, kind, seconds=seconds)

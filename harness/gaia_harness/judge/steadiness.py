@@ -10,10 +10,13 @@ from ..common.worker_messages import Reading
 # A series ends at the first row that is met: the speed-up's standard error is at most this, after
 # at least so many pairs and so many seconds.
 _ENOUGH = ((0.005, 20, 0), (0.005, 10, 2), (0.005, 6, 6), (math.inf, 60, 2), (math.inf, 6, 20))
+# Two processes differ by more than this anyway.
+_NEGLIGIBLE_SECONDS = 0.15e-6
 # Alone, a spinning kernel pauses for a microsecond at most. Another context's turn takes hundreds.
 LONGEST_OWN_PAUSE = 40e-6
-# A display server draws now and then, which a median does not feel.
-_STRAY_SHARE = 0.03
+# A display server draws now and then, and a context that ends causes one pause. A median does
+# not feel those.
+_STRAY_SHARE, _STRAYS = 0.03, 2
 MOST_CLOCK_RATIO = 1.1
 
 
@@ -30,13 +33,14 @@ def are_enough(baseline: list[Reading], spent: float) -> bool:
         return False
     low, middle, high = statistics.quantiles((reading.seconds for reading in baseline), n=4)
     # The error of the median of a ratio is 1.3 interquartile ranges, over the root of n.
-    error = 1.3 * (high - low) / middle / math.sqrt(pairs) if middle else math.inf
+    seconds_off = 1.3 * (high - low) / math.sqrt(pairs)
+    error = seconds_off / middle if seconds_off > _NEGLIGIBLE_SECONDS else 0
     return any(error <= most and pairs >= n and spent >= seconds for most, n, seconds in _ENOUGH)
 
 
 def find_neighbour(readings: list[Reading]) -> Disturbance | None:
     pauses = [each.pause_seconds for each in readings if each.pause_seconds > LONGEST_OWN_PAUSE]
-    if len(pauses) <= max(1, _STRAY_SHARE * len(readings)):
+    if len(pauses) <= max(_STRAYS, _STRAY_SHARE * len(readings)):
         return None
     return Disturbance(
         CauseId.GPU_SHARED,

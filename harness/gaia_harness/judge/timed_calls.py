@@ -1,7 +1,7 @@
 """Makes windows in lockstep with the judge. Each call in them gets new values, and is checked."""
 
 import itertools
-from collections import Counter
+from collections import Counter, deque
 from dataclasses import dataclass
 
 from ..common.vocabulary import Role, Stage, Window
@@ -12,10 +12,11 @@ from .case_runner import CompletedCall
 from .remote_worker import FailureKind, RemoteWorker, WorkerFailure
 
 TIMED_SEEDS = 1000  # beyond --seed
-_SHORTEST_BACKLOG, _LONGEST_BACKLOG = 0.0008, 0.5
+_SHORTEST_BACKLOG, _LONGEST_BACKLOG = 0.0005, 0.5
 # It outlasts a context's turn at a shared GPU, so that a busy neighbour is sure to show in it.
-WATCHING_SPIN = 0.004
+_WATCHING_SPIN = 0.004
 _WATCHED_SHARE = 0.1
+_RECENT_WINDOWS = 4
 _SHORT_CALL_SECONDS = 0.001
 _WARM_UP = "This was a warm-up call, after {} right ones."
 _TIMED = "This was a timed call, after {} right ones. Its output was copied as the timer stopped."
@@ -36,6 +37,7 @@ class TimedCalls:
         self._checker, self._runner = checker, checker.runner
         self._seeds = itertools.count(checker.calibrated.options.seed + TIMED_SEEDS)
         self._host_seconds: dict[Role, float] = {}
+        self._queueing_seconds: deque[float] = deque(maxlen=_RECENT_WINDOWS)
         self._window_seconds = 0.0  # the baseline's latest
         self.windows: Counter[tuple[Role, Window]] = Counter()
         self.checked = 0
@@ -66,12 +68,7 @@ class TimedCalls:
     ) -> dict[Role, Reading]:
         """One window each, on the same values."""
         runner, name, readings = self._runner, self._next_name(), {}
-        # The same for both, since a long wait leaves the GPU cooler.
-        wanted = max(3 * max(self._host_seconds.values()), _WATCHED_SHARE * self._window_seconds)
-        seconds = min(
-            max(wanted, WATCHING_SPIN if watches else _SHORTEST_BACKLOG), _LONGEST_BACKLOG
-        )
-        conditions = CallConditions(window=window, backlog_seconds=seconds)
+        conditions = CallConditions(window=window, backlog_seconds=self._backlog(watches))
         expectation = None
         for worker in workers:
             # A long run of the reference warms the GPU, so each side's window must follow one.
@@ -81,11 +78,24 @@ class TimedCalls:
             if call.reply.reading is None:
                 raise WorkerFailure(worker.role, Stage.TIMING, FailureKind.GARBLED)
             readings[worker.role] = call.reply.reading
+            self._queueing_seconds.append(call.reply.reading.host_seconds)
             self.windows[worker.role, window] += 1
             self.checked += self._check(worker, expectation, call, _TIMED)
         if Role.BASELINE in readings:
             self._window_seconds = readings[Role.BASELINE].seconds
         return readings
+
+    def _backlog(self, watches: bool) -> float:
+        """The same for both sides, since a long wait leaves the GPU cooler."""
+        wanted = 3 * max(self._host_seconds.values())
+        if len(self._queueing_seconds) == _RECENT_WINDOWS:
+            # Never more: a call that waits for the device takes as long as its backlog.
+            wanted = min(wanted, 1.5 * max(self._queueing_seconds))
+        wanted = max(wanted, _WATCHED_SHARE * self._window_seconds, self._least_spin(watches))
+        return min(wanted, _LONGEST_BACKLOG)
+
+    def _least_spin(self, watches: bool) -> float:
+        return _WATCHING_SPIN if watches or not self._is_short else _SHORTEST_BACKLOG
 
     def burst_shape(self) -> BurstShape:
         calibrated, runner = self._checker.calibrated, self._runner
@@ -105,7 +115,7 @@ class TimedCalls:
         """One burst each, on the same values."""
         names = [self._next_name() for _ in range(shape.lead_in + shape.timed)]
         expectations = [self._runner.expect(name) for name in names]
-        spin = WATCHING_SPIN if watches else _SHORTEST_BACKLOG
+        spin = self._least_spin(watches)
         return {worker.role: self._burst(worker, expectations, shape, spin) for worker in workers}
 
     def _burst(

@@ -13,6 +13,7 @@ from ..common import processes
 from ..common.channel import Channel
 from ..common.errors import UsageError
 from .capacity import capacity_here
+from .kept_files import keep_bytecode
 from .tool_messages import Machine, Setup
 
 _HARNESS = Path(__file__).parents[1]
@@ -25,6 +26,7 @@ _GPU_ATTRIBUTES = (16, 20)
 def prepare(tool: Channel) -> Setup:
     """Its `gpus` are as CUDA_VISIBLE_DEVICES takes them. Raises UsageError."""
     setup = tool.receive(Setup)
+    keep_bytecode(setup.work, "torch")
     # Poisoning free blocks relies on the allocator's default backend.
     for name in ("PYTORCH_CUDA_ALLOC_CONF", "PYTORCH_ALLOC_CONF"):
         os.environ.pop(name, None)

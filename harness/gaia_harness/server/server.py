@@ -11,7 +11,6 @@ import itertools
 import re
 import select
 import signal
-import sys
 from pathlib import Path
 
 from ..common import processes
@@ -283,7 +282,6 @@ def _lost_judge(job: Job, code: int) -> Result | JobError:
 
 def serve(tool: Channel, setup: Setup, run_worker: WorkerMain) -> None:
     """Returns once the tool has closed its end, and every job is done."""
-    sys.dont_write_bytecode = True
     # Seeding imports NumPy's generators: once here, rather than in every fork.
     seed_everything(0)
     if setup.is_batch and setup.device == "cuda":

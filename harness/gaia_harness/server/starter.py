@@ -11,9 +11,9 @@ from ..common.preloading import preload_inductor
 from ..common.vocabulary import Role
 from ..judge.judge import run_judge
 from .children import Child, WorkerChild
-from .compiled_baselines import compiled_folder
 from .confinement import Confinement, landlock_abi
 from .host import oom_kills
+from .kept_files import baseline_folder
 from .memory_broker import MemoryBroker
 from .nursery import order_baseline, run_nursery
 from .output_tail import OutputTail, print_to
@@ -79,7 +79,7 @@ class Starter:
         channel.edit_text = clip
         compiled = None
         if role is Role.BASELINE and self._setup.device == "cuda":
-            compiled = compiled_folder(self._setup.work, job.reference_sources.digest)
+            compiled = baseline_folder(self._setup.work, job.reference_sources.digest)
         WorkerHome(job, role).move_in(self.confinement, compiled)
         self._run_worker(channel, job, role, self._setup.device)
 

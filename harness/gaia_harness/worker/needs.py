@@ -65,7 +65,7 @@ class NeedWatch:
         """Those that are loaded by now, as each takes long to import."""
         for name, function in list(self._unhooked):
             if compiler := getattr(sys.modules.get(name), function, None):
-                setattr(sys.modules[name], function, self._compiling()(compiler))
+                setattr(sys.modules[name], function, self.resting()(compiler))
                 self._unhooked.remove((name, function))
         handler = getattr(sys.modules.get("torch._dynamo"), "callback_handler", None)
         if handler and self._begin_dynamo not in handler.start_callbacks:
@@ -74,10 +74,11 @@ class NeedWatch:
 
     def _begin_dynamo(self, *details: Any) -> None:
         if not any(each.callback_trigger.name in _TRIGGERS_ON_DEVICE for each in details):
-            self._dynamo_compiles.enter_context(self._compiling())
+            self._dynamo_compiles.enter_context(self.resting())
 
     @contextlib.contextmanager
-    def _compiling(self) -> Iterator[None]:
+    def resting(self) -> Iterator[None]:
+        """Round code that keeps nobody from timing."""
         before = self._need
         if before is None or before is Need.NOTHING or not self._comes_to_rest():
             yield

@@ -56,7 +56,6 @@ class SharedInputs:
                 shared.copy_(tensor)
         if reshaped:
             self._tensors.clear()
-        self._device.synchronize()
         return reshaped
 
     def _shared(self, call: Call) -> list[Tensor]:

@@ -2,6 +2,7 @@
 
 import ctypes
 import os
+import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Protocol
@@ -15,7 +16,7 @@ from .sentry import Sentry
 # The shim's kinds of window (GateMark in trace/actions.h).
 _DRAINED, _BACKLOG, _FENCED, _LEAD_IN = 0, 1, 3, 4
 _TIMING_STREAM = None  # the legacy default stream, which is PyTorch's
-_fill = torch._C.TensorBase.fill_
+_fill, _clock = torch._C.TensorBase.fill_, time.monotonic
 
 ModelCall = Callable[[], Any]
 
@@ -86,12 +87,14 @@ class ShimStopwatch:
         self, call: ModelCall, capture: Callable[[Any], None], seconds: float, fenced: bool
     ) -> Reading:
         self._flush()
+        start = _clock()
         self._sentry.before_window(seconds)
         begun = self._begin(_TIMING_STREAM, _FENCED if fenced else _BACKLOG)
         output = call()
         ended = self._end()
+        host_seconds = _clock() - start
         capture(output)
-        return self._finish(begun, ended)
+        return self._finish([begun, ended], host_seconds)
 
     def back_to_back(
         self,
@@ -111,17 +114,17 @@ class ShimStopwatch:
                 outputs.append(call())
             statuses.append(self._end())
         capture(outputs)
-        return self._finish(*statuses)
+        return self._finish(statuses)
 
     def _flush(self) -> None:
         if self._lines_can_persist:
             call_driver("cuCtxResetPersistingL2Cache")
         _fill(self._flush_buffer, 0)
 
-    def _finish(self, *statuses: int) -> Reading:
+    def _finish(self, statuses: list[int], host_seconds: float = 0) -> Reading:
         self._sentry.after_window()
         self._synchronize()
         milliseconds = ctypes.c_float()
         _require_success(*statuses, self._read(ctypes.byref(milliseconds)))
         seen = self._sentry.sighting()
-        return Reading(milliseconds.value / 1000, seen.pause_seconds, seen.megahertz)
+        return Reading(milliseconds.value / 1000, seen.pause_seconds, seen.megahertz, host_seconds)

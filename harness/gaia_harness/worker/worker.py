@@ -224,7 +224,8 @@ class Worker:
             self._held.import_file()
         self._wait_for_turn()
         torch.cuda._lazy_init = initialise
-        self._device.open()
+        with self._needs.watching(), self._needs.resting():
+            self._device.open()
         self._stream = torch.cuda.default_stream() if self._device.is_gpu else None
         held = self._held
         definition = (
@@ -284,9 +285,11 @@ class Worker:
             )
         else:
             host_seconds = self._call_untimed(call)
+        reshaped = self._hand_back(call)
+        self._device.synchronize()
         called = Called(
             call.outputs,
-            self._hand_back(call),
+            reshaped,
             host_seconds,
             reading,
             call.inspection,
@@ -310,13 +313,14 @@ class Worker:
         def capture(results: list[Any]) -> None:
             reused.extend(find_reused(results))
             for position in reversed(range(len(results))):
-                if not reused[position]:
+                if not reused[position] and self._held.is_candidate:
                     self._capture(calls[position], results[position])
 
         reading = self._required_stopwatch().back_to_back(
             invokes, request.lead_in, capture, request.watch_seconds
         )
         called = [Called(call.outputs, self._hand_back(call)) for call in calls]
+        self._device.synchronize()
         calls.clear()
         invokes.clear()
         self._lend_memory(request.calls[0])

@@ -3,6 +3,7 @@
 import itertools
 import json
 import sys
+import textwrap
 import uuid
 from dataclasses import dataclass
 from pathlib import Path
@@ -67,8 +68,11 @@ def test_candidates_are_checked_at_once_and_timed_one_by_one(gpu, tmp_path):
     reports = [gpu.gate.result(number) for number in numbers]
     assert all(map(is_right, reports))
     assert {report["gpu"] for report in reports} == {f"GPU-{gpu.uuid}"}
-    jobs = [json.loads(line)["job"] for line in log.read_text().splitlines()]
-    assert len(list(itertools.groupby(jobs))) == len(set(jobs)) >= 2
+    windows = [json.loads(line) for line in log.read_text().splitlines()]
+    # The burst that warms up has company, and any core.
+    counted = [w for w in windows if w["kind"] != "drained"]
+    series = [each for each, _ in itertools.groupby((w["job"], w["kind"]) for w in counted)]
+    assert len(series) == len(set(series)) >= 4
 
 
 @pytest.mark.parametrize("place", ["init", "forward"])
@@ -84,6 +88,39 @@ def test_a_build_in_a_candidates_turn_keeps_nobody_from_timing(gpu, tmp_path, pl
     finally:
         released.touch()
     assert is_right(gpu.gate.result(slow))
+
+
+TRITON = """import sys, types
+compiler = sys.modules["triton.compiler"] = types.SimpleNamespace(compile=wait)
+"""
+
+
+@pytest.mark.parametrize(
+    ("top", "forward"),
+    [
+        (TRITON, "compiler.compile()\nreturn x + x"),
+        ("double = torch.compile(lambda x: x + x, backend=wait)", "return double(x)"),
+    ],
+    ids=["Triton", "Dynamo"],
+)
+def test_a_compiler_within_the_process_keeps_nobody_from_timing(gpu, tmp_path, top, forward):
+    began, released = tmp_path / "began", tmp_path / "released"
+    body = textwrap.indent(f"{notes(began)}\n{waits_for(released)}\nreturn graph", "    ")
+    slow = gpu.send(
+        SMALL, candidate(forward, top=f"def wait(graph=None, inputs=()):\n{body}\n{top}")
+    )
+    try:
+        wait_until(began.exists)
+        assert is_right(gpu.gate.result(gpu.send(SMALL, candidate("return 2 * x"))))
+    finally:
+        released.touch()
+    assert is_right(gpu.gate.result(slow))
+
+
+def test_a_candidate_cannot_put_off_its_time_limit_by_compiling_for_ever(gpu):
+    source = candidate("while True: compiler.compile()", top=f"wait = int\n{TRITON}")
+    report = gpu.gate.result(gpu.send(SMALL, source, timeout=0.5, build_timeout=1))
+    assert report["failure"] == "hang" or report.causes == {"build-timeout"}
 
 
 @pytest.mark.parametrize(
