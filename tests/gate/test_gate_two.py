@@ -128,6 +128,9 @@ def test_a_persistent_output_is_checked_in_a_bursts_last_call(time_on_cpu: Time)
 def test_short_calls_make_long_bursts(time_on_cpu: Time) -> None:
     _, windows = time_on_cpu(baseline="0.0001, 0, 1000")
     assert roles(windows, "drained").count("candidate") == 5 * 12
+    slow = "__import__('time').sleep(0.011) or x * 2"
+    _, windows = time_on_cpu(baseline="0.0001, 0, 1000", expected=slow)
+    assert roles(windows, "drained").count("candidate") == 5 * 2, "unless each takes long to make"
 
 
 def test_short_calls_get_short_spins_but_for_those_that_watch(time_on_cpu: Time, honest) -> None:

@@ -1,6 +1,8 @@
 """Makes windows in lockstep with the judge. Each call in them gets new values, and is checked."""
 
 import itertools
+import math
+import time
 from collections import Counter, deque
 from dataclasses import dataclass
 
@@ -18,6 +20,8 @@ _WATCHING_SPIN = 0.004
 _WATCHED_SHARE = 0.1
 _RECENT_WINDOWS = 4
 _SHORT_CALL_SECONDS = 0.001
+# Each call of a burst needs inputs of its own, which are drawn while the GPU is held.
+_SLOW_DRAW_SECONDS = 0.01
 _WARM_UP = "This was a warm-up call, after {} right ones."
 _TIMED = "This was a timed call, after {} right ones. Its output was copied as the timer stopped."
 _IN_BURST = "This was a timed call, after {} right ones, and one of several back to back."
@@ -38,6 +42,7 @@ class TimedCalls:
         self._seeds = itertools.count(checker.calibrated.options.seed + TIMED_SEEDS)
         self._host_seconds: dict[Role, float] = {}
         self._queueing_seconds: deque[float] = deque(maxlen=_RECENT_WINDOWS)
+        self._draw_seconds = math.inf  # the least
         self._window_seconds = 0.0  # the baseline's latest
         self.windows: Counter[tuple[Role, Window]] = Counter()
         self.checked = 0
@@ -73,7 +78,9 @@ class TimedCalls:
         for worker in workers:
             # A long run of the reference warms the GPU, so each side's window must follow one.
             if expectation is None or not self._is_short:
+                start = time.monotonic()
                 expectation = runner.expect(name)
+                self._draw_seconds = min(self._draw_seconds, time.monotonic() - start)
             call = runner.call(worker, expectation.case, runner.deliver(expectation), conditions)
             if call.reply.reading is None:
                 raise WorkerFailure(worker.role, Stage.TIMING, FailureKind.GARBLED)
@@ -101,10 +108,9 @@ class TimedCalls:
         calibrated, runner = self._checker.calibrated, self._runner
         if calibrated.reference.is_stateful or calibrated.variation or runner.memory_is_short:
             return BurstShape(0, 1)
+        is_quick = self._is_short and self._draw_seconds < _SLOW_DRAW_SECONDS
         room_a_call = calibrated.bytes_a_held_call
-        for shape in (LONGEST_BURST, BurstShape(2, 4), BurstShape(1, 1))[
-            0 if self._is_short else 2 :
-        ]:
+        for shape in (LONGEST_BURST, BurstShape(2, 4), BurstShape(1, 1))[0 if is_quick else 2 :]:
             if runner.device.has_room_for(2 * room_a_call * (shape.lead_in + shape.timed)):
                 return shape
         return BurstShape(0, 1)

@@ -39,9 +39,14 @@ def baseline_folder(work: Path, digest: str) -> Path:
     return folder
 
 
-def keep_bytecode(work: Path, package: str) -> None:
-    """uv installs none, nor do many images, and PyTorch then takes three times as long to load."""
+def keep_bytecode(work: Path, package: str, part: str) -> None:
+    """uv installs none, nor do many images, and PyTorch then takes three times as long to load.
+
+    `part` is a file of the package that not every use of it has left bytecode for.
+    """
     spec = importlib.util.find_spec(package)
-    sys.dont_write_bytecode = not (spec and spec.cached) or os.path.exists(spec.cached)
-    if not sys.dont_write_bytecode:
+    source = Path(spec.origin).parent / part if spec and spec.origin else None
+    has_none = source is not None and not os.path.exists(importlib.util.cache_from_source(source))
+    sys.dont_write_bytecode = not has_none
+    if has_none:
         sys.pycache_prefix = str(_kept_folder(work) / "bytecode")

@@ -26,7 +26,7 @@ _GPU_ATTRIBUTES = (16, 20)
 def prepare(tool: Channel) -> Setup:
     """Its `gpus` are as CUDA_VISIBLE_DEVICES takes them. Raises UsageError."""
     setup = tool.receive(Setup)
-    keep_bytecode(setup.work, "torch")
+    keep_bytecode(setup.work, "torch", "_inductor/compile_fx.py")
     # Poisoning free blocks relies on the allocator's default backend.
     for name in ("PYTORCH_CUDA_ALLOC_CONF", "PYTORCH_ALLOC_CONF"):
         os.environ.pop(name, None)

@@ -71,7 +71,7 @@ def test_bytecode_is_kept_only_for_a_package_that_has_none(work, has_bytecode):
     before = set(site.rglob("*"))
     script = (
         "import pathlib, sys; from gaia_harness.server.kept_files import keep_bytecode\n"
-        "keep_bytecode(pathlib.Path(sys.argv[1]), 'large'); import large"
+        "keep_bytecode(pathlib.Path(sys.argv[1]), 'large', 'large.py'); import large"
     )
     path = os.pathsep.join([str(site), *sys.path])
     subprocess.run([sys.executable, "-Bc", script, work], env={"PYTHONPATH": path}, check=True)
