@@ -168,10 +168,10 @@ bool PythonStack::capture(Recorder& recorder) {
         peek<std::uintptr_t>(frame, layout.frame_code) & ~std::uintptr_t{1});
     if (object == nullptr || peek<const void*>(object, layout.object_type) != python->code_type)
       continue;
-    const Code& code = code_of(object, recorder);
+    const Recent code = recent_code(object, layout, recorder);
     const int offset = byte_offset(frame, object, layout);
-    positions_.push_back({object, &code, offset});
-    hash_ = mix_hash(hash_, code.serial << 32 | static_cast<std::uint32_t>(offset));
+    positions_.push_back({object, code.code, offset});
+    hash_ = mix_hash(hash_, std::uint64_t{code.serial} << 32 | static_cast<std::uint32_t>(offset));
   }
   return !positions_.empty();
 }
@@ -191,11 +191,22 @@ void PythonStack::append_to(std::vector<trace::Frame>& frames) const {
   }
 }
 
-const PythonStack::Code& PythonStack::code_of(const void* object, Recorder& recorder) {
-  const PythonLayout& layout = *interpreter.load(std::memory_order_relaxed)->layout;
+PythonStack::Recent PythonStack::recent_code(const void* object, const PythonLayout& layout,
+                                             Recorder& recorder) {
   const std::uint32_t version = layout.code_version == PythonLayout::kAbsent
                                     ? 0
                                     : peek<std::uint32_t>(object, layout.code_version);
+  Recent& recent = recent_[version % recent_.size()];
+  if (version == 0 || version != recent.version) {
+    const Code& code = code_of(object, version, recorder);
+    recent = {version, code.serial, &code};
+  }
+  return recent;
+}
+
+const PythonStack::Code& PythonStack::code_of(const void* object, std::uint32_t version,
+                                              Recorder& recorder) {
+  const PythonLayout& layout = *interpreter.load(std::memory_order_relaxed)->layout;
   Code& code = codes_[object];
   if (version != 0 && version == code.version) return code;
 

@@ -3,6 +3,7 @@
 // reference count is touched and no object is made.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <string>
@@ -14,6 +15,7 @@
 namespace gaia::shim {
 
 class Recorder;
+struct PythonLayout;
 
 // Looks for an interpreter in the process. Called once, when the driver starts.
 void attach_to_python(Recorder& recorder);
@@ -37,7 +39,7 @@ class PythonStack {
  private:
   // Copies, because a freed code object's address is soon reused for another.
   struct Code {
-    std::uint64_t serial = 0;
+    std::uint32_t serial = 0;
     std::uint32_t version = 0;
     std::int32_t first_line = 0;
     std::string raw_file;
@@ -52,10 +54,19 @@ class PythonStack {
     int byte_offset;
   };
 
-  const Code& code_of(const void* object, Recorder& recorder);
+  struct Recent {
+    std::uint32_t version = 0;
+    std::uint32_t serial = 0;
+    const Code* code = nullptr;
+  };
 
+  Recent recent_code(const void* object, const PythonLayout& layout, Recorder& recorder);
+  const Code& code_of(const void* object, std::uint32_t version, Recorder& recorder);
+
+  // By version. Between two launches a framework evicts the map, and each frame would miss thrice.
+  std::array<Recent, 256> recent_{};
   std::unordered_map<const void*, Code> codes_;
-  std::uint64_t serials_ = 0;
+  std::uint32_t serials_ = 0;
   std::vector<Position> positions_;
   std::uint64_t hash_ = 0;
 };
