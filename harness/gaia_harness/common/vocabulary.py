@@ -90,6 +90,7 @@ class Need(Word):
     """How much of the GPU."""
 
     NOTHING = "nothing"
+    CONTEXT = "context"  # to make one, which disturbs no timing
     SHARE = "share"
     ALONE = "alone"
 

@@ -47,7 +47,7 @@ _LEAST_SHARE = 1 << 30
 Reply = Judged | Studied | RetryWithoutEdge
 
 
-def _open(device: Device) -> Result | JobError | None:
+def _open(device: Device, turns: Turns) -> Result | JobError | None:
     """Returns the result that every job gets, if the device cannot be used."""
     result = Result()
     if device.is_gpu and not torch.cuda.is_available():
@@ -57,7 +57,8 @@ def _open(device: Device) -> Result | JobError | None:
         )
         return result
     try:
-        device.open()
+        with turns.holding(Need.CONTEXT):
+            device.open()
     except UsageError as error:
         return JobError(str(error))
     except RuntimeError as error:
@@ -220,7 +221,7 @@ def run_judge(server: Channel, device_kind: str, timing_cores: list[int]) -> Non
     device = Device(device_kind)
     gpu = device.uuid()
     turns = Turns(gpu, timing_cores)
-    refusal = _open(device)
+    refusal = _open(device, turns)
     judge = Judge(server, device, turns)
     with contextlib.suppress(EOFError):
         while True:

@@ -58,9 +58,12 @@ class Turns:
         if need is self._held or self._is_timing:
             return
         self._lock("room", fcntl.LOCK_UN)
-        self._lock("door", fcntl.LOCK_UN)
+        self._lock("context" if self._held is Need.CONTEXT else "door", fcntl.LOCK_UN)
         self._held = need
-        if need is Need.ALONE:
+        if need is Need.CONTEXT:
+            # The driver makes one at a time. Asked for several, it finishes them all at the end.
+            self._lock("context", fcntl.LOCK_EX)
+        elif need is Need.ALONE:
             self._lock("door", fcntl.LOCK_SH)
             self._lock("room", fcntl.LOCK_EX)
         elif need is Need.SHARE:

@@ -77,13 +77,13 @@ class NeedWatch:
             self._dynamo_compiles.enter_context(self.resting())
 
     @contextlib.contextmanager
-    def resting(self) -> Iterator[None]:
+    def resting(self, need: Need = Need.NOTHING) -> Iterator[None]:
         """Round code that keeps nobody from timing."""
         before = self._need
         if before is None or before is Need.NOTHING or not self._comes_to_rest():
             yield
             return
-        self._change_to(Need.NOTHING)
+        self._change_to(need)
         try:
             yield
         finally:

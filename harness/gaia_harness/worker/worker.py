@@ -224,7 +224,7 @@ class Worker:
             self._held.import_file()
         self._wait_for_turn()
         torch.cuda._lazy_init = initialise
-        with self._needs.watching(), self._needs.resting():
+        with self._needs.watching(), self._needs.resting(Need.CONTEXT):
             self._device.open()
         self._stream = torch.cuda.default_stream() if self._device.is_gpu else None
         held = self._held
