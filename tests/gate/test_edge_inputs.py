@@ -7,8 +7,8 @@ import torch
 from gaia_harness.numerics.bounds import Bound, relative_bound, summation_roundoffs
 from gaia_harness.numerics.narrow_floats import decode, editable
 from gaia_harness.reference import edges
-from gaia_harness.reference.domains import Domain, OriginTracker
-from gaia_harness.reference.integer_edges import integer_range
+from gaia_harness.reference.inputs.domains import Domain, OriginTracker
+from gaia_harness.reference.inputs.integer_edges import integer_range
 from support import Gate, candidate, reference
 from torch import Tensor, rand, randint, randn
 

@@ -10,7 +10,7 @@ from gaia_harness.numerics.bounds import Bound, FixedBound, relative_bound, summ
 from gaia_harness.numerics.operators import OperatorSurvey, _accumulates
 from gaia_harness.numerics.rounding import InFloat64, Jitter, Tf32, to_float64
 from gaia_harness.reference import edges
-from gaia_harness.reference.dynamic import Dimension
+from gaia_harness.reference.inputs.dynamic import Dimension
 from gaia_harness.reference.model_state import borrowed
 
 

@@ -11,7 +11,7 @@ from ..common.operator_mode import OperatorMode, name_of, takes_only_shape, tens
 from ..common.tensors import bits, chunks, count_not_finite, fill_bytes, flat, is_plain
 from .cases import BUFFER_POISON, Case
 from .code import ReferenceFailure
-from .domains import Origin
+from .inputs.domains import Origin
 from .model import Outputs, ReferenceModel
 
 

@@ -10,6 +10,7 @@ from ..problems.problem import Problem
 from ..problems.workloads import Workload
 from .calibration import CalibratedReference
 from .code import ReferenceCode
+from .inputs.drawing import LatestDraw
 from .model import ReferenceModel
 from .process_state import ProcessState, leaves_traces
 
@@ -34,6 +35,7 @@ class ReferenceCache:
         self._open: _CachedReference | None = None
         self._key: _Key = ()
         self._state = ProcessState()
+        self._latest_draw = LatestDraw(device)
         # Whether a reference has left something in this process that could reach the next.
         self.is_tainted = False
 
@@ -64,12 +66,15 @@ class ReferenceCache:
             if calibrated.reference is reference:
                 calibrated.restore_weights()
         if key not in cached.calibrations:
-            cached.calibrations[key] = CalibratedReference(reference, workload, is_flat)
+            cached.calibrations[key] = CalibratedReference(
+                reference, workload, is_flat, self._latest_draw
+            )
         cached.calibrations[key].begin()
         return cached.calibrations[key]
 
     def close(self, keep: bool) -> None:
         cached, self._open = self._open, None
+        self._latest_draw.forget()
         if cached:
             cached.code.suspend()
             self.is_tainted = leaves_traces(cached.code.files) or self._state.has_changed()

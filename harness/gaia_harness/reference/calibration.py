@@ -17,6 +17,7 @@ from .cases import Case, CaseFactory
 from .expectation import Expectation, Tolerances
 from .gradients import BackwardPlanner
 from .graph import FlatGraph, export_graph
+from .inputs.drawing import Drawer, LatestDraw
 from .model import Outputs, ReferenceModel
 from .own_checker import OwnChecker
 from .strength import find_strength
@@ -28,12 +29,16 @@ _PROCESSES = 3
 
 
 class CalibratedReference:
-    def __init__(self, reference: ReferenceModel, workload: Workload, is_flat: bool) -> None:
+    def __init__(
+        self, reference: ReferenceModel, workload: Workload, is_flat: bool, latest: LatestDraw
+    ) -> None:
         self.reference, self.workload = reference, workload
         self.options = options = reference.code.options
         explicit = is_flat or options.explicit_state
         self.variation = WeightVariation(reference.model) if explicit else None
-        self.cases = CaseFactory(reference.code, workload, self.variation)
+        self.cases = CaseFactory(
+            reference.code, Drawer(reference.code, workload, latest), self.variation
+        )
         self.usual_name = f"seed-{options.seed}"
         self.graph: FlatGraph | None = None
         if is_flat:

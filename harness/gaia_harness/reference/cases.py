@@ -6,30 +6,24 @@ import math
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
 from torch import Tensor
-from torch.utils._pytree import tree_map_only
 
 from ..common.backward import BackwardPass
-from ..common.device import is_out_of_memory, seed_everything
 from ..common.errors import UsageError
-from ..common.operator_mode import tensors_in
-from ..common.tensors import TensorSlot, element_name, fill_bytes, is_dense
+from ..common.tensors import element_name, fill_bytes
 from ..numerics.narrow_floats import decode, editable, is_fp4, is_narrow
-from ..problems.loading import to_device
-from ..problems.problem import OWN_SIZES, Sizes
-from ..problems.workloads import Workload
+from ..problems.problem import Sizes
 from . import edges
 from .code import ReferenceCode
-from .domains import Domain, Origin, OriginTracker
-from .dynamic import Dimension, resized, size_combinations
-from .integer_edges import IntegerRange, integer_range
+from .inputs.domains import Domain, Origin
+from .inputs.drawing import Draw, Drawer
+from .inputs.dynamic import Dimension, resized, size_combinations
+from .inputs.integer_edges import IntegerRange, integer_range
 from .trained import TRAINED_CASE
 from .weight_variation import WeightVariation
-
-T = TypeVar("T")
 
 # What an output buffer holds before a call. As a float it is NaN.
 BUFFER_POISON = 0xFF
@@ -75,14 +69,13 @@ class Case:
 
 class CaseFactory:
     def __init__(
-        self, code: ReferenceCode, workload: Workload, variation: WeightVariation | None
+        self, code: ReferenceCode, drawer: Drawer, variation: WeightVariation | None
     ) -> None:
-        self._code, self._workload, self._variation = code, workload, variation
+        self._code, self._drawer, self._variation = code, drawer, variation
         self.buffers: list[int] = []
         self.add_backward: Callable[[Case], None] | None = None
         self._problem, self._terms = code.problem, code.problem.terms
         self._seed = code.options.seed
-        self._generates_on_device = code.device.is_gpu
         self.signs_allowed = True
         self.longest_sum = 1
         self.dimensions = [Dimension.parse(text) for text in code.options.dynamic]
@@ -136,19 +129,10 @@ class CaseFactory:
             ends = integers.ends if with_equal_indices or integers.kind == "repeated" else ()
             names += [f"{family}-{index}" for family in (*ends, "one-changed")]
         names = [name for name in names if name.rpartition("-")[2] not in map(str, twins)]
-        return names + [f"given-{index}" for index in range(len(self._given_lists()))]
-
-    @functools.cached_property
-    def _origins(self) -> list[Origin]:
-        def trace() -> list[Origin]:
-            with OriginTracker() as tracker:
-                arguments = self._problem.inputs(self._workload, self._seed, OWN_SIZES)
-            return tracker.origins(tensors_in(arguments))
-
-        return self._generate(self._terms.inputs, trace, self._seed)
+        return names + [f"given-{index}" for index in range(len(self._drawer.given_edges()))]
 
     def origins_of(self, case: Case) -> list[Origin]:
-        origins = self._origins + [Origin()] * len(case.upstream)
+        origins = self._drawer.origins + [Origin()] * len(case.upstream)
         return origins if len(origins) == len(case.tensors) else [Origin()] * len(case.tensors)
 
     def _domains(self, case: Case) -> list[Domain]:
@@ -182,43 +166,9 @@ class CaseFactory:
                 ranges[index] = found
         return ranges
 
-    def _generate(self, what: str, generate: Callable[[], T], seed: int) -> T:
-        """Calls one of the problem's functions, on the device if it can work there."""
-        with self._code.running(what), torch.no_grad():
-            if self._generates_on_device:
-                try:
-                    seed_everything(seed)
-                    with torch.device("cuda"):
-                        return generate()
-                except Exception as error:
-                    if is_out_of_memory(error):
-                        raise
-                    self._generates_on_device = False  # It needs NumPy, or a CPU generator.
-            seed_everything(seed)
-            return generate()
-
-    def _arguments(self, seed: int, sizes: Sizes = OWN_SIZES) -> list[Any]:
-        draw = functools.partial(self._problem.inputs, self._workload, seed, sizes)
-        return self._generate(self._terms.inputs, draw, seed)
-
-    def _case(self, name: str, description: str, seed: int, arguments: list[Any]) -> Case:
-        tensors: list[Tensor] = []
-        marked: list[int] = []
-        kept = self._problem.held_tensors()
-
-        def take(given: Tensor) -> TensorSlot:
-            if given.layout != torch.strided:
-                raise UsageError(f"the reference's inputs must be dense, not {given.layout}")
-            if given.requires_grad:
-                marked.append(len(tensors))
-            tensor = to_device(given, self._code.device, self._code.options)
-            # Edges are made in place, so an input must own its memory.
-            shared = any(torch._C._is_alias_of(tensor, other) for other in (*tensors, *kept))
-            tensors.append(tensor.clone() if shared or not is_dense(tensor) else tensor)
-            return TensorSlot(len(tensors) - 1)
-
-        case = Case(name, description, seed, tensors, tree_map_only(Tensor, take, arguments))
-        case.marked = marked
+    def _case(self, name: str, description: str, seed: int, draw: Draw) -> Case:
+        tensors = draw.tensors
+        case = Case(name, description, seed, tensors, draw.skeleton, marked=draw.marked)
         # A given edge may have other arguments than the usual call.
         case.buffers = [index for index in self.buffers if index < len(tensors)]
         for index in case.buffers:
@@ -231,7 +181,7 @@ class CaseFactory:
 
     def _seeded(self, seed: int) -> Case:
         description = f"{self._terms.inputs} under seed {seed}"
-        return self._case(f"seed-{seed}", description, seed, self._arguments(seed))
+        return self._case(f"seed-{seed}", description, seed, self._drawer.draw(seed))
 
     def _derived(self, name: str, change: str, seed: int) -> Case:
         case = self._seeded(seed)
@@ -300,19 +250,19 @@ class CaseFactory:
         case.has_equal_terms = True
         return case
 
-    def _given_lists(self) -> list[list[Any]]:
-        draw = functools.partial(self._problem.edge_inputs, self._workload)
-        return self._generate(self._terms.edge_inputs, draw, self._seed)
-
     def _given(self, index: int) -> Case:
-        given = self._given_lists()
+        given = self._drawer.given_edges()
         if index >= len(given):
             raise UsageError(f"--replay given-{index}: the reference gives {len(given)} edges")
         description = f"{self._terms.edge_input.format(index=index)} under seed {self._seed}"
-        return self._case(f"given-{index}", description, self._seed, given[index])
+        return self._case(
+            f"given-{index}", description, self._seed, self._drawer.take(given[index])
+        )
 
     def _sized(self, sizes: dict[Dimension, int]) -> Case:
-        draws = (self._arguments(seed, _named(sizes)) for seed in itertools.count(self._seed))
+        draws = (
+            self._drawer.arguments(seed, _named(sizes)) for seed in itertools.count(self._seed)
+        )
         arguments = next(draws)
         for dimension, size in sizes.items():
             for name, axis in dimension.axes:
@@ -325,7 +275,7 @@ class CaseFactory:
         name = _size_name(sizes)
         at = name.removeprefix("size-")
         description = f"{self._terms.inputs} under seed {self._seed}, at {at}"
-        return self._case(name, description, self._seed, arguments)
+        return self._case(name, description, self._seed, self._drawer.take(arguments))
 
     def _position(self, dimension: Dimension, name: str, axis: int, arguments: list[Any]) -> int:
         formal = self._problem.input_names()

@@ -14,7 +14,7 @@ from torch import Tensor
 
 from ..common.tensors import bits, chunks, flat, is_real_valued, largest_magnitude
 from ..numerics.narrow_floats import editable, holds_exponents, is_narrow
-from .domains import Domain
+from .inputs.domains import Domain
 
 _LARGEST_HALF_SPIKE = 2.0**14
 

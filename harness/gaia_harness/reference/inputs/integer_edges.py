@@ -11,7 +11,7 @@ from typing import Literal
 import torch
 from torch import Tensor
 
-from ..common.tensors import flat
+from ...common.tensors import flat
 from .domains import Origin
 
 _TYPES = (torch.bool, torch.uint8, torch.int8, torch.int16, torch.int32, torch.int64)

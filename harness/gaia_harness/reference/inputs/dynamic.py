@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from ..common.errors import UsageError
+from ...common.errors import UsageError
 
 _FORMS = "NAME=LO:HI or INPUT.DIM[,INPUT.DIM...]=LO:HI"
 

@@ -8,8 +8,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from ..common.operator_mode import OperatorMode, name_of, takes_only_shape, tensors_in
-from ..common.tensors import is_plain
+from ...common.operator_mode import OperatorMode, name_of, takes_only_shape, tensors_in
+from ...common.tensors import is_plain
 
 
 class Domain(enum.IntEnum):
