@@ -1,6 +1,7 @@
 """The least time that a card allows for a call: from the bytes it must move, and its products."""
 
 import contextlib
+import sys
 from collections import Counter
 from dataclasses import dataclass
 from typing import Any
@@ -22,6 +23,7 @@ from .model import ReferenceModel
 _GATHERING = frozenset({"index", "index_select", "gather", "embedding", "take"})
 # These change a part of their first operand, or all of it, without reading it.
 _OVERWRITING = frozenset({"copy", "fill", "zero", "index_put", "index_copy", "scatter"})
+_PRODUCT_WORDS = ("mm", "conv", "attention")
 _BY_BITS = {4: Arithmetic.FOUR_BIT, 8: Arithmetic.EIGHT_BIT, 16: Arithmetic.SIXTEEN_BIT}
 
 
@@ -61,15 +63,21 @@ def _is_causal(operator: Any, args: list[Any], kwargs: dict[str, Any]) -> bool:
     return bool((dict(zip(names, args, strict=False)) | kwargs).get("is_causal"))
 
 
+def _counter_of(operator: Any) -> Any:
+    """The counters take half a second to import. A problem that adds its own has done that."""
+    may_be_product = any(word in name_of(operator) for word in _PRODUCT_WORDS)
+    if not may_be_product and not sys.modules.get("torch.utils.flop_counter"):
+        return None
+    from torch.utils.flop_counter import flop_registry
+
+    return flop_registry.get(operator.overloadpacket)
+
+
 class _WorkMeter(OperatorMode):
     """Temporaries are free, since a fused kernel need not store them."""
 
     def __init__(self, given: list[Tensor]) -> None:
-        # Only in the judge, since it imports Triton.
-        from torch.utils.flop_counter import flop_registry
-
         super().__init__()
-        self._counters = flop_registry
         self._sizes = {self._key(t): t.untyped_storage().nbytes() for t in given if is_plain(t)}
         self._parts: dict[int, dict[object, int]] = {}
         # A reference that widens its operands first does not make a kernel do so.
@@ -103,7 +111,7 @@ class _WorkMeter(OperatorMode):
                 parts[operand.storage_offset(), _own_bytes(operand)] = _own_bytes(operand)
         # PyTorch's counters refuse some shapes. The least time holds without those products.
         with contextlib.suppress(AssertionError, TypeError, ValueError):
-            if count := self._counters.get(operator.overloadpacket):
+            if count := _counter_of(operator):
                 operations = count(*args, **kwargs, out_val=result)
                 bits = min(self._narrowest, *map(_bits_of, operands[:2]))
                 self.operations[bits] += operations // (1 + _is_causal(operator, args, kwargs))

@@ -1,13 +1,15 @@
 """The bytes and products that a reference needs, and the time that a card takes for them."""
 
 import contextlib
+import sys
 from types import SimpleNamespace
 
 import pytest
 import torch
 from gaia_harness.numerics.peak_rates import Card
 from gaia_harness.reference.cases import Case
-from gaia_harness.reference.speed_of_light import Work, measure_work
+from gaia_harness.reference.speed_of_light import Work, _counter_of, measure_work
+from torch.utils.flop_counter import flop_registry
 
 H100 = Card(9, 0, 132, 1_980_000, 2_619_000, 5120)
 A100 = Card(8, 0, 108, 1_410_000, 1_215_000, 5120)
@@ -45,6 +47,14 @@ def test_a_buffer_counts_once_and_weights_count() -> None:
     x, layer = torch.ones(64, 64), torch.nn.Linear(64, 64, bias=False)
     work = work_of(lambda x, out: out.copy_(layer(x)), x, x.clone(), buffers=[1], model=layer)
     assert work == Work(3 * MATRIX, {32: 2 * 64**3})
+
+
+def test_only_products_need_pytorchs_counters(monkeypatch: pytest.MonkeyPatch) -> None:
+    monkeypatch.setitem(sys.modules, "torch.utils.flop_counter", None)
+    assert work_of(lambda x: x.softmax(1), torch.ones(64, 64)) == Work(2 * MATRIX, {})
+    for packet in flop_registry:
+        with pytest.raises(ImportError):
+            _counter_of(SimpleNamespace(overloadpacket=packet))
 
 
 def test_products_count_in_the_inputs_type() -> None:
