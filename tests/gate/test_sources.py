@@ -125,9 +125,10 @@ def test_a_library_that_one_reference_imports_hides_no_file_of_another(
     [
         ("F.softsign = torch.relu", "F.softsign is torch.relu"),
         ("os.environ['SCALE'] = '3'", "'SCALE' in os.environ"),
+        ("os.environ['SCALE'] = ''", "'SCALE' in os.environ"),
         ("torch.library.define('own::op', '() -> ()')", "hasattr(torch.ops.own, 'op')"),
     ],
-    ids=["patch", "variable", "operator"],
+    ids=["patch", "variable", "empty variable", "operator"],
 )
 def test_what_a_reference_changes_does_not_reach_the_next(
     gate: Gate, change: str, sign: str

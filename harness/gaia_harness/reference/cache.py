@@ -9,7 +9,7 @@ from ..common.job import MOST_WARM_REFERENCES, Job
 from ..problems.problem import Problem
 from ..problems.workloads import Workload
 from .calibration import CalibratedReference
-from .code import ReferenceCode
+from .code import ReferenceCode, spare_the_import_of_inductor
 from .inputs.drawing import LatestDraw
 from .model import ReferenceModel
 from .process_state import ProcessState, leaves_traces
@@ -34,6 +34,7 @@ class ReferenceCache:
         self._entries: dict[_Key, _CachedReference] = {}
         self._open: _CachedReference | None = None
         self._key: _Key = ()
+        spare_the_import_of_inductor()
         self._state = ProcessState()
         self._latest_draw = LatestDraw(device)
         # Whether a reference has left something in this process that could reach the next.

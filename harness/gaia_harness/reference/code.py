@@ -1,12 +1,15 @@
 """A problem's code in the judge: importing it, running it under a time limit, and its failures."""
 
 import contextlib
+import os
 import signal
 import sys
 from collections.abc import Iterator, Set
 from pathlib import Path
 from types import ModuleType
 from typing import Any
+
+import torch
 
 from ..common import flags
 from ..common.device import Device, is_out_of_memory, seed_everything
@@ -20,6 +23,22 @@ class ReferenceFailure(UsageError):
     def __init__(self, message: str, reason: str) -> None:
         super().__init__(message)
         self.reason = reason
+
+
+def spare_the_import_of_inductor() -> None:
+    """Many references turn deterministic algorithms on, and PyTorch imports Inductor to tell it.
+
+    That takes up to ten seconds, in a process that seldom compiles anything.
+    """
+    with_inductor = torch.use_deterministic_algorithms
+
+    def use_deterministic_algorithms(mode: bool, *, warn_only: bool = False) -> None:
+        if "torch._inductor" in sys.modules:
+            with_inductor(mode, warn_only=warn_only)
+        else:
+            torch._C._set_deterministic_algorithms(mode, warn_only=warn_only)
+
+    torch.use_deterministic_algorithms = use_deterministic_algorithms
 
 
 class ReferenceCode:
@@ -36,6 +55,8 @@ class ReferenceCode:
         self._read_in_place: dict[str, Stamp] = {}
         self._search_path, self._own_search_path = list(sys.path), list(sys.path)
         self._known_modules = set(sys.modules)
+        self._first_variables = set(os.environ)
+        self._empty_variables: list[str] = []
 
     def load(self, first_modules: Set[str] = frozenset()) -> None:
         """`first_modules` are those that the process had before any reference."""
@@ -64,6 +85,7 @@ class ReferenceCode:
             for path in self._read_in_place:
                 view.note_read(path)
         flags.set_flags(self.flags)
+        os.environ.update(dict.fromkeys(self._empty_variables, ""))
 
     def _hide(self, names: Set[str]) -> None:
         """A library that another reference has imported must not stand in for this one's file."""
@@ -81,6 +103,11 @@ class ReferenceCode:
         self._own_search_path, sys.path[:] = list(sys.path), self._search_path
         self.flags = flags.changed_flags(self._default_flags)
         flags.set_flags(self._default_flags)
+        # Code that puts back a variable which was not set leaves it empty. That is no lasting mark.
+        added = set(os.environ) - self._first_variables
+        self._empty_variables = [name for name in added if not os.environ[name]]
+        for name in self._empty_variables:
+            del os.environ[name]
 
     @contextlib.contextmanager
     def running(self, what: str, seconds: float | None = None) -> Iterator[None]:

@@ -146,12 +146,13 @@ class Expectation:
         checker, remark = self.tolerances.checker, ""
         if checker and returned:
             complaint = checker.complaint(self.case, self.outputs, returned)
+            says = f"says: {complaint.removesuffix('.')}."
             if not complaint:
                 differing = {p: t for p, t in differing.items() if p not in returned}
             elif not self.case.is_edge:
-                return _WHOLE_RESULT, Mismatch(f" fails {checker.name}", f"It says: {complaint}.")
+                return _WHOLE_RESULT, Mismatch(f" fails {checker.name}", f"It {says}")
             else:
-                remark = f" {checker.name} says: {complaint}."
+                remark = f" {checker.name} {says}"
         for path, tensor in differing.items():
             if mismatch := self._check(path, tensor, noises.get(path)):
                 return path, replace(mismatch, detail=mismatch.detail + remark)
@@ -164,7 +165,7 @@ class Expectation:
     def own_complaint(self) -> str:
         """What the problem's checker has against the reference's own result."""
         checker = self.tolerances.checker
-        return checker.complaint(self.case, self.outputs, {}) if checker else ""
+        return checker.complaint_about_reference(self.case, self.outputs) if checker else ""
 
     def _check(self, path: str, actual: Tensor, noise: Noise | None) -> Mismatch | None:
         fixed, expected = self.tolerances.fixed, self.outputs.tensors[path]

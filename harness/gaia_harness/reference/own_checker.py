@@ -28,6 +28,13 @@ class OwnChecker:
     ) -> None:
         self.name = stated.name
         self._stated, self._code, self._usual = stated, code, usual
+        self._of_reference: dict[str, str] = {}
+
+    def complaint_about_reference(self, case: Case, expected: Outputs) -> str:
+        """Asked once for a case, which comes again after the timing and for each candidate."""
+        if case.name not in self._of_reference:
+            self._of_reference[case.name] = self.complaint(case, expected, {})
+        return self._of_reference[case.name]
 
     def complaint(self, case: Case, expected: Outputs, actual: dict[str, Tensor]) -> str:
         """Empty where it accepts them. An output that `actual` lacks is the reference's."""

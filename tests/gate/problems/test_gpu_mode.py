@@ -118,6 +118,35 @@ def test_the_checker_decides(gate: Gate, tmp_path: Path, answer: str) -> None:
     assert "It says: too far." in far.prose
 
 
+def test_a_checkers_full_stop_is_not_doubled(gate: Gate, tmp_path: Path) -> None:
+    assert "It says: too far. " in judge(gate, tmp_path, "x", answer="is_close, 'too far.'").prose
+
+
+def test_a_second_submission_finds_its_task_prepared(gate: Gate, tmp_path: Path) -> None:
+    """Though the reference sets flags and a variable in each call, as most tasks' do."""
+    log = tmp_path / "log"
+    body = f"""import os, sys
+    workspace = os.environ.get("CUBLAS_WORKSPACE_CONFIG", "")
+    had_inductor = "torch._inductor" in sys.modules
+    torch.use_deterministic_algorithms(True)
+    assert torch.are_deterministic_algorithms_enabled()
+    assert had_inductor == ("torch._inductor" in sys.modules)
+    torch.use_deterministic_algorithms(False)
+    os.environ["CUBLAS_WORKSPACE_CONFIG"] = workspace
+    with open({str(log)!r}, "a") as log:
+        print(os.getpid(), "usual" if x.any() else "zero", file=log)
+    return x * 3"""
+    assert judge(gate, tmp_path, "x * 3", body=body, workload="test").is_sound
+    first = log.read_text().splitlines()
+    log.unlink()
+    again = gate.judge_files(tmp_path / "task", tmp_path / "tries/submission.py", workload="test")
+    assert again.is_sound
+    second = log.read_text().splitlines()
+    assert set(second) == set(first), "the judge was replaced"
+    # On an edge it runs for the expected values, and the first time within the checker too.
+    assert [sum("zero" in line for line in lines) for lines in (first, second)] == [2, 1]
+
+
 def test_derived_bounds_can_be_asked_for(gate: Gate, tmp_path: Path) -> None:
     assert judge(gate, tmp_path, "x * 3.001", tolerance="derived").rules() == {"wrong-result"}
     exact = judge(gate, tmp_path, "x + x + x", workload="test")
