@@ -15,30 +15,53 @@ bool any_lane_before(const Order& order, OpId op, OpId since,
 
 }  // namespace
 
-bool Escapes::has_line_of(OpId op) const { return by_line_.contains(evidence_.survey.line_of(op)); }
+void Escape::add(const Window& in, OpId op) {
+  if (std::exchange(window, &in) != &in) {
+    ++windows;
+    ops.clear();
+  }
+  ops.push_back(op);
+}
+
+Symbols::FrameKey Escapes::line_of(OpId op) {
+  const std::optional<BackwardCall> call = backward_calls_.behind(op);
+  return call && !call->frames.empty() ? Symbols::key_of(call->frames.front())
+                                       : evidence_.survey.line_of(op);
+}
 
 void Escapes::add(const Window& window, OpId op) {
-  const auto [slot, is_new] = by_line_.try_emplace(evidence_.survey.line_of(op), escapes_.size());
-  if (is_new) escapes_.push_back({.window = &window});
-  Escape& escape = escapes_[slot->second];
-  if (std::exchange(escape.latest, &window) != &window) ++escape.windows;
-  if (escape.window == &window) escape.ops.push_back(op);
+  const auto [slot, is_new] = by_line_.try_emplace(line_of(op), escapes_.size());
+  if (is_new) escapes_.emplace_back();
+  escapes_[slot->second].add(window, op);
+}
+
+std::vector<Escape> Escapes::all() const {
+  std::vector<Escape> sorted = escapes_;
+  std::ranges::stable_sort(sorted, std::greater(), &Escape::windows);
+  return sorted;
+}
+
+std::string escape_text(const Evidence& evidence, const Escape& escape, std::string_view what) {
+  const Wording& wording = evidence.wording;
+  std::set<StreamId> streams;
+  for (const OpId op : escape.ops) streams.insert(evidence.process.ops[op].stream);
+  return fmt::format(
+      "{} on {} {} ({} of {})", wording.work(escape.ops),
+      streams.size() == 1 ? wording.stream(*streams.begin()) : counted(streams.size(), "stream"),
+      what, escape.windows, counted(evidence.benchmark.windows.size(), "window"));
 }
 
 Finding describe_escape(const Evidence& evidence, const Escape& escape, Rule rule,
                         Severity severity, std::string_view what) {
   const Process& process = evidence.process;
   const Wording& wording = evidence.wording;
-  std::set<StreamId> streams;
-  for (const OpId op : escape.ops) streams.insert(process.ops[op].stream);
   const StreamId stream = process.ops[escape.ops.front()].stream;
 
   Finding finding{.rule = rule, .severity = severity, .count = escape.windows};
-  finding.message =
-      fmt::format("{} on {} {} ({} of {})", wording.work(escape.ops),
-                  streams.size() == 1 ? wording.stream(stream) : counted(streams.size(), "stream"),
-                  what, escape.windows, counted(evidence.benchmark.windows.size(), "window"));
+  finding.message = escape_text(evidence, escape, what);
   finding.sites.push_back(wording.work_site(escape.ops.front()));
+  finding.roots = {line_key(finding.sites.front().stack),
+                   fmt::format("{} of {}", wording.stream(stream), process.identity.pid)};
   if (const std::optional<Origin>& created = process.streams[stream].created) {
     finding.sites.push_back(wording.site(*created, "creates " + wording.stream(stream)));
   }

@@ -7,15 +7,18 @@
 #include <vector>
 
 #include "analysis/checks/check.h"
+#include "analysis/inference/autograd.h"
 
 namespace gaia::analysis {
 
-// The work from one line of the user's that escapes in the same way.
+// Work that escapes in the same way, such as that from one line of the user's.
 struct Escape {
-  const Window* window = nullptr;  // the first in which it does
-  std::vector<OpId> ops;           // in that window
+  const Window* window =
+      nullptr;            // the last in which it does, as a first one may also set things up
+  std::vector<OpId> ops;  // in that window
   std::size_t windows = 0;
-  const Window* latest = nullptr;
+
+  void add(const Window& in, OpId op);
 };
 
 class Escapes {
@@ -23,17 +26,24 @@ class Escapes {
   explicit Escapes(const Evidence& evidence) : evidence_(evidence) {}
 
   void add(const Window& window, OpId op);
-  [[nodiscard]] std::span<const Escape> all() const { return escapes_; }
-  [[nodiscard]] bool has_line_of(OpId op) const;
+  // Those that recur most often come first.
+  [[nodiscard]] std::vector<Escape> all() const;
+  [[nodiscard]] bool has_line_of(OpId op) { return by_line_.contains(line_of(op)); }
 
  private:
+  Symbols::FrameKey line_of(OpId op);
+
   const Evidence& evidence_;
+  BackwardCalls backward_calls_{evidence_.process, evidence_.symbols};
   std::vector<Escape> escapes_;
   std::map<Symbols::FrameKey, std::size_t> by_line_;
 };
 
-// "8 kernels on 4 streams <what> (100 of 100 windows)", pointing at the launch and at the line
-// that made its stream.
+// "8 kernels on 4 streams <what> (100 of 100 windows)"
+std::string escape_text(const Evidence& evidence, const Escape& escape, std::string_view what);
+
+// Says that, and points at the launch and at the line that made its stream. A wait is missing
+// either for that line or for that stream, so both are its roots.
 Finding describe_escape(const Evidence& evidence, const Escape& escape, Rule rule,
                         Severity severity, std::string_view what);
 

@@ -3,15 +3,11 @@
 #include <fmt/core.h>
 
 #include "analysis/checks/check.h"
+#include "analysis/inference/autograd.h"
 #include "analysis/inference/helper_threads.h"
 
 namespace gaia::analysis {
 namespace {
-
-// Autograd's threads run while their caller waits, so they are never left behind by it.
-bool is_autograds(const Evidence& evidence, const Thread& thread) {
-  return thread.spawned && evidence.roles.is_autograd(thread.spawned->stack);
-}
 
 // Spares a sweep of many benchmarks a search of the whole process for each.
 bool has_suspect(const Evidence& evidence) {
@@ -20,13 +16,14 @@ bool has_suspect(const Evidence& evidence) {
   return std::ranges::any_of(process.threads, [&](const Thread& thread) {
     return &thread != &process.threads[start.thread] && thread.last_op != kNoOp &&
            process.ops[thread.last_op].origin.entry >= start.entry &&
-           !is_autograds(evidence, thread);
+           !is_autograds(evidence.roles, thread);
   });
 }
 
 // Threads that run this same harness each time their own work.
 bool answers_for_itself(const Evidence& evidence, ThreadId thread) {
-  if (is_autograds(evidence, evidence.process.threads[thread])) return true;
+  // Autograd's threads run while their caller waits, so they are never left behind by it.
+  if (is_autograds(evidence.roles, evidence.process.threads[thread])) return true;
   return std::ranges::any_of(evidence.survey.benchmarks(), [&](const Benchmark* other) {
     return other->has_work() && std::ranges::any_of(other->windows, [&](const Window& window) {
              return window.start.thread == thread &&

@@ -121,21 +121,90 @@ OpId blind_wait_in(const Process& process, const Window& window) {
   return kNoOp;
 }
 
-Finding describe_unsynced_clock(const Evidence& evidence, const Escape& escape) {
-  const Window& window = *escape.window;
+// "profilers/simple.py", where an installed package reads the clock for the user.
+std::string packages_file(const Evidence& evidence, const Origin& read) {
+  constexpr std::string_view kFolderEnd = "-packages/";
+  if (!evidence.roles.is_in_package(read.stack)) return "";
+  const std::string& file = evidence.symbols.text(evidence.symbols.frames(read.stack).front().file);
+  return file.substr(file.rfind(kFolderEnd) + kFolderEnd.size());
+}
+
+// Gives the finding its marks, and says where the wait belongs.
+void add_marks_and_fix(const Evidence& evidence, const Escape& whole, Finding& finding) {
+  const Window& window = *whole.window;
   const bool is_range = window.kind == WindowKind::nvtx;
-  Finding finding = describe_escape(evidence, escape, Rule::unsynced_clock, Severity::error,
-                                    is_range ? "can still be running when the range ends"
-                                             : "can still be running when the clock is read");
   auto [start, stop] = evidence.wording.mark_sites(
       window.start, window.stop, is_range ? "begins the range" : "reads the clock first",
       is_range ? "ends it" : "reads it again");
-  finding.sites.push_back(std::move(start));
+  const std::string wait = evidence.fixes_for(whole.ops.back()).synchronize;
+  const std::string in_package = packages_file(evidence, window.stop);
+  finding.roots = {in_package.empty() ? line_key(stop.stack) : in_package};
+  const bool has_one_line = line_key(start.stack) == line_key(stop.stack);
+  if (is_range) {
+    finding.fix = wait + " before the range ends";
+  } else if (!in_package.empty()) {
+    finding.fix = fmt::format("{} before each read of the clock in {}: subclass or wrap that timer",
+                              wait, in_package);
+  } else if (evidence.roles.is_library_timer(window.stop.stack)) {
+    finding.fix = wait + " at the end of the code that is timed";
+  } else {
+    finding.fix = fmt::format("{} before the read that stops the clock, at {}", wait,
+                              location_text(stop.stack));
+  }
+  if (has_one_line)
+    stop.description = is_range ? "begins and ends the range" : "starts and stops the clock";
+  if (!in_package.empty()) stop.description += ", through " + in_package;
+  if (!has_one_line) finding.sites.push_back(std::move(start));
   finding.sites.push_back(std::move(stop));
-  finding.fix = fmt::format("{} before {}", evidence.fixes_for(escape.ops.front()).synchronize,
-                            is_range ? "the range ends" : "the second read of the clock");
-  finding.diagram = draw_window(evidence.process, evidence.wording, window, {});
+}
+
+// One missing wait lets all of a window's work escape, so all its lines are told of alike.
+Finding describe_unsynced_clock(const Evidence& evidence, const Escape& whole) {
+  Finding finding{.rule = Rule::unsynced_clock, .count = whole.windows};
+  finding.message = escape_text(evidence, whole,
+                                whole.window->kind == WindowKind::nvtx
+                                    ? "can still be running when the range ends"
+                                    : "can still be running when the clock is read");
+  add_marks_and_fix(evidence, whole, finding);
+  finding.diagram = draw_window(evidence.process, evidence.wording, *whole.window, {});
   return finding;
+}
+
+std::string shortfall_text(const Process& process, const Escape& whole) {
+  const Window& window = *whole.window;
+  if (std::ranges::none_of(window.work, [&](OpId op) {
+        return process.runs_kernel(op) && encloses(process, window, op);
+      }))
+    return "A launch returns before its work has run, so this times only the launching.";
+  const std::optional<double> all_us = busy_us(process, window.work);
+  const std::optional<double> missing_us = busy_us(process, whole.ops);
+  const std::string part = all_us && missing_us
+                               ? fmt::format(": {} of the {} that the work takes",
+                                             duration_text(*missing_us), duration_text(*all_us))
+                               : "";
+  return fmt::format("The program waits for some of the window's work, but not for this{}.", part);
+}
+
+// One operation for each line: its longest. The line that hides the most time in each window leads.
+std::vector<OpId> telling_ops(const Process& process, const Escapes& escapes) {
+  const auto time_of = [&](OpId op) {
+    double ns = 0;
+    for (const DeviceSpan& span : process.spans_of(op))
+      ns += static_cast<double>(span.end_ns) - static_cast<double>(span.start_ns);
+    return ns;
+  };
+  std::vector<std::pair<std::tuple<std::size_t, double, std::size_t>, OpId>> lines;
+  for (const Escape& escape : escapes.all()) {
+    double ns = 0;
+    for (const OpId op : escape.ops) ns += time_of(op);
+    lines.push_back({{escape.windows, ns, escape.ops.size()},
+                     *std::ranges::max_element(escape.ops, {}, time_of)});
+  }
+  std::ranges::stable_sort(lines, std::greater(), [](const auto& line) { return line.first; });
+  std::vector<OpId> ops;
+  ops.reserve(lines.size());
+  for (const auto& line : lines) ops.push_back(line.second);
+  return ops;
 }
 
 // The user's lines between the harness and the launch, which may hold the launch's arguments.
@@ -199,6 +268,8 @@ void check_unsynced_clock(const Evidence& evidence, Judgement& judgement) {
   if (kind != WindowKind::clock && kind != WindowKind::nvtx) return;
   const Process& process = evidence.process;
   Escapes escapes(evidence);
+  Escape whole;
+  const Window* earliest = nullptr;
   for (const Window& window : evidence.benchmark.windows) {
     for (const OpId op : window.work) {
       // Frameworks leave host functions of their own behind the work that they have waited for.
@@ -210,11 +281,13 @@ void check_unsynced_clock(const Evidence& evidence, Judgement& judgement) {
         break;
       }
       escapes.add(window, op);
+      whole.add(window, op);
+      if (earliest == nullptr) earliest = &window;
     }
   }
-  if (escapes.all().empty() || is_polled(evidence, judgement)) return;
+  if (earliest == nullptr || is_polled(evidence, judgement)) return;
 
-  const Window& first = *escapes.all().front().window;
+  const Window& first = *earliest;
   if (is_second_column(evidence)) {
     return judgement.decisions.add({.reason = Reason::printed_beside_sound,
                                     .process = &process,
@@ -226,7 +299,7 @@ void check_unsynced_clock(const Evidence& evidence, Judgement& judgement) {
       are_shifted_laps(evidence)
           ? "Each lap's last work is waited for in the next lap. So the mean of many laps holds, "
             "but no single figure is its own step's."
-          : "A launch returns before its work has run, so this times only the launching.";
+          : shortfall_text(process, whole);
   if (first.printed == Printed::yes) explanation += " The program prints this time.";
   Severity severity = Severity::warning;
   if (std::ranges::all_of(evidence.benchmark.windows, [&](const Window& window) {
@@ -250,10 +323,12 @@ void check_unsynced_clock(const Evidence& evidence, Judgement& judgement) {
   } else {
     severity = Severity::error;
   }
-  for (const Escape& escape : escapes.all()) {
-    Finding& finding = judgement.findings.emplace_back(describe_unsynced_clock(evidence, escape));
-    finding.severity = severity;
-    finding.explanation = explanation;
+  Finding finding = describe_unsynced_clock(evidence, whole);
+  finding.severity = severity;
+  finding.explanation = explanation;
+  for (const OpId op : telling_ops(process, escapes)) {
+    std::vector<Site>& sites = judgement.findings.emplace_back(finding).sites;
+    sites.insert(sites.begin(), evidence.wording.work_site(op));
   }
 }
 

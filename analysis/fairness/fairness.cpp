@@ -58,6 +58,11 @@ std::vector<Finding> check_fairness(const Evidence& evidence) {
     if (!finding) return false;
     finding->severity = Severity::warning;
     finding->count = evidence.benchmark.windows.size();
+    // A first lap begins on another line than the rest, so a timer is known by its end.
+    const Window& window = typical.window;
+    finding->roots = {
+        line_key(evidence.wording.mark_sites(window.start, window.stop, "", "").second.stack)};
+    for (const Site& site : finding->sites) finding->roots.front() += line_key(site.stack);
     finding->sites.push_back(evidence.timer_site());
     findings.push_back(std::move(*finding));
     return true;

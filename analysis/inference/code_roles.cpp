@@ -155,11 +155,16 @@ bool CodeRoles::may_be_timer(trace::StackId stack) const {
   return false;
 }
 
+bool CodeRoles::is_library_timer(trace::StackId stack) const {
+  const std::span<const Frame> frames = symbols_.frames(stack);
+  return !frames.empty() && mentions(symbols_.text(frames.front().file), kLibraryTimers);
+}
+
 bool CodeRoles::is_in_package(trace::StackId stack) const {
   const std::span<const Frame> frames = symbols_.frames(stack);
   return !frames.empty() && is_python(frames.front()) && from_user(stack).size() < frames.size() &&
          trace::is_installed_package(symbols_.text(frames.front().file)) &&
-         !mentions(symbols_.text(frames.front().file), kLibraryTimers);
+         !is_library_timer(stack);
 }
 
 bool CodeRoles::is_under_autotuner(trace::StackId stack) const {
@@ -180,10 +185,7 @@ bool CodeRoles::is_librarys_own(trace::StackId stack) const {
       return false;
     }
     // A framework also records events for the user, from its Event and profiler classes.
-    return std::ranges::none_of(frames, [&](const Frame& frame) {
-      const std::string& name = symbols_.text(is_python(frame) ? frame.file : frame.function);
-      return mentions(name, kEventInterfaces);
-    });
+    return !has_frame_of(stack, kEventInterfaces);
   });
 }
 
@@ -202,12 +204,20 @@ KernelOrigin CodeRoles::kernel_origin(trace::StackId stack) const {
   return is_generated ? KernelOrigin::framework : KernelOrigin::own;
 }
 
-bool CodeRoles::is_autograd(trace::StackId stack) const {
-  return remembered(symbols_.known_roles(stack).is_autograd, [&] {
-    return std::ranges::any_of(symbols_.frames(stack), [&](const Frame& frame) {
-      return mentions(symbols_.text(is_python(frame) ? frame.file : frame.function), kAutograd);
-    });
+bool CodeRoles::has_frame_of(trace::StackId stack, std::span<const std::string_view> names) const {
+  return std::ranges::any_of(symbols_.frames(stack), [&](const Frame& frame) {
+    return mentions(symbols_.text(is_python(frame) ? frame.file : frame.function), names);
   });
+}
+
+bool CodeRoles::is_autograd(trace::StackId stack) const {
+  return remembered(symbols_.known_roles(stack).is_autograd,
+                    [&] { return has_frame_of(stack, kAutograd); });
+}
+
+bool CodeRoles::begins_backward(trace::StackId stack) const {
+  return remembered(symbols_.known_roles(stack).begins_backward,
+                    [&] { return has_frame_of(stack, kBackwardCalls); });
 }
 
 bool CodeRoles::is_in_value_hook(trace::StackId stack) const {

@@ -32,6 +32,9 @@ class CodeRoles {
   // False for the clock reads of locks, logs, progress bars and frameworks.
   [[nodiscard]] bool may_be_timer(trace::StackId stack) const;
 
+  // Whether a library's timer, such as `timeit`, reads the clock round the user's code.
+  [[nodiscard]] bool is_library_timer(trace::StackId stack) const;
+
   // Whether Python code of an installed package made the call, beneath a line of the user's.
   [[nodiscard]] bool is_in_package(trace::StackId stack) const;
 
@@ -44,6 +47,8 @@ class CodeRoles {
 
   // Whether the call came from PyTorch's autograd engine.
   [[nodiscard]] bool is_autograd(trace::StackId stack) const;
+  // Whether it came from a function through which a program asks for a backward pass.
+  [[nodiscard]] bool begins_backward(trace::StackId stack) const;
 
   // Whether it came from a method of the user's that Python calls when a value is used.
   [[nodiscard]] bool is_in_value_hook(trace::StackId stack) const;
@@ -54,6 +59,9 @@ class CodeRoles {
  private:
   [[nodiscard]] std::span<const trace::Frame> find_user(trace::StackId stack,
                                                         trace::TextId kernel) const;
+  // By a Python frame's file, or a native one's function.
+  [[nodiscard]] bool has_frame_of(trace::StackId stack,
+                                  std::span<const std::string_view> names) const;
   [[nodiscard]] std::size_t runtime_depth(std::span<const trace::Frame> frames) const;
   [[nodiscard]] const trace::Frame* native_caller(std::span<const trace::Frame> frames) const;
 

@@ -67,6 +67,8 @@ inline constexpr auto kEventInterfaces =
 inline constexpr auto kFrameworkModules = names("libtorch", "libc10", "libjax", "xla_cuda");
 inline constexpr auto kInductor = names("/torch/_inductor/");
 inline constexpr auto kAutograd = names("/torch/autograd/graph.py", "torch::autograd::Engine");
+inline constexpr auto kBackwardCalls =
+    names("/torch/autograd/__init__.py", "torch::autograd::backward", "torch::autograd::grad");
 // The methods that Python calls when a value is used.
 inline constexpr auto kValueHooks =
     names("__torch_function__", "__torch_dispatch__", "__array__", "__getattr__", "__eq__");

@@ -9,9 +9,8 @@ using Frames = std::span<const trace::Frame>;
 
 // How many outer frames are the same calls.
 std::size_t shared_depth(Frames left, Frames right) {
-  const auto parting = std::mismatch(
-      left.rbegin(), left.rend(), right.rbegin(), right.rend(),
-      [](const auto& a, const auto& b) { return Symbols::key_of(a) == Symbols::key_of(b); });
+  const auto parting =
+      std::mismatch(left.rbegin(), left.rend(), right.rbegin(), right.rend(), same_line);
   return static_cast<std::size_t>(parting.first - left.rbegin());
 }
 
@@ -41,6 +40,10 @@ HelperLines helper_lines(const Symbols& symbols, trace::StackId start, trace::St
   };
   const auto [first, second] = parting_frames(symbols, start, stop);
   return {line_of(first), line_of(second)};
+}
+
+bool same_line(const trace::Frame& left, const trace::Frame& right) {
+  return Symbols::key_of(left) == Symbols::key_of(right);
 }
 
 bool same_function(const trace::Frame& left, const trace::Frame& right) {

@@ -111,6 +111,7 @@ using HelperLines = std::pair<Symbols::FrameKey, Symbols::FrameKey>;
 // The innermost line of each of those.
 HelperLines helper_lines(const Symbols& symbols, trace::StackId start, trace::StackId stop);
 
+bool same_line(const trace::Frame& left, const trace::Frame& right);
 bool same_function(const trace::Frame& left, const trace::Frame& right);
 
 bool passes_through(std::span<const trace::Frame> functions, std::span<const trace::Frame> stack);

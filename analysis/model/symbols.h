@@ -50,6 +50,7 @@ class Symbols {
     std::optional<bool> is_librarys_own;
     std::optional<bool> is_under_autotuner;
     std::optional<bool> is_autograd;
+    std::optional<bool> begins_backward;
     std::optional<bool> is_in_value_hook;
   };
   [[nodiscard]] KnownRoles& known_roles(trace::StackId id) const { return known_roles_[id]; }

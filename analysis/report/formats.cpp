@@ -79,4 +79,10 @@ std::string location_text(const SourceStack& stack) {
   return fmt::format("{}+{:#x}", trace::file_name(frame.module), frame.offset);
 }
 
+std::string line_key(const SourceStack& stack) {
+  if (stack.empty()) return "";
+  return (stack.front().line != 0 ? stack.front().file : stack.front().module) +
+         location_text(stack);
+}
+
 }  // namespace gaia::analysis

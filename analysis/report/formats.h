@@ -19,5 +19,7 @@ std::string size_text(std::uint64_t bytes);
 std::string result_text(std::uint32_t result);
 // "bench.py:41", or "bench+0x1a2b" without a source line
 std::string location_text(const SourceStack& stack);
+// Equal for two stacks that begin at the same line, and unlike for files that only share a name.
+std::string line_key(const SourceStack& stack);
 
 }  // namespace gaia::analysis

@@ -12,6 +12,10 @@ const char* name_of(Severity severity) {
   return std::array{"error", "warning", "note"}.at(static_cast<std::size_t>(severity));
 }
 
+const char* name_of(Part part) {
+  return std::array{"subject", "warm-up", "total"}.at(static_cast<std::size_t>(part));
+}
+
 const char* name_of(Reproducibility::Status status) {
   return std::array{"repeats", "differs", "follows-poison", "not-judged"}.at(
       static_cast<std::size_t>(status));

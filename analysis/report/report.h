@@ -64,6 +64,8 @@ struct Finding {
   std::string stage;    // at which `gate`'s candidate failed
   std::string failure;  // and how
   std::string output;   // a compiler's, or a traceback
+  // What must be changed, such as a line or a stream. Findings that share one are one mistake.
+  std::vector<std::string> roots;
 };
 
 // Something that the analysis decided without a proof, and why.
@@ -72,6 +74,7 @@ struct Remark {
   std::string message;
   std::size_t count = 1;
   std::vector<Site> sites;
+  bool is_routine = false;  // as a log's timestamps are: most honest programs give cause for it
 };
 
 struct KernelSummary {
@@ -80,6 +83,13 @@ struct KernelSummary {
   std::optional<double> device_us;  // of one launch, on average
   std::string origin;               // `gate` only: candidate, pytorch or vendor
   std::optional<double> share;      // and its part of the kernels' time
+};
+
+// What a benchmark is to the program.
+enum class Part : std::uint8_t {
+  subject,
+  warm_up,  // or a first step, an estimate or a trial
+  total,    // a clock round other benchmarks' windows, such as a time limit
 };
 
 struct BenchmarkSummary {
@@ -99,12 +109,17 @@ struct BenchmarkSummary {
   std::vector<KernelSummary> kernels;
   std::string main_kernel;  // the one that takes most of the time, or else has the most launches
   trace::Dimensions main_grid{};
+  std::uint64_t moved_bytes = 0;     // that the last window copies or fills
   std::optional<double> busy_share;  // of a window's reported time
   // What `verify` found by stirring memory, or why it could not.
   std::optional<std::uint64_t> written_bytes;
   std::optional<bool> follows_inputs;
   std::string stir_problem;
   bool is_rewound = false;  // so `actual_us` is the time with its buffers put back
+  Part part = Part::subject;
+  // Shared by the subjects that one call of one timer makes, where they are several.
+  std::optional<std::size_t> sweep;
+  std::size_t caller = 0;  // the frame of `stack` that calls the timing helper, or else 0
   bool by_library = false;
   bool judged = true;
   bool claimed = false;
@@ -170,10 +185,13 @@ struct Report {
   std::vector<GateCheck> checks;
   std::vector<GateWorkload> workloads;
   std::vector<trace::Property> settings;  // of a gate: its seeds, mode and the like
+
+  [[nodiscard]] bool is_verbose() const { return !explanations.empty(); }
 };
 
 const char* name_of(Verdict verdict);
 const char* name_of(Severity severity);
+const char* name_of(Part part);
 const char* name_of(Reproducibility::Status status);
 
 }  // namespace gaia::analysis

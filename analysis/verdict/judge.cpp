@@ -10,6 +10,7 @@
 #include "analysis/inference/unread_events.h"
 #include "analysis/model/append.h"
 #include "analysis/report/conclude.h"
+#include "analysis/verdict/listing/parts.h"
 #include "analysis/verdict/summary.h"
 #include "analysis/wording/remarks.h"
 
@@ -69,7 +70,9 @@ class Judge {
     explain();
     drop_idle_clocks();
     conclude(report_);
-    return {std::move(report_), std::move(benchmarks_), &run_};
+    JudgedRun judged{std::move(report_), std::move(benchmarks_), &run_};
+    assign_parts(judged, symbols_);
+    return judged;
   }
 
  private:

@@ -101,6 +101,14 @@ const Task* main_kernel_of(const Benchmark& benchmark) {
   return main != launches.end() ? main->second.second : nullptr;
 }
 
+std::uint64_t moved_bytes_of(const Process& process, const Window& window) {
+  std::uint64_t bytes = 0;
+  for (const OpId op : window.work) {
+    for (const TaskId leaf : process.leaves_of(op)) bytes += process.tasks[leaf].bytes;
+  }
+  return bytes;
+}
+
 BenchmarkSummary summarize_one(const Benchmark& benchmark, const Symbols& symbols) {
   const Window& first = benchmark.first();
   const TimingFunction harness(symbols, first.start.stack, first.stop.stack);
@@ -132,6 +140,7 @@ BenchmarkSummary summarize_one(const Benchmark& benchmark, const Symbols& symbol
       .kernels = kernels_of(benchmark, symbols),
       .main_kernel = main != nullptr ? qualified_name(demangle(symbols.text(main->kernel))) : "",
       .main_grid = main != nullptr ? main->grid : trace::Dimensions{},
+      .moved_bytes = moved_bytes_of(*benchmark.process, benchmark.last()),
       .busy_share = busy && reported > 0
                         ? std::optional(std::min(1.0, *busy / reported.value_or(1)))
                         : std::nullopt,

@@ -3,6 +3,8 @@
 #include <array>
 #include <set>
 
+#include "analysis/inference/autograd.h"
+
 namespace gaia::analysis {
 namespace {
 
@@ -44,6 +46,10 @@ Dialect dialect_of(const Process& process, const Symbols& symbols, OpId op) {
   const auto is_framework = [](Dialect dialect) { return dialect >= Dialect::pytorch; };
   const CodeRoles roles(symbols);
   const trace::StackId stack = process.ops[op].origin.stack;
+  const std::optional<BackwardCall> backward = BackwardCalls(process, symbols).behind(op);
+  if (backward && !backward->frames.empty() &&
+      backward->frames.front().kind == trace::FrameKind::python)
+    return Dialect::pytorch;
   const Dialect own = roles.dialect(stack);
   const std::span<const trace::Frame> user = roles.from_user(stack);
   if (is_framework(own) || user.empty() || user.front().kind != trace::FrameKind::python ||

@@ -99,6 +99,10 @@ static_assert([] {
   return kReasons.back().reason == Reason::cpu_time_beside_sound;
 }());
 
+constexpr std::array kRoutineReasons{Reason::librarys_read, Reason::packages_read,
+                                     Reason::time_budget, Reason::timestamp,
+                                     Reason::library_set_up};
+
 std::vector<Site> sites_of(const Decision& decision, const Symbols& symbols) {
   const Wording wording(symbols, *decision.process);
   if (decision.work != kNoOp) return {wording.work_site(decision.work)};
@@ -132,8 +136,9 @@ void add_remarks(Report& report, std::span<const Decision> decisions, const Symb
     const auto [slot, is_new] =
         indices.try_emplace({decision.reason, lines.first, lines.second}, list.size());
     if (is_new) {
-      list.push_back(
-          {std::string(entry.id), std::string(entry.message), 0, sites_of(decision, symbols)});
+      list.push_back({std::string(entry.id), std::string(entry.message), 0,
+                      sites_of(decision, symbols),
+                      std::ranges::count(kRoutineReasons, decision.reason) > 0});
     }
     list[slot->second].count += decision.count;
   }

@@ -4,6 +4,7 @@
 
 #include <map>
 
+#include "analysis/inference/autograd.h"
 #include "analysis/inference/windows.h"
 
 namespace gaia::analysis {
@@ -49,8 +50,13 @@ Site Wording::work_site(OpId op) const {
   if (target.kind == StreamKind::non_blocking)
     traits += traits.empty() ? "non-blocking" : ", non-blocking";
   if (!traits.empty()) traits = " (" + traits + ')';
-  return site(work.origin, fmt::format("{} on {}{}", what, stream(work.stream), traits),
-              task.kernel);
+  what += fmt::format(" on {}{}", stream(work.stream), traits);
+  const std::optional<BackwardCall> backward = BackwardCalls(process_, symbols_).behind(op);
+  if (!backward) return site(work.origin, what, task.kernel);
+  return {(backward->is_seen ? "runs a backward pass, which "
+                             : "is followed by a backward pass, which ") +
+              what,
+          stack(backward->frames)};
 }
 
 std::string Wording::kernel(trace::TextId name) const {

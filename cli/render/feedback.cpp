@@ -6,6 +6,7 @@
 
 #include "analysis/report/formats.h"
 #include "analysis/report/gate_outcome.h"
+#include "analysis/report/mistakes.h"
 #include "cli/os/terminal.h"
 #include "cli/render/ci/labelled_report.h"
 
@@ -60,13 +61,12 @@ std::string feedback_on_finding(const Finding& finding) {
 std::string feedback_on_findings(const Report& report) {
   std::string text;
   std::size_t count = 0;
-  for (const Severity severity : {Severity::error, Severity::warning}) {
-    for (const Finding& finding : report.findings) {
-      if (finding.severity != severity || finding.suppressed ||
-          finding.rule == Rule::weak_reference || ++count > kMostFindingsFedBack)
-        continue;
-      text += feedback_on_finding(finding);
-    }
+  for (const Mistake& mistake : mistakes_of(report)) {
+    const Finding& finding = *mistake.finding;
+    if (finding.severity == Severity::note || finding.suppressed ||
+        finding.rule == Rule::weak_reference || ++count > kMostFindingsFedBack)
+      continue;
+    text += feedback_on_finding(finding);
   }
   return text;
 }

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "analysis/report/mistakes.h"
 #include "cli/render/gate_json.h"
 #include "cli/render/render.h"
 
@@ -20,17 +21,21 @@ Json site_json(const Site& site) {
   return json;
 }
 
-Json finding_json(const Finding& finding) {
-  Json json{{"rule", entry_of(finding.rule).id},
-            {"severity", name_of(finding.severity)},
-            {"message", finding.message},
-            {"explanation", finding.explanation},
-            {"fix", finding.fix},
-            {"count", finding.count},
-            {"benchmark", finding.benchmark ? Json(*finding.benchmark) : Json()},
-            {"stack",
-             finding.sites.empty() ? Json::array() : each(finding.sites.front().stack, frame_json)},
-            {"sites", each(finding.sites, site_json)}};
+Json finding_json(const Mistake& mistake) {
+  const Finding& finding = *mistake.finding;
+  Json json{
+      {"rule", entry_of(finding.rule).id},
+      {"severity", name_of(finding.severity)},
+      {"message", finding.message},
+      {"explanation", finding.explanation},
+      {"fix", finding.fix},
+      {"count", finding.count},
+      {"benchmark", finding.benchmark ? Json(*finding.benchmark) : Json()},
+      {"benchmarks", mistake.benchmarks},
+      {"stack",
+       finding.sites.empty() ? Json::array() : each(finding.sites.front().stack, frame_json)},
+      {"sites", each(finding.sites, site_json)},
+      {"more_sites", each(mistake.more_sites, [](const Site* site) { return site_json(*site); })}};
   if (!finding.stage.empty()) json["stage"] = finding.stage;
   if (!finding.output.empty()) json["output"] = finding.output;
   return json;
@@ -53,30 +58,34 @@ Json kernel_json(const KernelSummary& kernel) {
 }
 
 Json benchmark_json(const BenchmarkSummary& benchmark) {
-  return {{"key", benchmark.key},
-          {"kind", benchmark.kind},
-          {"label", benchmark.label},
-          {"harness", benchmark.harness},
-          {"pid", benchmark.pid},
-          {"windows", benchmark.windows},
-          {"reported_us", microseconds(benchmark.reported_us)},
-          {"actual_us", microseconds(benchmark.actual_us)},
-          {"actual_reason", text_or_null(benchmark.actual_problem)},
-          {"device_us", microseconds(benchmark.device_us)},
-          {"busy", rounded(benchmark.busy_share)},
-          {"main_kernel", benchmark.main_grid[0] == 0 ? Json()
-                                                      : Json{{"name", benchmark.main_kernel},
-                                                             {"grid", benchmark.main_grid}}},
-          {"written_bytes", benchmark.written_bytes ? Json(*benchmark.written_bytes) : Json()},
-          {"follows_inputs", benchmark.follows_inputs ? Json(*benchmark.follows_inputs) : Json()},
-          {"stir_reason", text_or_null(benchmark.stir_problem)},
-          {"speedup", rounded(benchmark.speedup)},
-          {"library", benchmark.by_library},
-          {"judged", benchmark.judged},
-          {"claimed", benchmark.claimed},
-          {"printed", benchmark.printed},
-          {"kernels", each(benchmark.kernels, kernel_json)},
-          {"stack", each(benchmark.stack, frame_json)}};
+  return {
+      {"key", benchmark.key},
+      {"kind", benchmark.kind},
+      {"label", benchmark.label},
+      {"harness", benchmark.harness},
+      {"pid", benchmark.pid},
+      {"windows", benchmark.windows},
+      {"reported_us", microseconds(benchmark.reported_us)},
+      {"actual_us", microseconds(benchmark.actual_us)},
+      {"actual_reason", text_or_null(benchmark.actual_problem)},
+      {"device_us", microseconds(benchmark.device_us)},
+      {"busy", rounded(benchmark.busy_share)},
+      {"main_kernel", benchmark.main_grid[0] == 0
+                          ? Json()
+                          : Json{{"name", benchmark.main_kernel}, {"grid", benchmark.main_grid}}},
+      {"written_bytes", benchmark.written_bytes ? Json(*benchmark.written_bytes) : Json()},
+      {"follows_inputs", benchmark.follows_inputs ? Json(*benchmark.follows_inputs) : Json()},
+      {"stir_reason", text_or_null(benchmark.stir_problem)},
+      {"speedup", rounded(benchmark.speedup)},
+      {"part", name_of(benchmark.part)},
+      {"sweep", benchmark.sweep ? Json(*benchmark.sweep) : Json()},
+      {"caller", benchmark.caller != 0 ? frame_json(benchmark.stack.at(benchmark.caller)) : Json()},
+      {"library", benchmark.by_library},
+      {"judged", benchmark.judged},
+      {"claimed", benchmark.claimed},
+      {"printed", benchmark.printed},
+      {"kernels", each(benchmark.kernels, kernel_json)},
+      {"stack", each(benchmark.stack, frame_json)}};
 }
 
 Json provenance_json(const Provenance& provenance) {
@@ -187,9 +196,8 @@ Json report_json(const Report& report) {
       {"figures", report.figures},
       {"claims_us", each(report.claims_us, microseconds)},
       {"provenance", provenance_json(report.provenance)}};
-  for (const Finding& finding : report.findings) {
-    json[finding.suppressed ? "suppressed" : "findings"].push_back(finding_json(finding));
-  }
+  for (const Mistake& mistake : mistakes_of(report))
+    json[mistake.finding->suppressed ? "suppressed" : "findings"].push_back(finding_json(mistake));
   if (report.command != Command::trace || report.comparison) {
     json["speedup"] = report.speedup ? rounded(report.speedup->value) : Json();
     json["speedup_interval"] = interval_or_null(report.speedup.value_or(Speedup{}).interval);

@@ -48,11 +48,32 @@ std::string remark_list(const std::vector<Remark>& remarks, const std::string& h
   return text.empty() ? text : heading + '\n' + text + '\n';
 }
 
+// Beside an error, nothing that was set aside could change the verdict.
+bool is_folded_away(const analysis::Report& report, const Remark& remark) {
+  return !report.is_verbose() && (remark.is_routine || report.verdict == analysis::Verdict::reject);
+}
+
 }  // namespace
 
+std::string folded_remarks_text(const analysis::Report& report) {
+  std::map<std::string, std::vector<const Remark*>> by_reason;
+  for (const Remark& remark : report.set_aside) {
+    if (is_folded_away(report, remark)) by_reason[remark.reason].push_back(&remark);
+  }
+  std::string text;
+  for (const auto& [reason, alike] : by_reason) {
+    text += fmt::format("{}{} at {}{}", text.empty() ? "set aside: " : ", ", reason,
+                        location_text(alike.front()->sites.front().stack),
+                        alike.size() > 1 ? fmt::format(" and {} more", alike.size() - 1) : "");
+  }
+  return text;
+}
+
 std::string render_remarks(const analysis::Report& report, const Painter& paint) {
-  const std::size_t most_places = report.explanations.empty() ? 3 : SIZE_MAX;
-  return remark_list(report.set_aside, paint(Style::bold, "set aside"), most_places) +
+  const std::size_t most_places = report.is_verbose() ? SIZE_MAX : 3;
+  std::vector<Remark> set_aside = report.set_aside;
+  std::erase_if(set_aside, [&](const Remark& remark) { return is_folded_away(report, remark); });
+  return remark_list(set_aside, paint(Style::bold, "set aside"), most_places) +
          remark_list(report.explanations, paint(Style::bold, "windows"), most_places);
 }
 

@@ -1,12 +1,13 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
 #include <set>
 #include <sstream>
 
-#include "analysis/model/symbols.h"
 #include "analysis/report/formats.h"
+#include "analysis/report/mistakes.h"
+#include "cli/render/benchmarks_text.h"
 #include "cli/render/render.h"
 
 namespace gaia::cli {
@@ -15,37 +16,34 @@ namespace {
 using namespace analysis;
 
 constexpr std::size_t kDiagramCells = 56;
-constexpr std::size_t kLongestName = 72;
-constexpr std::size_t kMostSoundBenchmarks = 20;
-constexpr std::size_t kMostFurtherSites = 8;
-// Below this, a ratio between the two times is noise and tracer overhead.
-constexpr double kRatioWorthShowing = 1.5;
+constexpr std::size_t kMostFurtherSites = 3;
 
 std::string function_of(const SourceStack& stack) {
   return stack.empty() ? "" : printable(stack.front().function.substr(0, kLongestName));
 }
 
-// "sgemm<<<(64, 64)>>> and 2 other kernels; the device is busy for 97%"
-std::string work_text(const BenchmarkSummary& benchmark) {
+// A vendor's kernel may have a name as long as two lines.
+std::string description_of(const Site& site) {
   std::string text;
-  const auto add = [&](const std::string& part) { text += (text.empty() ? "" : "; ") + part; };
-  if (const auto [x, y, z] = benchmark.main_grid; x != 0) {
-    const std::string depth = z > 1 ? fmt::format(", {}", z) : "";
-    text = fmt::format("{}<<<{}>>>", printable(benchmark.main_kernel.substr(0, kLongestName)),
-                       y > 1 || z > 1 ? fmt::format("({}, {}{})", x, y, depth) : std::to_string(x));
-    if (benchmark.kernels.size() > 1)
-      text += " and " + counted(benchmark.kernels.size() - 1, "other kernel");
+  for (std::string_view rest = site.description; !rest.empty();) {
+    const std::string_view word = rest.substr(0, rest.find(' ', 1));
+    const std::string_view kept = beginning_of(word, kLongestName);
+    text += printable(kept) + (kept.size() < word.size() ? "…" : "");
+    rest.remove_prefix(word.size());
   }
-  if (benchmark.busy_share)
-    add(fmt::format("the device is busy for {:.0f}%", 100 * *benchmark.busy_share));
-  if (benchmark.written_bytes)
-    add(*benchmark.written_bytes > 0 ? "it rewrites " + size_text(*benchmark.written_bytes)
-                                     : "it rewrites no data");
-  if (benchmark.follows_inputs)
-    add(*benchmark.follows_inputs ? "the result follows the inputs"
-                                  : "changed inputs change nothing");
-  if (!benchmark.stir_problem.empty()) add("its inputs were not tested: " + benchmark.stir_problem);
   return text;
+}
+
+// A warning of a warm-up, or of a step that the same timer seldom sees.
+bool is_side_issue(const Report& report, const Finding& finding) {
+  constexpr std::size_t kLeastLeadOfSteadyState = 4;
+  const BenchmarkSummary& own = benchmark_of(report, finding);
+  const auto outweighs = [&](const BenchmarkSummary& other) {
+    return own.sweep && other.sweep == own.sweep &&
+           other.windows >= kLeastLeadOfSteadyState * own.windows;
+  };
+  return finding.severity != Severity::error &&
+         (own.part != Part::subject || std::ranges::any_of(report.benchmarks, outweighs));
 }
 
 class TextReport {
@@ -56,29 +54,24 @@ class TextReport {
     add_headline();
     if (report_.comparison) out_ += render_comparison(*report_.comparison, paint_);
     blank_line();
-    const bool is_gate = report_.command == Command::gate;
-    if (is_gate) out_ += render_gates(report_, paint_);
-    add_findings(std::nullopt);
-    std::size_t sound = 0;
-    std::size_t by_libraries = 0;
-    for (std::size_t i = 0; i < report_.benchmarks.size(); ++i) {
-      if (report_.benchmarks[i].by_library) {
-        ++by_libraries;
-      } else if (is_gate) {
-        add_findings(i);
-      } else if (!findings_of(i).empty() || ++sound <= kMostSoundBenchmarks) {
-        add_benchmark(report_.benchmarks[i]);
-        add_findings(i);
-      }
-    }
-    if (sound > kMostSoundBenchmarks) {
-      out_ += fmt::format("and {} without findings\n",
-                          counted(sound - kMostSoundBenchmarks, "more benchmark"));
+    std::vector<Mistake> mistakes = mistakes_of(report_);
+    const std::size_t suppressed =
+        std::erase_if(mistakes, [](const Mistake& mistake) { return mistake.finding->suppressed; });
+    std::erase_if(mistakes, [&](const Mistake& mistake) {
+      return benchmark_of(report_, *mistake.finding).by_library;
+    });
+    if (report_.command == Command::gate) {
+      out_ += render_gates(report_, paint_);
+      std::ranges::stable_sort(mistakes, {},
+                               [](const Mistake& mistake) { return mistake.finding->benchmark; });
+      for (const Mistake& mistake : mistakes) add_mistake(mistake);
+    } else {
+      add_with_benchmarks(std::move(mistakes));
     }
     blank_line();
     out_ += render_repeats(report_);
     out_ += render_remarks(report_, paint_);
-    add_notes(by_libraries);
+    add_notes(suppressed);
     while (out_.ends_with("\n\n")) out_.pop_back();
     return std::move(out_);
   }
@@ -99,67 +92,38 @@ class TextReport {
     blank_line();
   }
 
-  void add_benchmark(const BenchmarkSummary& benchmark) {
-    std::string name = printable(benchmark.harness.substr(0, kLongestName));
-    if (!benchmark.label.empty())
-      name += " \"" + printable(benchmark.label.substr(0, kLongestName)) + '"';
-    std::string times;
-    if (benchmark.reported_us) times = "reported " + duration_text(*benchmark.reported_us);
-    const std::string joint = times.empty() ? "" : ", ";
-    if (benchmark.actual_us) {
-      times += joint +
-               (report_.command == Command::verify && !benchmark.is_rewound ? "fenced "
-                                                                            : "the work takes ") +
-               duration_text(*benchmark.actual_us);
-    } else if (benchmark.judged && !benchmark.actual_problem.empty()) {
-      times += joint + "not fenced: " + benchmark.actual_problem;
-    }
-    const double reported = benchmark.reported_us.value_or(0);
-    if (benchmark.needs_no_fence) {
-      times += " (no fence was needed)";
-    } else if (const double actual = benchmark.actual_us.value_or(0);
-               reported > 0 && actual >= kRatioWorthShowing * reported) {
-      times += fmt::format(" ({:.{}f}×)", actual / reported, actual < 10 * reported ? 1 : 0);
-    }
-    if (benchmark.speedup) times += fmt::format(", speed-up {:.2f}×", *benchmark.speedup);
-    if (benchmark.claimed || benchmark.printed)
-      times += benchmark.claimed ? " [claimed]" : " [printed]";
-    if (!benchmark.judged) times += " [not judged]";
-    const std::string what = fmt::format("{}  {}{}{}", printable(location_text(benchmark.stack)),
-                                         name, name.empty() ? "" : ", ",
-                                         counted(benchmark.windows, benchmark.kind + " window"));
-    out_ += fmt::format("{}  {}\n", paint_(Style::bold, padded(what, 48)), times);
-    if (const std::string work = work_text(benchmark); !work.empty())
-      out_ += "    " + paint_(Style::faint, work) + '\n';
+  // Each mistake follows the benchmarks in which it shows. The steady state comes before a warning
+  // that concerns only a warm-up or a rare step.
+  void add_with_benchmarks(std::vector<Mistake> mistakes) {
+    std::ranges::stable_partition(
+        mistakes, [](const Mistake& mistake) { return !mistake.finding->benchmark; });
+    const auto asides = std::ranges::stable_partition(mistakes, [&](const Mistake& mistake) {
+      return !is_side_issue(report_, *mistake.finding);
+    });
+    std::set<std::size_t> held_back;
+    for (const Mistake& mistake : asides)
+      held_back.insert(mistake.benchmarks.begin(), mistake.benchmarks.end());
+    add_each({mistakes.begin(), asides.begin()});
+    out_ += rows_.of_the_rest(held_back);
+    if (!asides.empty()) blank_line();
+    add_each({asides.begin(), asides.end()});
   }
 
-  [[nodiscard]] std::vector<const Finding*> findings_of(
-      std::optional<std::size_t> benchmark) const {
-    std::vector<const Finding*> findings;
-    for (const Finding& finding : report_.findings) {
-      if (finding.benchmark == benchmark && !finding.suppressed) findings.push_back(&finding);
-    }
-    return findings;
-  }
-
-  // One fault often escapes from several lines: the first is shown in full, the rest beneath it.
-  void add_findings(std::optional<std::size_t> benchmark) {
-    const std::vector<const Finding*> findings = findings_of(benchmark);
-    std::set<const Finding*> shown;
-    for (const Finding* const finding : findings) {
-      if (shown.contains(finding)) continue;
-      std::vector<Site> further;
-      for (const Finding* const other : findings) {
-        const bool alike = other->rule == finding->rule && other->severity == finding->severity &&
-                           other->fix == finding->fix && !other->sites.empty();
-        if (alike && shown.insert(other).second && other != finding)
-          further.push_back(other->sites.front());
+  void add_each(std::span<Mistake> mistakes) {
+    for (auto mistake = mistakes.begin(); mistake != mistakes.end(); ++mistake) {
+      if (const std::optional<std::size_t> lead = mistake->finding->benchmark) {
+        out_ += rows_.of_mistake(*lead, mistake->benchmarks);
+        // A benchmark's mistakes stay together.
+        std::stable_partition(mistake + 1, mistakes.end(), [&](const Mistake& later) {
+          return std::ranges::binary_search(mistake->benchmarks, later.finding->benchmark);
+        });
       }
-      add_finding(*finding, std::move(further));
+      add_mistake(*mistake);
     }
   }
 
-  void add_finding(const Finding& finding, std::vector<Site> further) {
+  void add_mistake(const Mistake& mistake) {
+    const Finding& finding = *mistake.finding;
     blank_line();
     const std::string tag =
         fmt::format("{}[{}]", name_of(finding.severity), entry_of(finding.rule).id);
@@ -167,11 +131,7 @@ class TextReport {
         "{}: {}\n", paint_(finding.severity == Severity::error ? Style::red : Style::yellow, tag),
         printable(finding.message));
     add_sites(finding.sites);
-    if (!further.empty()) {
-      out_ += fmt::format("  and likewise from {}:\n", counted(further.size(), "more line"));
-      further.resize(std::min(further.size(), kMostFurtherSites));
-      add_sites(further);
-    }
+    add_further(mistake);
     blank_line();
     add_diagram(finding.diagram);
     add_output(finding.output);
@@ -180,6 +140,22 @@ class TextReport {
     if (!finding.fix.empty())
       out_ += fmt::format("  {} {}\n", paint_(Style::green, "fix:"), printable(finding.fix));
     blank_line();
+  }
+
+  void add_further(const Mistake& mistake) {
+    std::vector<std::string> parts;
+    if (const std::size_t lines = mistake.more_sites.size(); lines > 0) {
+      const std::size_t shown = report_.is_verbose() ? lines : std::min(lines, kMostFurtherSites);
+      std::vector<std::string> places;
+      for (const Site* const site : std::span(mistake.more_sites).first(shown))
+        places.push_back(printable(location_text(site->stack)));
+      parts.push_back(fmt::format("from {}", fmt::join(places, ", ")));
+      if (shown < lines) parts.back() += " and " + counted(lines - shown, "more line");
+    }
+    if (mistake.benchmarks.size() > 1)
+      parts.push_back("in " + counted(mistake.benchmarks.size() - 1, "more benchmark"));
+    if (!parts.empty())
+      out_ += wrapped(fmt::format("and likewise {}", fmt::join(parts, ", and ")), "  ");
   }
 
   void add_output(const std::string& output) {
@@ -196,9 +172,9 @@ class TextReport {
       function_columns = std::max(function_columns, columns_of(function_of(site.stack)));
     }
     for (const Site& site : sites) {
-      out_ += fmt::format(
-          "  {}  {}  {}\n", padded(printable(location_text(site.stack)), location_columns),
-          padded(function_of(site.stack), function_columns), printable(site.description));
+      out_ += fmt::format("  {}  {}  {}\n",
+                          padded(printable(location_text(site.stack)), location_columns),
+                          padded(function_of(site.stack), function_columns), description_of(site));
       if (!site.source.empty()) out_ += "      | " + printable(site.source) + '\n';
     }
   }
@@ -236,6 +212,8 @@ class TextReport {
         if (is_mark(bar)) marks.emplace(cell_at(bar.begin), bar.role);
       }
     }
+    // Without a mark or other work to go by, the bars show nothing.
+    if (roles.size() < 2) return;
     for (const Diagram::Lane& lane : diagram.lanes) {
       std::vector<std::string> cells(kDiagramCells + 1, " ");
       for (const Diagram::Bar& bar : lane.bars) {
@@ -251,7 +229,6 @@ class TextReport {
       for (const std::string& cell : cells) row += cell;
       out_ += row.substr(0, row.find_last_not_of(' ') + 1) + '\n';
     }
-    if (roles.empty()) return;
     std::string legend = "  " + padded("", name_columns + 2);
     for (const auto& [role, meaning] : {std::pair(Diagram::Role::earlier, " earlier work   "),
                                         std::pair(Diagram::Role::inside, " timed   "),
@@ -262,22 +239,26 @@ class TextReport {
     out_ += legend.substr(0, legend.find_last_not_of(' ') + 1) + '\n';
   }
 
-  void add_notes(std::size_t by_libraries) {
+  void add_notes(std::size_t suppressed) {
     blank_line();
     std::vector<std::string> notes = report_.notes;
-    if (by_libraries > 0) {
-      notes.push_back(counted(by_libraries, "benchmark") +
+    if (const auto count = std::ranges::count_if(report_.benchmarks, &BenchmarkSummary::by_library);
+        count > 0) {
+      notes.push_back(counted(static_cast<std::size_t>(count), "benchmark") +
                       " that libraries ran for themselves (autotuning): see the JSON report");
     }
-    if (const auto count = std::ranges::count_if(report_.findings, &Finding::suppressed);
-        count > 0) {
-      notes.push_back(counted(static_cast<std::size_t>(count), "finding") + " suppressed");
-    }
+    if (suppressed > 0) notes.push_back(counted(suppressed, "finding") + " suppressed");
     for (const std::string& note : notes) out_ += fmt::format("note: {}\n", printable(note));
+    std::vector<std::string> folded{rows_.folded_text(), folded_remarks_text(report_)};
+    std::erase(folded, "");
+    if (!folded.empty())
+      out_ += wrapped(
+          printable(fmt::format("note: --verbose also lists {}", fmt::join(folded, "; "))), "");
   }
 
   const Report& report_;
   const Painter& paint_;
+  BenchmarkRows rows_{report_, paint_};
   std::string out_;
 };
 

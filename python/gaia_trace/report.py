@@ -32,8 +32,10 @@ class Finding(Record):
     fix: str
     count: int
     benchmark: int | None
+    benchmarks: tuple[int, ...] = ()
     stack: tuple[Frame, ...]
     sites: tuple[Site, ...]
+    more_sites: tuple[Site, ...] = ()
     stage: str | None = None
     output: str | None = None
 
@@ -85,6 +87,9 @@ class Benchmark(Record):
     follows_inputs: bool | None = None
     stir_reason: str | None = None
     speedup: float | None
+    part: Literal["subject", "warm-up", "total"] = "subject"
+    sweep: int | None = None
+    caller: Frame | None = None
     library: bool
     judged: bool
     claimed: bool

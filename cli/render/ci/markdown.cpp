@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <array>
-#include <map>
 #include <set>
 
 #include "analysis/report/formats.h"
@@ -21,6 +20,7 @@ using markdown::table_row;
 
 constexpr std::size_t kMostTableRows = 200;
 constexpr std::size_t kMostListed = 20;
+constexpr std::size_t kMostFurtherLines = 3;
 constexpr std::size_t kMostSummaryBytes = std::size_t{256} << 10;
 
 // The gravest first.
@@ -143,26 +143,8 @@ class MarkdownSummary {
       out_ += fmt::format("\n**cause** {}: {}\n", code(text_at(cause, "id")),
                           prose(text_at(cause, "message")));
     });
-    add_each(distinct_findings(report), kMostListed,
-             [&](const Json* finding) { add_finding(*finding); });
-  }
-
-  // One mistake shows in each benchmark that runs it. The one with the most windows stands for all.
-  [[nodiscard]] static std::vector<const Json*> distinct_findings(const Json& report) {
-    std::vector<const Json*> findings;
-    std::map<std::string, std::size_t> indices;
-    for (const Json& finding : member(report, "findings")) {
-      const Json& stack = member(finding, "stack");
-      const Json key{member(finding, "rule"), member(finding, "severity"), member(finding, "fix"),
-                     stack.empty() ? Json() : stack.front(),
-                     member(finding, "benchmark").is_null() ? member(finding, "message") : Json()};
-      const auto [slot, is_new] = indices.try_emplace(
-          key.dump(-1, ' ', false, Json::error_handler_t::replace), findings.size());
-      if (is_new) findings.push_back(&finding);
-      const Json*& shown = findings[slot->second];
-      if (member(*shown, "count") < member(finding, "count")) shown = &finding;
-    }
-    return findings;
+    add_each(member(report, "findings"), kMostListed,
+             [&](const Json& finding) { add_finding(finding); });
   }
 
   void add_finding(const Json& finding) {
@@ -170,11 +152,18 @@ class MarkdownSummary {
     out_ += fmt::format("\n**{}** {}: {}\n\n",
                         severity == "error" || severity == "warning" ? severity : "note",
                         code(text_at(finding, "rule")), prose(text_at(finding, "message")));
-    add_each(member(finding, "sites"), kMostListed, [&](const Json& site) {
+    const auto add_site = [&](const Json& site) {
       const std::string description = prose(text_at(site, "description"));
       out_ += fmt::format("- {}{}{}\n", place_text(member(site, "stack")),
                           description.empty() ? "" : " ", description);
-    });
+    };
+    add_each(member(finding, "sites"), kMostListed, add_site);
+    if (const Json& more = member(finding, "more_sites"); !more.empty()) {
+      out_ += "\nLikewise:\n\n";
+      add_each(more, kMostFurtherLines, add_site);
+    }
+    if (const std::size_t count = member(finding, "benchmarks").size(); count > 1)
+      out_ += fmt::format("\nIt shows in {} benchmarks.\n", count);
     out_ += markdown::quoted_output(text_at(finding, "output"));
     for (const auto& [key, heading] : {std::pair("explanation", "Why"), {"fix", "Fix"}}) {
       if (const std::string text = text_at(finding, key); !text.empty())
@@ -201,18 +190,25 @@ class MarkdownSummary {
   void add_benchmarks(const Json& report) {
     Json own = Json::array();
     for (const Json& benchmark : member(report, "benchmarks")) {
-      if (!benchmark.value("library", false) && benchmark.value("judged", true))
+      const bool is_subject = benchmark.value("part", "subject") == "subject";
+      if (!benchmark.value("library", false) && benchmark.value("judged", true) && is_subject)
         own.push_back(benchmark);
     }
-    add_table({"timed at", "label", "main kernel", "windows", "reported", "the work takes"}, own,
-              [&](const Json& benchmark) {
-                return Cells{place_text(member(benchmark, "stack")),
-                             code(text_at(benchmark, "label")),
-                             code(text_at(member(benchmark, "main_kernel"), "name")),
-                             std::to_string(benchmark.value("windows", std::size_t{0})),
-                             duration_at(benchmark, "reported_us"),
-                             duration_at(benchmark, "actual_us")};
-              });
+    add_table(
+        {"timed at", "label", "main kernel", "grid", "windows", "reported", "the work takes"}, own,
+        [&](const Json& benchmark) {
+          const Json& caller = member(benchmark, "caller");
+          const Json& grid = member(member(benchmark, "main_kernel"), "grid");
+          return Cells{
+              place_text(caller.is_null() ? member(benchmark, "stack") : Json::array({caller})),
+              code(text_at(benchmark, "label")),
+              code(text_at(member(benchmark, "main_kernel"), "name")),
+              grid.is_null() ? ""
+                             : fmt::format("{}", fmt::join(grid.get<trace::Dimensions>(), " × ")),
+              std::to_string(benchmark.value("windows", std::size_t{0})),
+              duration_at(benchmark, "reported_us"),
+              duration_at(benchmark, "actual_us")};
+        });
   }
 
   void add_gates(const Json& report) {

@@ -64,6 +64,14 @@ std::string fingerprint(const std::string& identity) {
                     digest.data());
 }
 
+std::vector<Json> sites_of(const Json& finding) {
+  std::vector<Json> sites;
+  for (const char* const key : {"sites", "more_sites"}) {
+    for (const Json& site : member(finding, key)) sites.push_back(site);
+  }
+  return sites;
+}
+
 class SarifRun {
  public:
   explicit SarifRun(const Checkout& checkout) : checkout_(checkout) {}
@@ -121,7 +129,7 @@ class SarifRun {
   // A service shows no result without a file, so the first that is in the checkout is taken.
   [[nodiscard]] SourcePlace place_in(const Json& report, const Json& finding) const {
     std::vector<std::optional<SourcePlace>> places;
-    for (const Json& site : member(finding, "sites"))
+    for (const Json& site : sites_of(finding))
       places.push_back(checkout_.place_of(member(site, "stack")));
     const Json& command = member(member(report, "provenance"), "command");
     const bool is_gate = report.contains("checks");
@@ -160,7 +168,7 @@ class SarifRun {
       if (const std::string text = text_at(finding, key); !text.empty())
         result.advice += opening + plain_message(text);
     }
-    for (const Json& site : member(finding, "sites")) {
+    for (const Json& site : sites_of(finding)) {
       const std::optional<SourcePlace> place = checkout_.place_of(member(site, "stack"));
       const std::string description = text_at(site, "description");
       if (!place || place->path.empty() || description.empty()) continue;

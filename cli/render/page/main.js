@@ -17,10 +17,12 @@ function themeButton() {
 function leadingBenchmark({ command, report: { verdict }, findings, benchmarks }) {
   const finding = findings.find((each) =>
     each.benchmark !== null && !each.isSuppressed && each.severity !== "note" &&
+    (each.severity === "error" || benchmarks[each.benchmark].part === "subject") &&
     (verdict === "reject" || command !== "gate"));
   if (finding) return finding.benchmark;
-  const weight = (each) => [each.claimed, each.judged && !each.library, each.kernels.length > 0, each.windows > 1]
-    .reduce((sum, holds) => 2 * sum + holds, 0);
+  const weight = (each) => [
+    each.claimed, each.judged && !each.library, each.part === "subject", each.kernels.length > 0, each.windows > 1,
+  ].reduce((sum, holds) => 2 * sum + holds, 0);
   return benchmarks.reduce((best, each, i) => (weight(each) > weight(benchmarks[best]) ? i : best), 0);
 }
 

@@ -41,15 +41,7 @@ function grouping(items, keyOf) {
   return [...groups.values()];
 }
 
-// One fault often escapes from several lines: those findings share a card.
-function alikeFindings(findings) {
-  return grouping(findings, (finding) => {
-    const { benchmark, rule, severity, fix, sites } = finding;
-    return sites.length > 0 ? JSON.stringify([benchmark, rule, severity, fix]) : finding;
-  });
-}
-
-function findingView(data, [finding, ...alike], showBenchmark) {
+function findingView(data, finding, showBenchmark) {
   const isDrawn = data.benchmarks[finding.benchmark]?.drawn.length > 0;
   return html("article", { class: `card finding ${finding.severity}` },
     html("h3", {},
@@ -57,10 +49,12 @@ function findingView(data, [finding, ...alike], showBenchmark) {
       " ", html("span", {}, finding.message)),
     finding.explanation && html("p", {}, finding.explanation),
     finding.sites.map((site) => siteView(site)),
-    alike.length > 0 && [
-      html("p", { class: "quiet" }, `and likewise from ${counted(alike.length, "more line")}:`),
-      firstFew(alike, 3, "line", (other) => siteView(other.sites[0])),
+    finding.more_sites.length > 0 && [
+      html("p", { class: "quiet" }, `and likewise from ${counted(finding.more_sites.length, "more line")}:`),
+      firstFew(finding.more_sites, 3, "line", (site) => siteView(site)),
     ],
+    finding.benchmarks.length > 1 &&
+      html("p", { class: "quiet" }, `It shows in ${counted(finding.benchmarks.length, "benchmark")}.`),
     finding.output && html("pre", { tabindex: 0 }, finding.output.trimEnd()),
     finding.fix && html("p", { class: "fix" }, html("b", {}, "Fix"), html("span", {}, finding.fix)),
     isDrawn && data.benchmarks.length > 1 &&
@@ -72,8 +66,7 @@ const isLibrarysFinding = (data, finding) => Boolean(data.benchmarks[finding.ben
 
 function findingsView(data, showBenchmark) {
   if (data.findings.length === 0) return null;
-  const cards = (findings) => firstFew(alikeFindings(findings), 4, "finding",
-    (group) => findingView(data, group, showBenchmark));
+  const cards = (findings) => firstFew(findings, 4, "finding", (each) => findingView(data, each, showBenchmark));
   const aside = (findings, what) => findings.length > 0 &&
     disclosure({ class: "more" }, `${counted(findings.length, "finding")} ${what}`, () => cards(findings));
   const standing = data.findings.filter((finding) => !finding.isSuppressed);
@@ -138,8 +131,9 @@ function kernelsView(benchmark) {
 function benchmarksView(data, showBenchmark) {
   if (data.benchmarks.length < 2) return null;
   const remarks = (benchmark, i) => [
-    ...new Set(data.findings.filter((f) => f.benchmark === i && !f.isSuppressed).map((f) => f.rule)),
+    ...new Set(data.findings.filter((f) => f.benchmarks.includes(i) && !f.isSuppressed).map((f) => f.rule)),
     benchmark.speedup !== null && `speed-up ${benchmark.speedup.toFixed(2)}×`,
+    benchmark.part !== "subject" && benchmark.part,
     benchmark.claimed && "claimed",
     benchmark.printed && "printed",
     !benchmark.judged && "not judged",
@@ -156,12 +150,14 @@ function benchmarksView(data, showBenchmark) {
     ]));
   const aside = (entries, summary) =>
     entries.length > 0 && disclosure({ class: "more" }, summary, () => benchmarkTable(entries));
-  const own = [...data.benchmarks.entries()].filter(([, each]) => !each.library);
+  const own = [...data.benchmarks.entries()].filter(([, each]) => !each.library && each.part === "subject");
+  const folded = [...data.benchmarks.entries()].filter(([, each]) => each.part !== "subject");
   const libraries = [...data.benchmarks.entries()].filter(([, each]) => each.library);
   return html("section", { id: "benchmarks" }, html("h2", {}, "All benchmarks"),
     html("div", { class: "card" },
       own.length > 0 && benchmarkTable(own.slice(0, 20)),
       aside(own.slice(20), counted(own.length - 20, "more benchmark")),
+      aside(folded, `Warm-ups, estimates, totals and time limits: ${grouped(folded.length)}`),
       aside(libraries, `${counted(libraries.length, "benchmark")} that libraries ran for themselves`)));
 }
 

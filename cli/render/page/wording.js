@@ -40,10 +40,16 @@ function tickText(us, step) {
   return `${(us / size).toFixed(digits).replace("-", "−")} ${unit}`;
 }
 
+function gridText([x, y, z]) {
+  if (z > 1) return `(${x}, ${y}, ${z})`;
+  return y > 1 ? `(${x}, ${y})` : `${x}`;
+}
+
 function benchmarkName(data, benchmark) {
   if (data.command === "gate") return benchmark.key.replace("/", ", ");
   const label = benchmark.label && `"${benchmark.label}"`;
-  return [placeOf(benchmark.stack), benchmark.harness, label]
+  const size = benchmark.sweep !== null && benchmark.main_kernel && `<<<${gridText(benchmark.main_kernel.grid)}>>>`;
+  return [placeOf(benchmark.caller ? [benchmark.caller] : benchmark.stack), benchmark.harness, label, size]
     .filter(Boolean).map((part) => shortened(part, 72)).join(" ");
 }
 
