@@ -58,34 +58,33 @@ Json kernel_json(const KernelSummary& kernel) {
 }
 
 Json benchmark_json(const BenchmarkSummary& benchmark) {
-  return {
-      {"key", benchmark.key},
-      {"kind", benchmark.kind},
-      {"label", benchmark.label},
-      {"harness", benchmark.harness},
-      {"pid", benchmark.pid},
-      {"windows", benchmark.windows},
-      {"reported_us", microseconds(benchmark.reported_us)},
-      {"actual_us", microseconds(benchmark.actual_us)},
-      {"actual_reason", text_or_null(benchmark.actual_problem)},
-      {"device_us", microseconds(benchmark.device_us)},
-      {"busy", rounded(benchmark.busy_share)},
-      {"main_kernel", benchmark.main_grid[0] == 0
-                          ? Json()
-                          : Json{{"name", benchmark.main_kernel}, {"grid", benchmark.main_grid}}},
-      {"written_bytes", benchmark.written_bytes ? Json(*benchmark.written_bytes) : Json()},
-      {"follows_inputs", benchmark.follows_inputs ? Json(*benchmark.follows_inputs) : Json()},
-      {"stir_reason", text_or_null(benchmark.stir_problem)},
-      {"speedup", rounded(benchmark.speedup)},
-      {"part", name_of(benchmark.part)},
-      {"sweep", benchmark.sweep ? Json(*benchmark.sweep) : Json()},
-      {"caller", benchmark.caller != 0 ? frame_json(benchmark.stack.at(benchmark.caller)) : Json()},
-      {"library", benchmark.by_library},
-      {"judged", benchmark.judged},
-      {"claimed", benchmark.claimed},
-      {"printed", benchmark.printed},
-      {"kernels", each(benchmark.kernels, kernel_json)},
-      {"stack", each(benchmark.stack, frame_json)}};
+  return {{"key", benchmark.key},
+          {"kind", benchmark.kind},
+          {"label", benchmark.label},
+          {"harness", benchmark.harness},
+          {"pid", benchmark.pid},
+          {"windows", benchmark.windows},
+          {"reported_us", microseconds(benchmark.reported_us)},
+          {"actual_us", microseconds(benchmark.actual_us)},
+          {"actual_reason", text_or_null(benchmark.actual_problem)},
+          {"device_us", microseconds(benchmark.device_us)},
+          {"busy", rounded(benchmark.busy_share)},
+          {"main_kernel", benchmark.main_grid[0] == 0 ? Json()
+                                                      : Json{{"name", benchmark.main_kernel},
+                                                             {"grid", benchmark.main_grid}}},
+          {"written_bytes", benchmark.written_bytes ? Json(*benchmark.written_bytes) : Json()},
+          {"follows_inputs", benchmark.follows_inputs ? Json(*benchmark.follows_inputs) : Json()},
+          {"stir_reason", text_or_null(benchmark.stir_problem)},
+          {"speedup", rounded(benchmark.speedup)},
+          {"part", name_of(benchmark.part)},
+          {"sweep", benchmark.sweep ? Json(*benchmark.sweep) : Json()},
+          {"caller", benchmark.caller},
+          {"library", benchmark.by_library},
+          {"judged", benchmark.judged},
+          {"claimed", benchmark.claimed},
+          {"printed", benchmark.printed},
+          {"kernels", each(benchmark.kernels, kernel_json)},
+          {"stack", each(benchmark.stack, frame_json)}};
 }
 
 Json provenance_json(const Provenance& provenance) {

@@ -89,7 +89,7 @@ class Benchmark(Record):
     speedup: float | None
     part: Literal["subject", "warm-up", "total"] = "subject"
     sweep: int | None = None
-    caller: Frame | None = None
+    caller: int = 0
     library: bool
     judged: bool
     claimed: bool

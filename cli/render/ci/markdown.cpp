@@ -194,21 +194,22 @@ class MarkdownSummary {
       if (!benchmark.value("library", false) && benchmark.value("judged", true) && is_subject)
         own.push_back(benchmark);
     }
-    add_table(
-        {"timed at", "label", "main kernel", "grid", "windows", "reported", "the work takes"}, own,
-        [&](const Json& benchmark) {
-          const Json& caller = member(benchmark, "caller");
-          const Json& grid = member(member(benchmark, "main_kernel"), "grid");
-          return Cells{
-              place_text(caller.is_null() ? member(benchmark, "stack") : Json::array({caller})),
-              code(text_at(benchmark, "label")),
-              code(text_at(member(benchmark, "main_kernel"), "name")),
-              grid.is_null() ? ""
-                             : fmt::format("{}", fmt::join(grid.get<trace::Dimensions>(), " × ")),
-              std::to_string(benchmark.value("windows", std::size_t{0})),
-              duration_at(benchmark, "reported_us"),
-              duration_at(benchmark, "actual_us")};
-        });
+    add_table({"timed at", "label", "main kernel", "grid", "windows", "reported", "the work takes"},
+              own, [&](const Json& benchmark) {
+                const Json& stack = member(benchmark, "stack");
+                const auto caller = benchmark.value("caller", std::size_t{0});
+                const Json& grid = member(member(benchmark, "main_kernel"), "grid");
+                return Cells{
+                    place_text(caller == 0 ? stack : Json::array({stack.at(caller)})),
+                    code(text_at(benchmark, "label")),
+                    code(text_at(member(benchmark, "main_kernel"), "name")),
+                    grid.is_null()
+                        ? ""
+                        : fmt::format("{}", fmt::join(grid.get<trace::Dimensions>(), " × ")),
+                    std::to_string(benchmark.value("windows", std::size_t{0})),
+                    duration_at(benchmark, "reported_us"),
+                    duration_at(benchmark, "actual_us")};
+              });
   }
 
   void add_gates(const Json& report) {

@@ -49,7 +49,7 @@ function benchmarkName(data, benchmark) {
   if (data.command === "gate") return benchmark.key.replace("/", ", ");
   const label = benchmark.label && `"${benchmark.label}"`;
   const size = benchmark.sweep !== null && benchmark.main_kernel && `<<<${gridText(benchmark.main_kernel.grid)}>>>`;
-  return [placeOf(benchmark.caller ? [benchmark.caller] : benchmark.stack), benchmark.harness, label, size]
+  return [placeOf(benchmark.stack.slice(benchmark.caller)), benchmark.harness, label, size]
     .filter(Boolean).map((part) => shortened(part, 72)).join(" ");
 }
 
