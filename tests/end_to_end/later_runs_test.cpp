@@ -72,6 +72,19 @@ TEST_CASE("a stirred run that fails is not held against the program") {
   CHECK(workspace.read("runs").size() == kLastUntimedRun);
 }
 
+TEST_CASE("a stirred run ends early, unless a parent may be waiting for its result") {
+  const bool is_child = GENERATE(false, true);
+  Workspace workspace;
+  workspace.environment["FAKE_CUDA_MEMORY"] = "1000000000";
+  // Through a descriptor, since the files of a later run are put back.
+  workspace.write("script", (is_child ? "\"" : "exec \"") + program("outputs") +
+                                "\" unwritten_half honest >&9\ntrue\n");
+  check_clean_pass(workspace.report_of(
+      {workspace.tool, "verify", "--json", "report.json", "sh", "script"}, "9>results"));
+  const auto results = std::ranges::count(workspace.read("results"), '\n');
+  CHECK((results == std::ssize(workspace.read("runs"))) == is_child);
+}
+
 TEST_CASE("the program's files end as its first run left them") {
   const Workspace workspace;
   workspace.write("results.csv", "header\n");

@@ -83,13 +83,19 @@ CUresult cuDeviceGetName(char* name, int capacity, CUdevice device) {
   });
 }
 
-// Without memory, `verify` makes its runs one by one.
+// Without memory, `verify` makes its runs one by one, and stirs nothing.
 CUresult cuDeviceTotalMem_v2(std::size_t* bytes, CUdevice device) {
   return entry_point([&] {
     require_device(device);
     const char* const text = std::getenv("FAKE_CUDA_MEMORY");
     *bytes = text != nullptr ? std::strtoull(text, nullptr, 10) : 0;
   });
+}
+
+CUresult cuMemGetInfo_v2(std::size_t* free, std::size_t* total) {
+  const CUresult status = cuDeviceTotalMem_v2(total, 0);
+  *free = *total;
+  return status;
 }
 
 CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute attribute, CUdevice device) {

@@ -146,6 +146,7 @@ std::vector<MadeRun> LaterRuns::make_together(const Subject& subject,
     recording_.add_ended_run(requests[i].begin, logs[i], outcome, attach,
                              is_timed ? figures_to_keep : Recording::ChooseFigures());
     made[i].run = &recording_.model().runs.back();
+    made[i].pid = outcome.pid;
     std::error_code ignored;
     fs::remove(launches[i].output_file, ignored);
     stops = stops || outcome.interruption != 0 ||

@@ -22,6 +22,8 @@ struct Subject {
   trace::role::Verified roles;
   const analysis::Run* traced = nullptr;
   std::optional<double> patience_seconds;
+  // A child may not be ended early: a pool would wait for its result for ever.
+  bool may_end_early = false;
   bool keeps_allocator = false;
 };
 
@@ -35,6 +37,7 @@ struct MadeRun {
   const analysis::Run* run = nullptr;
   std::string output;  // these two only of a run over poisoned memory
   std::string files;
+  pid_t pid = 0;
 };
 
 class LaterRuns {

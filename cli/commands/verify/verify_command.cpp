@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include <chrono>
+#include <utility>
 
 #include "analysis/verdict/compare_bytes.h"
 #include "analysis/verdict/planning.h"
@@ -47,6 +48,10 @@ bool uses_pytorch(const Run& run, const analysis::Symbols& symbols) {
   });
 }
 
+bool uses_cuda_only_in(const Run& run, pid_t program) {
+  return run.processes.size() == 1 && std::cmp_equal(run.processes.front().identity.pid, program);
+}
+
 std::size_t runs_to_explain(const trace::Difference& difference) {
   if (!difference.to_host) return 0;
   if (difference.follows_poison) return analysis::kRunsToShowPoison;
@@ -67,8 +72,8 @@ class Verifier {
     const Run& traced = model().runs.front();
     if (first.interruption != 0 || !traced.succeeded() || traced.processes.empty()) return;
 
-    const Subject program{"", options_.launch.command, trace::role::kProgram, &traced,
-                          patience_since(began)};
+    const Subject program{"",      options_.launch.command, trace::role::kProgram,
+                          &traced, patience_since(began),   uses_cuda_only_in(traced, first.pid)};
     try {
       const analysis::Options judging = options_for(traced, options_.judging);
       const analysis::JudgedRun judged = analysis::judge_run(traced, model().symbols, judging);
@@ -121,7 +126,7 @@ class Verifier {
       trace::Plan plan{.stirs = analysis::plan_stirs(judged, model().symbols, scope)};
       if (plan.stirs.empty()) continue;
       plan.replays = analysis::plan_replays(*subject.traced, model().symbols);
-      plan.ends_after_stirs = subject.traced->processes.size() == 1;
+      plan.ends_after_stirs = subject.may_end_early;
       requests.push_back({{subject.roles.stirred}, std::move(plan)});
     }
     return requests;
@@ -130,8 +135,9 @@ class Verifier {
   void run_reference(const std::string& command, bool must_repeat) {
     Subject reference{"the reference: ", {"/bin/sh", "-c", command}, trace::role::kReference};
     const Clock::time_point began = Clock::now();
-    reference.traced =
-        later_.make(reference, {{reference.roles.traced}}, "finding its windows").run;
+    const MadeRun first = later_.make(reference, {{reference.roles.traced}}, "finding its windows");
+    reference.traced = first.run;
+    reference.may_end_early = uses_cuda_only_in(*first.run, first.pid);
     if (!reference.traced->succeeded()) return;
     reference.patience_seconds = patience_since(began);
     const analysis::JudgedRun judged = analysis::judge_run(
