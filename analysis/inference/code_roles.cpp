@@ -83,6 +83,10 @@ std::span<const Frame> CodeRoles::find_user(trace::StackId stack, trace::TextId 
       continue;
     }
     in_stub = in_stub || name.find("__device_stub_") != std::string::npos;
+    // A dataclass's `__init__` is generated, and stands in no file.
+    if (i > 0 && symbols_.text(frames[i].file) == "<string>" &&
+        symbols_.text(frames[i - 1].function) == "__post_init__")
+      continue;
     // Under Python, native code without source lines is glue, such as Triton's launchers.
     if (is_user(frames[i]) && (!under_python || frames[i].line != 0)) return frames.subspan(i);
   }

@@ -228,7 +228,8 @@ FigureFit::FigureFit(std::span<const PrintedTime> figures) : figures_(figures) {
     if (!is_usable) continue;
     for (const double unit : units_of(figure)) {
       meanings_.push_back({figure.least * unit, figure.most * unit,
-                           figure.prior / static_cast<double>(units_of(figure).size()), i});
+                           figure.prior / static_cast<double>(units_of(figure).size()), i,
+                           figure.unit_us == 0 && unit == kUnitsUs.front()});
     }
   }
   std::ranges::stable_sort(meanings_, {}, &Meaning::most_us);
@@ -244,6 +245,7 @@ std::vector<FigureFit::Support> FigureFit::supports(const TimerSeries& timer) co
              std::ranges::lower_bound(meanings_, series.least() / count, {}, &Meaning::most_us);
          meaning != meanings_.end() && meaning->most_us * count <= series.most() * kWidestMeaning;
          ++meaning) {
+      if (timer.is_coarse && meaning->assumes_nanoseconds) continue;
       const Fit fit = series.of(meaning->least_us * count, meaning->most_us * count,
                                 figures_[meaning->figure].entry);
       if (!(fit.density > 0)) continue;

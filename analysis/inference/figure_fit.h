@@ -44,6 +44,8 @@ struct TimerSeries {
   double noise_us = 0;               // by which a sample may differ from what the program saw
   // Any figure within its range counts a little. That is for sound timers, which can only clear.
   bool fits_loosely = false;
+  // Events tick every 32 ns, so sizes such as 4096 would fit them, if read as nanoseconds.
+  bool is_coarse = false;
 };
 
 class FigureFit {
@@ -65,6 +67,7 @@ class FigureFit {
     double most_us;
     double prior;
     std::size_t figure;
+    bool assumes_nanoseconds;
   };
 
   std::span<const PrintedTime> figures_;

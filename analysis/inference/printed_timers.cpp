@@ -45,7 +45,8 @@ TimerSeries series_of(const TimerReads& reads, const StretchSeries& series) {
 TimerSeries series_of(const Process& process, std::span<const Window> windows,
                       const std::vector<std::size_t>& indices) {
   TimerSeries timer{.repeats = repeat_counts(count_work(process, windows[indices.back()].work)),
-                    .fits_loosely = true};
+                    .fits_loosely = true,
+                    .is_coarse = true};
   for (const std::size_t i : indices)
     timer.samples.push_back({windows[i].reported_us.value_or(0), windows[i].stop.entry});
   return timer;

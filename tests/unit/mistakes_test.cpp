@@ -48,6 +48,19 @@ void time_without_wait(TraceBuilder& trace, const TraceBuilder::Body& work,
   }
 }
 
+TEST_CASE("a dataclass's generated constructor is no line of the user's", "[mistakes]") {
+  const auto [inner, place] = GENERATE(table<std::string, std::string>(
+      {{"__post_init__", "bench.py:70"}, {"convert", "<string>:5"}}));
+  const std::string package = "/env/site-packages/trainer/loop.py";
+  TraceBuilder trace("bench.py");
+  const auto launch = [&] { trace.launch(kTimed, "copy", {trace.buffer(), trace.buffer()}); };
+  const auto construct = [&, inner = inner] { trace.inside(inner, launch, package, Line(5)); };
+  const auto step = [&] { trace.inside("__init__", construct, "<string>"); };
+  time_without_wait(trace, [&] { trace.inside("step", step, package, Line(70)); });
+  const analysis::Report report = trace.judge();
+  CHECK(places_of(analysis::mistakes_of(report).at(0)) == Places{place});
+}
+
 TEST_CASE("a training step without a wait is one mistake, at the backward pass", "[mistakes]") {
   const auto [sample, places] = GENERATE(table<std::string, Places>({
       {"unsynced_clock.backward.py", {"backward.py:27"}},

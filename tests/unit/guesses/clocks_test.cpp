@@ -63,6 +63,15 @@ TEST_CASE("a clock must be read after the wait, however the reads are written", 
   CHECK(p.ending() == (waits ? "pass" : kUnsynced));
 }
 
+TEST_CASE("a size is not taken for an event window's nanoseconds", "[guesses]") {
+  const auto [output, is_printed] = GENERATE(table<std::string, bool>(
+      {{"size 125000.0\n", false}, {"took 125000.0 ns\n", true}, {"took 125.0000\n", true}}));
+  TraceBuilder trace;
+  trace.measure(kTimed, [&] { trace.launch(kTimed, "work", {trace.buffer(), trace.buffer()}); });
+  trace.print(output);
+  CHECK(trace.judge().benchmarks.at(0).printed == is_printed);
+}
+
 TEST_CASE("laps inside a sound total are no finding, on one line or on several", "[guesses]") {
   Variant p(GENERATE(range(0, kVariants)));
   constexpr trace::Clock kClock = trace::Clock::monotonic;
