@@ -2,11 +2,14 @@
 
 import itertools
 import json
+import random
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import pytest
+from gaia_harness.judge.timed_calls import longest_burst
 from support import Gate, Report, candidate, python_with_stopwatch, reference, write_files
 
 Windows = list[dict[str, Any]]
@@ -131,6 +134,15 @@ def test_short_calls_make_long_bursts(time_on_cpu: Time) -> None:
     slow = "__import__('time').sleep(0.011) or x * 2"
     _, windows = time_on_cpu(baseline="0.0001, 0, 1000", expected=slow)
     assert roles(windows, "drained").count("candidate") == 5 * 2, "unless each takes long to make"
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_burst_holds_an_eighth_of_the_device_at_most(seed: int) -> None:
+    held = random.Random(seed).randrange(1, 1 << 32)
+    problem = SimpleNamespace(bytes_a_held_call=held)
+    for calls, shorter in ((12, 6), (6, 2)):
+        for device, wanted in ((8 * calls * held, calls), (8 * calls * held - 1, shorter)):
+            assert longest_burst(problem, device).held_bytes(problem) == wanted * held
 
 
 def test_short_calls_get_short_spins_but_for_those_that_watch(time_on_cpu: Time, honest) -> None:

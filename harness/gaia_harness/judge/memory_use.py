@@ -3,7 +3,7 @@
 from ..common.device import Device
 from ..common.judge_messages import MemoryUse
 from ..reference.calibration import CalibratedReference
-from .timed_calls import LONGEST_BURST
+from .timed_calls import longest_burst
 
 # The contexts and libraries of three processes, and the buffers that flush the cache.
 _FIXED_BYTES = {"cuda": 5 << 29, "cpu": 1 << 29}
@@ -20,9 +20,10 @@ class MemoryWatch:
     def use(self, workloads: list[CalibratedReference], has_run_out: bool) -> MemoryUse:
         """`workloads` is all of the job's, or none."""
         device = self._device
-        device.memory()
-        calls = LONGEST_BURST.lead_in + LONGEST_BURST.timed
-        needs = [each.working_bytes + calls * each.bytes_a_held_call for each in workloads]
+        total = device.memory()[1]
+        needs = [
+            each.working_bytes + longest_burst(each, total).held_bytes(each) for each in workloads
+        ]
         return MemoryUse(
             needed=_FIXED_BYTES[device.kind] + max(needs) if needs else None,
             room=self._room,

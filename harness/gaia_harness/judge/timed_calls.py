@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from ..common.vocabulary import Role, Stage, Window
 from ..common.worker_messages import Burst, CallConditions, Called, Reading
+from ..reference.calibration import CalibratedReference
 from ..reference.expectation import Expectation
 from .call_checker import CallChecker
 from .case_runner import CompletedCall
@@ -22,6 +23,8 @@ _RECENT_WINDOWS = 4
 _SHORT_CALL_SECONDS = 0.001
 # Each call of a burst needs inputs of its own, which are drawn while the GPU is held.
 _SLOW_DRAW_SECONDS = 0.01
+# Of the device's memory. A call with more data takes so long that its launch hardly counts.
+_BURST_SHARE = 1 / 8
 _WARM_UP = "This was a warm-up call, after {} right ones."
 _TIMED = "This was a timed call, after {} right ones. Its output was copied as the timer stopped."
 _IN_BURST = "This was a timed call, after {} right ones, and one of several back to back."
@@ -32,8 +35,19 @@ class BurstShape:
     lead_in: int
     timed: int
 
+    def held_bytes(self, calibrated: CalibratedReference) -> int:
+        return (self.lead_in + self.timed) * calibrated.bytes_a_held_call
 
-LONGEST_BURST = BurstShape(4, 8)
+
+_SINGLE_CALL, _SHORTEST_BURST = BurstShape(0, 1), BurstShape(1, 1)
+
+
+def longest_burst(calibrated: CalibratedReference, device_bytes: int) -> BurstShape:
+    """It goes by the whole device, so that a neighbour does not change it."""
+    for shape in (BurstShape(4, 8), BurstShape(2, 4)):
+        if shape.held_bytes(calibrated) <= _BURST_SHARE * device_bytes:
+            return shape
+    return _SHORTEST_BURST
 
 
 class TimedCalls:
@@ -107,13 +121,12 @@ class TimedCalls:
     def burst_shape(self) -> BurstShape:
         calibrated, runner = self._checker.calibrated, self._runner
         if calibrated.reference.is_stateful or calibrated.variation or runner.memory_is_short:
-            return BurstShape(0, 1)
-        is_quick = self._is_short and self._draw_seconds < _SLOW_DRAW_SECONDS
-        room_a_call = calibrated.bytes_a_held_call
-        for shape in (LONGEST_BURST, BurstShape(2, 4), BurstShape(1, 1))[0 if is_quick else 2 :]:
-            if runner.device.has_room_for(2 * room_a_call * (shape.lead_in + shape.timed)):
-                return shape
-        return BurstShape(0, 1)
+            return _SINGLE_CALL
+        shapes = [_SHORTEST_BURST]
+        if self._is_short and self._draw_seconds < _SLOW_DRAW_SECONDS:
+            shapes.insert(0, longest_burst(calibrated, runner.device.memory()[1]))
+        fitting = (s for s in shapes if runner.device.has_room_for(s.held_bytes(calibrated)))
+        return next(fitting, _SINGLE_CALL)
 
     def back_to_back(
         self, workers: list[RemoteWorker], shape: BurstShape, watches: bool

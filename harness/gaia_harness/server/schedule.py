@@ -20,7 +20,7 @@ from .open_job import OpenJob
 
 # Shares of the memory that the GPU has free without this batch.
 STUDY_SHARE = 0.1
-MOST_IN_COMPANY = 0.25  # for one job
+MOST_IN_COMPANY = 0.4  # for one job
 MOST_TOGETHER = 0.6  # The rest is for idle judges, and candidates that take more than most.
 LEAST_FREE = 0.2
 
