@@ -43,7 +43,10 @@ def _matching(workloads: Sequence[Workload], selector: str) -> list[Workload]:
 
 
 def choose_workloads(workloads: Sequence[Workload], selectors: Sequence[str]) -> list[Workload]:
-    """In the problem's order. Where none of them is a timed one, all are timed."""
+    """The timed ones come first, as `torch.compile` and autotuners fit the first sizes they meet.
+
+    Where none of them is a timed one, all are timed.
+    """
     names: set[str] = set()
     for selector in selectors:
         if not workloads[0].name:
@@ -54,5 +57,5 @@ def choose_workloads(workloads: Sequence[Workload], selectors: Sequence[str]) ->
         names.update(workload.name for workload in found)
     chosen = [workload for workload in workloads if not selectors or workload.name in names]
     if any(workload.is_timed for workload in chosen):
-        return chosen
+        return sorted(chosen, key=lambda workload: not workload.is_timed)
     return [Workload(workload.name, workload.parameters) for workload in chosen]

@@ -75,23 +75,26 @@ def test_every_workload_is_checked_in_one_process(gate: Gate, tmp_path: Path) ->
     report = judge(gate, tmp_path, "torch.mul(x, FACTOR, out=out)")
     assert report.is_sound, report.prose
     assert statuses(report) == {"test-0": "pass", "benchmark-0": "pass"}
-    assert [row["description"] for row in report["workloads"]] == ["size=300", "size=512"]
+    assert [row["description"] for row in report["workloads"]] == ["size=512", "size=300"]
     assert str(tmp_path / "shared_tools.py") in report["files"]
-    remembers = "x[: globals().setdefault('first', len(x))].repeat(2)[: len(x)] * 3"
-    assert statuses(judge(gate, tmp_path, remembers)) == {"test-0": "pass", "benchmark-0": "fail"}
+
+
+def test_a_candidate_meets_a_timed_size_first(gate: Gate, tmp_path: Path) -> None:
+    fits_first = "x * FACTOR * (globals().setdefault('first', len(x)) == len(x))"
+    assert statuses(judge(gate, tmp_path, fits_first)) == {"benchmark-0": "pass", "test-0": "fail"}
 
 
 def test_seed_zero_is_the_tasks_own(gate: Gate, tmp_path: Path) -> None:
-    own = "torch.randn(300, generator=torch.Generator().manual_seed(5)) * 3"
+    own = "torch.randn(512, generator=torch.Generator().manual_seed(6)) * 3"
     report = judge(gate, tmp_path, own)
-    assert "on input seed-1, in workload test-0" in report["findings"][0]["message"]
+    assert "on input seed-1, in workload benchmark-0" in report["findings"][0]["message"]
 
 
 def test_the_samples_are_judged_as_they_declare(gate: Gate) -> None:
     report = gate.judge_files(SAMPLE, SAMPLE / "adds_to_buffer.py")
     assert report.rules() == {"uninitialized-read"}
     report = gate.judge_files(SAMPLE / "task.yml", SAMPLE / "whole_tiles.py")
-    assert list(statuses(report).values()) == ["pass", "fail", "skipped", "skipped"]
+    assert list(statuses(report).values()) == ["pass", "pass", "pass", "fail"]
     assert "--workload test-1 --seed 0 --replay seed-0" in report.prose
     again = gate.judge_files(SAMPLE, SAMPLE / "whole_tiles.py", workload="test-1", replay="seed-0")
     assert again["findings"][0]["message"] == report["findings"][0]["message"]
