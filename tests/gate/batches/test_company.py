@@ -12,10 +12,10 @@ import pytest
 from scripted_server import wait_until
 from support import Gate, candidate, python_with_stopwatch, reference, waits_for
 
-# A small problem needs a little over 512 MiB, so two fit. One with 1,024 rows is large.
-FREE_BYTES = 4 * (520 << 20)
+# A small problem needs a little over 512 MiB, so two fit. One with 6,144 rows is large.
+FREE_BYTES = 1750 << 20
 SMALL = reference("return x * 2")
-LARGE = reference("return x * 2", "torch.rand(1024, 64)")
+LARGE = reference("return x * 2", "torch.rand(6144, 64)")
 BUSY_UNTIL = "import os, sys\nwhile not os.path.exists(sys.argv[1]): pass"
 
 
