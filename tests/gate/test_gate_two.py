@@ -154,11 +154,14 @@ def test_short_calls_get_short_spins_but_for_those_that_watch(time_on_cpu: Time,
     assert min(w["spin"] for w in honest[1]) >= 0.004
 
 
-@pytest.mark.parametrize(("queueing", "least", "most"), [(0.002, 0.003, 0.0031), (9, 0.009, 0.4)])
+@pytest.mark.parametrize(
+    ("warm", "queueing", "least", "most"),
+    [(0.003, 0.002, 0.003, 0.0031), (0, 0.002, 0.003, 0.0031), (0.003, 9, 0.009, 0.4)],
+)
 def test_the_backlog_outlasts_the_host_and_does_not_run_away(
-    time_on_cpu: Time, queueing: float, least: float, most: float
+    time_on_cpu: Time, warm: float, queueing: float, least: float, most: float
 ) -> None:
-    slow = f"(__import__('time').sleep(0.003), setattr(self, 'queueing', {queueing}), x + x)[2]"
+    slow = f"(__import__('time').sleep({warm}), setattr(self, 'queueing', {queueing}), x + x)[2]"
     _, windows = time_on_cpu(slow, baseline="0.0001, 0, 1000")
     assert least <= windows[10]["spin"] <= most
 

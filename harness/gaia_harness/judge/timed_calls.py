@@ -108,7 +108,8 @@ class TimedCalls:
 
     def _backlog(self, watches: bool) -> float:
         """The same for both sides, since a long wait leaves the GPU cooler."""
-        wanted = 3 * max(self._host_seconds.values())
+        # A window's marks and fences take the host longer than a warm-up call shows.
+        wanted = max(3 * max(self._host_seconds.values()), _WATCHING_SPIN)
         if len(self._queueing_seconds) == _RECENT_WINDOWS:
             # Never more: a call that waits for the device takes as long as its backlog.
             wanted = min(wanted, 1.5 * max(self._queueing_seconds))
