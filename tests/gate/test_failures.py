@@ -121,6 +121,7 @@ def test_the_candidate_shares_no_process_with_the_reference(gate: Gate) -> None:
         ("import no_such_module", "no_such_module"),
         (DOUBLE.replace("get_inputs", "inputs"), "defines no get_inputs"),
         (DOUBLE.replace("[torch.rand(rows, 64)]", "torch.rand(3)"), "not a list"),
+        (reference("return self.l(x)", init="self.l = torch.nn.LazyLinear(8)"), "l.weight belongs"),
         (reference("return x @ x"), "Model.forward fails"),
         (reference("return object()"), "cannot be compared"),
         (reference("os._exit(7)"), "exited with status 7"),

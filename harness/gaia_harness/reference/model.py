@@ -8,6 +8,7 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch.nn.parameter import is_lazy
 
 from ..common.backward import call_with_backward
 from ..common.device import seed_everything
@@ -67,6 +68,11 @@ class ReferenceModel:
             )
         if not isinstance(self.model, torch.nn.Module):
             raise UsageError(f"the reference {code.path}: {name} is not a torch.nn.Module")
+        if lazy := [n for n, t in named_weights(self.model).items() if is_lazy(t)]:
+            raise UsageError(
+                f"the reference {code.path}: {lazy[0]} belongs to a lazy module, and has no values "
+                "until the first call. Give the module its sizes, as nn.Linear for nn.LazyLinear"
+            )
         self.fingerprints = fingerprints(self.model)
         self.weight_bytes = byte_count(list(named_weights(self.model).values()))
         self._initial = Bindings(self.model)
