@@ -197,9 +197,9 @@ PythonStack::Recent PythonStack::recent_code(const void* object, const PythonLay
                                     ? 0
                                     : peek<std::uint32_t>(object, layout.code_version);
   Recent& recent = recent_[version % recent_.size()];
-  if (version == 0 || version != recent.version) {
+  if (version == 0 || version != recent.version || object != recent.object) {
     const Code& code = code_of(object, version, recorder);
-    recent = {version, code.serial, &code};
+    recent = {version, code.serial, object, &code};
   }
   return recent;
 }

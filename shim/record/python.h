@@ -57,6 +57,7 @@ class PythonStack {
   struct Recent {
     std::uint32_t version = 0;
     std::uint32_t serial = 0;
+    const void* object = nullptr;  // each interpreter of a process counts versions for itself
     const Code* code = nullptr;
   };
 
