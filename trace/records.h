@@ -7,8 +7,10 @@
 // A process's calls are in order of entry.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <string>
+#include <string_view>
 #include <tuple>
 #include <variant>
 #include <vector>
@@ -275,6 +277,18 @@ struct Property {
   std::string value;
   static auto fields(auto& r) { return std::tie(r.key, r.value); }
 };
+
+// Null where none has that key.
+inline const std::string* find_property(const std::vector<Property>& all, std::string_view key) {
+  const auto found = std::ranges::find(all, key, &Property::key);
+  return found == all.end() ? nullptr : &found->value;
+}
+
+inline std::string property_of(const std::vector<Property>& all, std::string_view key,
+                               const char* otherwise = "") {
+  const std::string* const value = find_property(all, key);
+  return value != nullptr ? *value : otherwise;
+}
 
 struct RunBegin {
   std::string role;  // why the run was made: "trace" for the ordinary one

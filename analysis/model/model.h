@@ -312,8 +312,7 @@ struct Run {
   }
   // Null where the run was not given it.
   [[nodiscard]] const std::string* option(std::string_view key) const {
-    const auto found = std::ranges::find(header.options, key, &trace::Property::key);
-    return found == header.options.end() ? nullptr : &found->value;
+    return trace::find_property(header.options, key);
   }
   [[nodiscard]] const std::string* attachment(std::string_view name) const {
     const auto found = std::ranges::find(attachments, name, &trace::Attachment::name);

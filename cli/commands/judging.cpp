@@ -23,11 +23,6 @@ constexpr std::string_view kNvtxPrefix = "nvtx:";
 
 using Saved = std::vector<trace::Property>;
 
-std::string value_of(const Saved& saved, std::string_view key) {
-  const auto found = std::ranges::find(saved, key, &trace::Property::key);
-  return found == saved.end() ? "" : found->value;
-}
-
 analysis::Options analysis_options(const Saved& saved) {
   analysis::Options options;
   for (const auto& [key, value] : saved) {
@@ -48,9 +43,11 @@ analysis::Options analysis_options(const Saved& saved) {
 
 // Null without --claim.
 std::unique_ptr<ClaimReader> claim_reader(const Saved& saved) {
-  if (const std::string pattern = value_of(saved, trace::option::kClaim); !pattern.empty()) {
-    return std::make_unique<ClaimReader>(pattern, value_of(saved, trace::option::kClaimUnit),
-                                         value_of(saved, trace::option::kClaimWork));
+  if (const std::string pattern = trace::property_of(saved, trace::option::kClaim);
+      !pattern.empty()) {
+    return std::make_unique<ClaimReader>(pattern,
+                                         trace::property_of(saved, trace::option::kClaimUnit),
+                                         trace::property_of(saved, trace::option::kClaimWork));
   }
   for (const trace::Property& option : saved) {
     if (option.key.starts_with("claim-")) throw Failure("--" + option.key + " needs --claim");
@@ -59,13 +56,13 @@ std::unique_ptr<ClaimReader> claim_reader(const Saved& saved) {
 }
 
 std::string source_of_claims(const Saved& saved) {
-  const std::string file = value_of(saved, trace::option::kClaimFile);
+  const std::string file = trace::property_of(saved, trace::option::kClaimFile);
   return file.empty() ? "the program's output" : file;
 }
 
 // What the reader's pattern matches in the text that was given, or matched when the run was made.
 ClaimMatches matches_for(const ClaimReader& reader, const analysis::Run& run, const Saved& given) {
-  if (const std::string file = value_of(given, trace::option::kClaimFile); !file.empty())
+  if (const std::string file = trace::property_of(given, trace::option::kClaimFile); !file.empty())
     return reader.search(read_file(file), file);
   const Saved& saved = run.header.options;
   if (const std::string* const text = run.attachment(trace::attachment::kClaim))
@@ -74,8 +71,8 @@ ClaimMatches matches_for(const ClaimReader& reader, const analysis::Run& run, co
   const auto without_text = [](const std::string& why) {
     return ClaimMatches{.problem = why + "; give the text with --claim-file"};
   };
-  const std::string pattern = value_of(saved, trace::option::kClaim);
-  const std::string new_pattern = value_of(given, trace::option::kClaim);
+  const std::string pattern = trace::property_of(saved, trace::option::kClaim);
+  const std::string new_pattern = trace::property_of(given, trace::option::kClaim);
   if (pattern.empty())
     return without_text("this trace was recorded without --claim and holds no output");
   if (!new_pattern.empty() && new_pattern != pattern)
@@ -84,7 +81,7 @@ ClaimMatches matches_for(const ClaimReader& reader, const analysis::Run& run, co
     const std::string* const problem = run.attachment(trace::attachment::kClaimProblem);
     return {*figures, problem != nullptr ? *problem : ""};
   }
-  const std::string file = value_of(saved, trace::option::kClaimFile);
+  const std::string file = trace::property_of(saved, trace::option::kClaimFile);
   return file.empty() ? without_text("the program's output was lost")
                       : ClaimMatches{.problem = "the program did not write " + file};
 }
@@ -163,8 +160,7 @@ bool JudgingOptions::has_report_on_stdout() const {
 }
 
 const std::string* JudgingOptions::given(std::string_view name) const {
-  const auto found = std::ranges::find(saved, name, &trace::Property::key);
-  return found == saved.end() ? nullptr : &found->value;
+  return trace::find_property(saved, name);
 }
 
 void JudgingOptions::forget(std::string_view name) {
@@ -185,7 +181,7 @@ void check_files(const JudgingOptions& options, std::vector<Output> outputs,
                  std::vector<std::string> inputs) {
   analysis::append(outputs, report_files_of(options));
   inputs.push_back(options.suppressions_path);
-  inputs.push_back(value_of(options.saved, trace::option::kClaimFile));
+  inputs.push_back(trace::property_of(options.saved, trace::option::kClaimFile));
   check_outputs(outputs, inputs);
 }
 

@@ -94,13 +94,9 @@ struct Traits {
   }
 };
 
-std::string property_of(const std::vector<trace::Property>& properties, const std::string& key) {
-  const auto found = std::ranges::find(properties, key, &trace::Property::key);
-  return found != properties.end() ? found->value : "";
-}
-
 std::string reference_digest(const Provenance& gate) {
-  return gate.command.size() > 1 ? property_of(gate.properties, "sha256:" + gate.command[1]) : "";
+  return gate.command.size() > 1 ? trace::property_of(gate.properties, "sha256:" + gate.command[1])
+                                 : "";
 }
 
 std::optional<std::string> find_other_gate(const Report& baseline, const Report& candidate) {
@@ -108,7 +104,7 @@ std::optional<std::string> find_other_gate(const Report& baseline, const Report&
   if (reference_digest(baseline.provenance) != reference_digest(candidate.provenance))
     return "the two gates had different references";
   for (const char* const key : {"precision", "mode", "passes"}) {
-    if (property_of(baseline.settings, key) != property_of(candidate.settings, key))
+    if (trace::property_of(baseline.settings, key) != trace::property_of(candidate.settings, key))
       return fmt::format("the two gates differ in their setting '{}'", key);
   }
   const auto timed_sizes = [](const Report& report) {

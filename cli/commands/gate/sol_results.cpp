@@ -51,21 +51,17 @@ const char* sol_status_of(const analysis::Finding& finding, const std::string& f
   }
 }
 
-std::string setting_of(const analysis::Report& report, std::string_view key) {
-  const auto found = std::ranges::find(report.settings, key, &trace::Property::key);
-  return found == report.settings.end() ? "unknown" : found->value;
-}
-
 Json sol_evaluation(const analysis::Report& report, const analysis::GateWorkload& workload,
                     std::string_view status, const std::string& log) {
-  Json evaluation{{"status", status},
-                  {"log", log},
-                  {"correctness", nullptr},
-                  {"performance", nullptr},
-                  {"environment",
-                   {{"hardware", setting_of(report, "device")},
-                    {"libs", {{"torch", setting_of(report, "torch")}}}}},
-                  {"timestamp", fmt::format("{:%FT%TZ}", fmt::gmtime(std::time(nullptr)))}};
+  Json evaluation{
+      {"status", status},
+      {"log", log},
+      {"correctness", nullptr},
+      {"performance", nullptr},
+      {"environment",
+       {{"hardware", trace::property_of(report.settings, "device", "unknown")},
+        {"libs", {{"torch", trace::property_of(report.settings, "torch", "unknown")}}}}},
+      {"timestamp", fmt::format("{:%FT%TZ}", fmt::gmtime(std::time(nullptr)))}};
   if (status == "PASSED" || status == "INCORRECT_NUMERICAL") {
     evaluation["correctness"] = {{"max_relative_error", workload.relative_error.value_or(0)},
                                  {"max_absolute_error", workload.absolute_error.value_or(0)}};
