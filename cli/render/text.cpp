@@ -95,18 +95,19 @@ class TextReport {
   // Each mistake follows the benchmarks in which it shows. The steady state comes before a warning
   // that concerns only a warm-up or a rare step.
   void add_with_benchmarks(std::vector<Mistake> mistakes) {
-    std::ranges::stable_partition(
-        mistakes, [](const Mistake& mistake) { return !mistake.finding->benchmark; });
-    const auto asides = std::ranges::stable_partition(mistakes, [&](const Mistake& mistake) {
-      return !is_side_issue(report_, *mistake.finding);
-    });
+    std::stable_partition(mistakes.begin(), mistakes.end(),
+                          [](const Mistake& mistake) { return !mistake.finding->benchmark; });
+    const auto first_aside = std::stable_partition(
+        mistakes.begin(), mistakes.end(),
+        [&](const Mistake& mistake) { return !is_side_issue(report_, *mistake.finding); });
+    const std::span asides(first_aside, mistakes.end());
     std::set<std::size_t> held_back;
     for (const Mistake& mistake : asides)
       held_back.insert(mistake.benchmarks.begin(), mistake.benchmarks.end());
-    add_each({mistakes.begin(), asides.begin()});
+    add_each({mistakes.begin(), first_aside});
     out_ += rows_.of_the_rest(held_back);
     if (!asides.empty()) blank_line();
-    add_each({asides.begin(), asides.end()});
+    add_each(asides);
   }
 
   void add_each(std::span<Mistake> mistakes) {
