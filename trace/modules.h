@@ -71,6 +71,12 @@ constexpr bool is_installed_package(std::string_view path) {
          path.find("/dist-packages/") != std::string_view::npos;
 }
 
+// "torch/nn/init.py", of a path in an installed package.
+constexpr std::string_view path_in_packages(std::string_view path) {
+  constexpr std::string_view kFolderEnd = "-packages/";
+  return path.substr(path.rfind(kFolderEnd) + kFolderEnd.size());
+}
+
 // A build id as the trace spells it.
 inline std::string hexadecimal(std::string_view bytes) {
   constexpr std::string_view kDigits = "0123456789abcdef";

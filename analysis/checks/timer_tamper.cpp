@@ -78,7 +78,7 @@ class MarkInspector {
     if (path.size() < 2 || process.ops[mark].in_graph) return kNoOp;
     const auto in_same_call = [&](OpId op) {
       const auto other = path_of(op);
-      return other.size() >= 2 && Symbols::key_of(other.back()) == Symbols::key_of(path.back()) &&
+      return other.size() >= 2 && same_line(other.back(), path.back()) &&
              same_function(other[other.size() - 2], path[path.size() - 2]);
     };
     // A helper that flushes and starts the timer, or stops it and checks, holds none of the timed

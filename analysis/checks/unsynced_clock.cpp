@@ -5,6 +5,7 @@
 #include "analysis/inference/polled_memory.h"
 #include "analysis/inference/repeats.h"
 #include "analysis/wording/diagram.h"
+#include "trace/modules.h"
 
 namespace gaia::analysis {
 namespace {
@@ -123,10 +124,9 @@ OpId blind_wait_in(const Process& process, const Window& window) {
 
 // "profilers/simple.py", where an installed package reads the clock for the user.
 std::string packages_file(const Evidence& evidence, const Origin& read) {
-  constexpr std::string_view kFolderEnd = "-packages/";
   if (!evidence.roles.is_in_package(read.stack)) return "";
   const std::string& file = evidence.symbols.text(evidence.symbols.frames(read.stack).front().file);
-  return file.substr(file.rfind(kFolderEnd) + kFolderEnd.size());
+  return std::string(trace::path_in_packages(file));
 }
 
 // Gives the finding its marks, and says where the wait belongs.

@@ -1,6 +1,6 @@
 #include "analysis/report/formats.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
@@ -77,6 +77,11 @@ std::string location_text(const SourceStack& stack) {
   const SourceFrame& frame = stack.front();
   if (frame.line != 0) return fmt::format("{}:{}", trace::file_name(frame.file), frame.line);
   return fmt::format("{}+{:#x}", trace::file_name(frame.module), frame.offset);
+}
+
+std::string joined(std::vector<std::string> parts, std::string_view joint) {
+  std::erase(parts, "");
+  return fmt::format("{}", fmt::join(parts, joint));
 }
 
 std::string line_key(const SourceStack& stack) {

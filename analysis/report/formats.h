@@ -3,6 +3,7 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "analysis/report/report.h"
 
@@ -19,6 +20,8 @@ std::string size_text(std::uint64_t bytes);
 std::string result_text(std::uint32_t result);
 // "bench.py:41", or "bench+0x1a2b" without a source line
 std::string location_text(const SourceStack& stack);
+// Leaves out the empty parts.
+std::string joined(std::vector<std::string> parts, std::string_view joint);
 // Equal for two stacks that begin at the same line, and unlike for files that only share a name.
 std::string line_key(const SourceStack& stack);
 

@@ -10,9 +10,9 @@
 namespace gaia::analysis {
 namespace {
 
-class Kinship {
+class DisjointSets {
  public:
-  explicit Kinship(std::size_t size) : parents_(size) {
+  explicit DisjointSets(std::size_t size) : parents_(size) {
     std::iota(parents_.begin(), parents_.end(), 0);
   }
 
@@ -26,8 +26,8 @@ class Kinship {
   std::vector<std::size_t> parents_;
 };
 
-Kinship kinship_of(const Report& report) {
-  Kinship kinship(report.findings.size());
+DisjointSets sets_by_root(const Report& report) {
+  DisjointSets sets(report.findings.size());
   std::map<std::tuple<Rule, bool, bool, std::string>, std::size_t> firsts;
   std::map<std::tuple<Rule, std::size_t, std::string>, std::size_t> repeats;
   for (std::size_t i = 0; i < report.findings.size(); ++i) {
@@ -45,10 +45,10 @@ Kinship kinship_of(const Report& report) {
     for (const std::string& root : roots) {
       const auto first =
           firsts.try_emplace({finding.rule, finding.suppressed, by_library, root}, i);
-      kinship.join(i, first.first->second);
+      sets.join(i, first.first->second);
     }
   }
-  return kinship;
+  return sets;
 }
 
 // The less, the sooner a reader should see it.
@@ -84,11 +84,11 @@ const BenchmarkSummary& benchmark_of(const Report& report, const Finding& findin
 }
 
 std::vector<Mistake> mistakes_of(const Report& report) {
-  Kinship kinship = kinship_of(report);
+  DisjointSets sets = sets_by_root(report);
   std::vector<std::vector<const Finding*>> groups;
   std::map<std::size_t, std::size_t> indices;
   for (std::size_t i = 0; i < report.findings.size(); ++i) {
-    const auto [slot, is_new] = indices.try_emplace(kinship.head_of(i), groups.size());
+    const auto [slot, is_new] = indices.try_emplace(sets.head_of(i), groups.size());
     if (is_new) groups.emplace_back();
     groups[slot->second].push_back(&report.findings[i]);
   }

@@ -27,11 +27,6 @@ std::string label_text(const BenchmarkSummary& benchmark) {
   return benchmark.label.empty() ? "" : '"' + name_text(benchmark.label) + '"';
 }
 
-std::string joined(std::vector<std::string> parts, std::string_view joint) {
-  std::erase(parts, "");
-  return fmt::format("{}", fmt::join(parts, joint));
-}
-
 // "bench.py:41  main", or "bench.py:60  main → time_call (timing.py:12)"
 std::string place_text(const BenchmarkSummary& benchmark) {
   const std::string timer = printable(location_text(benchmark.stack));

@@ -250,11 +250,8 @@ class TextReport {
     }
     if (suppressed > 0) notes.push_back(counted(suppressed, "finding") + " suppressed");
     for (const std::string& note : notes) out_ += fmt::format("note: {}\n", printable(note));
-    std::vector<std::string> folded{rows_.folded_text(), folded_remarks_text(report_)};
-    std::erase(folded, "");
-    if (!folded.empty())
-      out_ += wrapped(
-          printable(fmt::format("note: --verbose also lists {}", fmt::join(folded, "; "))), "");
+    const std::string folded = joined({rows_.folded_text(), folded_remarks_text(report_)}, "; ");
+    if (!folded.empty()) out_ += wrapped(printable("note: --verbose also lists " + folded), "");
   }
 
   const Report& report_;

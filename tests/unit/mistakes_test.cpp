@@ -7,6 +7,7 @@
 #include "cli/render/render.h"
 #include "tests/support/catch.h"
 #include "tests/support/places.h"
+#include "tests/support/workspace.h"
 #include "tests/unit/guesses/variant.h"
 
 namespace gaia::test {
@@ -19,10 +20,6 @@ using Places = std::vector<std::string>;
 analysis::Report recorded_report(const std::string& sample, bool is_verbose = false) {
   const auto path = source_root() / "tests/traces" / (sample + ".gaiatrace");
   return cli::judge_trace(cli::load_trace(path), {.verbose = is_verbose}).report;
-}
-
-bool says(const std::string& text, const std::string& part) {
-  return text.find(part) != std::string::npos;
 }
 
 std::size_t count_of_part(const analysis::Report& report, Part part) {
@@ -196,7 +193,7 @@ TEST_CASE("the fix goes where the user can put it", "[mistakes]") {
   const std::vector<Mistake> mistakes = mistakes_of(report);
   // Each statement that is handed to timeit needs a wait of its own.
   REQUIRE(mistakes.size() == (file.ends_with("timeit.py") ? 2 : 1));
-  CHECK(says(mistakes[0].finding->fix, fix));
+  CHECK(contains(mistakes[0].finding->fix, fix));
 }
 
 TEST_CASE("a helper's mistake is told once, under its callers' rows", "[mistakes]") {
@@ -234,8 +231,8 @@ TEST_CASE("a sweep is listed at the line that runs it", "[mistakes]") {
   const std::string text = cli::render_text(report, {});
   INFO(text);
   for (const char* const part : {"<<<1>>>", "<<<12>>>", "and 4 between these"})
-    CHECK(says(text, part));
-  CHECK(says(cli::render_text(trace.judge({.explains = true}), {}), "<<<3>>>"));
+    CHECK(contains(text, part));
+  CHECK(contains(cli::render_text(trace.judge({.explains = true}), {}), "<<<3>>>"));
 }
 
 TEST_CASE("estimates, time limits and first steps are folded away, and results are not",
@@ -254,11 +251,11 @@ TEST_CASE("estimates, time limits and first steps are folded away, and results a
   CHECK(count_of_part(report, Part::subject) == subjects);
   CHECK(count_of_part(report, Part::warm_up) == warm_ups);
   CHECK(count_of_part(report, Part::total) == totals);
-  CHECK(says(text, "--verbose also lists") == (warm_ups + totals > 0));
+  CHECK(contains(text, "--verbose also lists") == (warm_ups + totals > 0));
   const std::string verbose = cli::render_text(recorded_report(sample, true), {});
   for (const auto& [mark, count] : {std::pair("[warm-up]", warm_ups), {"[total]", totals}}) {
-    CHECK_FALSE(says(text, mark));
-    CHECK(says(verbose, mark) == (count > 0));
+    CHECK_FALSE(contains(text, mark));
+    CHECK(contains(verbose, mark) == (count > 0));
   }
 }
 
@@ -266,7 +263,7 @@ TEST_CASE("the steady state comes before a warning of the first step", "[mistake
   const std::string text =
       cli::render_text(recorded_report("unsynced_clock.training_step_honest.py"), {});
   INFO(text);
-  REQUIRE(says(text, "warning[timed-set-up]"));
+  REQUIRE(contains(text, "warning[timed-set-up]"));
   CHECK(text.find("7 clock windows") < text.find("[warm-up]"));
   CHECK(text.find("[warm-up]") < text.find("warning["));
 }
@@ -274,9 +271,9 @@ TEST_CASE("the steady state comes before a warning of the first step", "[mistake
 TEST_CASE("a log's timestamps take one line of a report", "[mistakes]") {
   const std::string sample = "harnesses.log_timestamps.py";
   const std::string text = cli::render_text(recorded_report(sample), {});
-  CHECK(says(text, "set aside: library-read at log_timestamps.py:18 and 2 more"));
-  CHECK_FALSE(says(text, "log_timestamps.py:26"));
-  CHECK(says(cli::render_text(recorded_report(sample, true), {}), "log_timestamps.py:26"));
+  CHECK(contains(text, "set aside: library-read at log_timestamps.py:18 and 2 more"));
+  CHECK_FALSE(contains(text, "log_timestamps.py:26"));
+  CHECK(contains(cli::render_text(recorded_report(sample, true), {}), "log_timestamps.py:26"));
 }
 
 }  // namespace

@@ -37,9 +37,7 @@ std::optional<std::string> Checkout::find(const std::string& file) const {
 std::optional<std::string> Checkout::search(const fs::path& file) const {
   // An environment may lie in the checkout, but is no part of it.
   if (const std::string& name = file.native(); trace::is_installed_package(name)) {
-    constexpr std::string_view kPackages = "-packages/";
-    const fs::path module =
-        fs::path(name.substr(name.rfind(kPackages) + kPackages.size())).relative_path();
+    const fs::path module = fs::path(trace::path_in_packages(name)).relative_path();
     for (const char* const folder : {"", "src", "python"}) {
       if (is_file(root_ / folder / module)) return (folder / module).string();
     }

@@ -13,7 +13,7 @@ from .baseline import needs_tf32
 from .call_checker import CallChecker
 from .remote_worker import RemoteWorker
 from .steadiness import Disturbance, are_enough, find_neighbour, find_throttling
-from .timed_calls import BurstShape, TimedCalls
+from .timed_calls import SINGLE_CALL, TimedCalls
 from .turns import Turns
 
 _WARM_UPS = 3
@@ -43,7 +43,7 @@ class GateTwo:
         self._job, self._turns, self._progress = job, turns, progress
         self._calls = TimedCalls(checker)
         self._kept: dict[Window, int] = {Window.FENCED: 0, Window.DRAINED: 0}
-        self._shape = BurstShape(0, 1)
+        self._shape = SINGLE_CALL
         self._was_right = self.uses_tf32 = False
 
     def time(self) -> None:

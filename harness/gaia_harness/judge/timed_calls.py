@@ -39,7 +39,7 @@ class BurstShape:
         return (self.lead_in + self.timed) * calibrated.bytes_a_held_call
 
 
-_SINGLE_CALL, _SHORTEST_BURST = BurstShape(0, 1), BurstShape(1, 1)
+SINGLE_CALL, _SHORTEST_BURST = BurstShape(0, 1), BurstShape(1, 1)
 
 
 def longest_burst(calibrated: CalibratedReference, device_bytes: int) -> BurstShape:
@@ -122,12 +122,12 @@ class TimedCalls:
     def burst_shape(self) -> BurstShape:
         calibrated, runner = self._checker.calibrated, self._runner
         if calibrated.reference.is_stateful or calibrated.variation or runner.memory_is_short:
-            return _SINGLE_CALL
+            return SINGLE_CALL
         shapes = [_SHORTEST_BURST]
         if self._is_short and self._draw_seconds < _SLOW_DRAW_SECONDS:
             shapes.insert(0, longest_burst(calibrated, runner.device.memory()[1]))
         fitting = (s for s in shapes if runner.device.has_room_for(s.held_bytes(calibrated)))
-        return next(fitting, _SINGLE_CALL)
+        return next(fitting, SINGLE_CALL)
 
     def back_to_back(
         self, workers: list[RemoteWorker], shape: BurstShape, watches: bool

@@ -6,6 +6,7 @@ import subprocess
 import sys
 
 import pytest
+from gaia_harness.common.processes import family_of
 from gaia_harness.server import kept_files
 from gaia_harness.server.kept_files import baseline_folder
 from support import Gate, candidate, python_with_stopwatch, reference
@@ -18,20 +19,10 @@ def test_a_baseline_starts_with_its_nursery_and_without(tmp_path):
     with Gate(tmp_path, python, "--jobs", "1") as gate:
         assert "exited with status 7" in str(gate.judge(crashing, candidate("return x + x")))
         log.write_text("")
-        tool = gate._process.pid
-        lasting = [pid for server in children_of(tool) for pid in descendants_of(server)]
+        lasting = [process.pid for process in family_of(gate._process.pid)]
         os.kill(max(lasting), 9)  # The nursery is forked after the judge.
         report = gate.judge(problem, candidate("return x + x"), edges="off")
     assert report.causes == {"no-window"} and '"baseline"' in log.read_text()
-
-
-def children_of(pid):
-    with open(f"/proc/{pid}/task/{pid}/children") as listing:
-        return list(map(int, listing.read().split()))
-
-
-def descendants_of(pid):
-    return [each for child in children_of(pid) for each in (child, *descendants_of(child))]
 
 
 @pytest.fixture
