@@ -115,6 +115,11 @@ class Device:
         if self.is_gpu:
             torch.cuda.empty_cache()
 
+    def grow_cache(self, size: int) -> None:
+        """By one allocation, from which PyTorch then serves many without asking the driver."""
+        if self.is_gpu:
+            torch.empty(size, dtype=torch.uint8, device=self.kind)
+
     def memory(self) -> tuple[int, int]:
         """The bytes that this process could still allocate, and the device's total."""
         if self.is_gpu:

@@ -185,13 +185,20 @@ class CaseRunner:
             if worker.has_turn:
                 worker.ask(Stage.CALL, ReleaseMemory())
 
+    def give_way(self) -> None:
+        """Between two steps, to gates that wait to time."""
+        self._turns.give_way()
+
     def expect(self, name: str) -> Expectation:
         return self.with_room(lambda: self.calibrated.expect(name))
 
     def deliver(
-        self, expectation: Expectation, position: int = 0, poison: int | None = None
+        self, expectation: Expectation, position: int = 0, count: int = 1, poison: int | None = None
     ) -> Delivery:
-        """Writes the inputs, wipes the last snapshot, and leaves the device idle."""
+        """Writes the inputs, wipes the last snapshot, and leaves the device idle.
+
+        The call has that `position` among `count` that are made back to back.
+        """
         case, graph = expectation.case, self.calibrated.graph
         state = {**(graph.constants if graph else {}), **case.weights}
         names = [*map(input_path, range(len(case.tensors))), *state]
@@ -201,9 +208,11 @@ class CaseRunner:
         if self.calibrated.tolerances.checker:
             size += byte_count(expected)  # It may accept a wider type.
         blocks = self._blocks
-        snapshot = self.with_room(lambda: blocks.snapshots[position].at_least(size))
+        snapshot = self.with_room(lambda: blocks.snapshots.at_least(size, position, count))
         snapshot.bytes[:size].fill_(0xFF)
-        inputs, places = self.with_room(lambda: blocks.write(blocks.inputs[position], tensors))
+        inputs, places = self.with_room(
+            lambda: blocks.write(blocks.inputs, tensors, position, count)
+        )
         if poison is not None and case.buffers:
             for index in case.buffers:
                 fill_bytes(inputs.view(places[index]), poison)
@@ -250,7 +259,7 @@ class CaseRunner:
         self, worker: RemoteWorker, case: Case, delivery: Delivery, conditions: CallConditions
     ) -> CompletedCall:
         request = self.request_for(worker, case, delivery, conditions)
-        self._turns.give_way()
+        self.give_way()
         is_first = worker.role not in self._called
         stage = Stage.TIMING if conditions.window else Stage.FIRST_CALL if is_first else Stage.CALL
         try:

@@ -8,11 +8,18 @@ from collections.abc import Callable, Iterator
 from ..common.job import Job
 from ..common.result import Timing, WorkerWindows
 from ..common.vocabulary import Need, Role, Stage, Status, Window
-from ..common.worker_messages import CollectActivity, Done, PinToCores, PrepareTiming, Reading
+from ..common.worker_messages import (
+    CollectActivity,
+    Command,
+    Done,
+    PinToCores,
+    PrepareTiming,
+    Reading,
+)
 from .baseline import needs_tf32
 from .call_checker import CallChecker
 from .remote_worker import RemoteWorker
-from .steadiness import Disturbance, are_enough, find_neighbour, find_throttling
+from .steadiness import USUAL_PAIRS, Disturbance, are_enough, find_neighbour, find_throttling
 from .timed_calls import SINGLE_CALL, TimedCalls
 from .turns import Turns
 
@@ -59,10 +66,7 @@ class GateTwo:
 
     def collect_activity(self) -> None:
         """For good, so no workload is timed after this."""
-        for worker in self._workers:
-            worker.request(CollectActivity())
-        for worker in self._workers:
-            worker.reply(Stage.TIMING, Done)
+        self._tell_all(CollectActivity())
 
     def watch_order(self, after_others: bool) -> None:
         """`after_others`: another workload has had the workers since this one was timed."""
@@ -103,13 +107,15 @@ class GateTwo:
         self._progress("waiting to have the GPU alone")
         with self._turns.timing() as core:
             self._progress("timing")
-            self._pin([core])
+            self._tell_all(PinToCores([core]))
             yield
-            self._pin(sorted(os.sched_getaffinity(0)))
+            self._tell_all(PinToCores(sorted(os.sched_getaffinity(0))))
 
-    def _pin(self, cores: list[int]) -> None:
+    def _tell_all(self, command: Command) -> None:
         for worker in self._workers:
-            worker.ask(Stage.TIMING, PinToCores(cores))
+            worker.request(command)
+        for worker in self._workers:
+            worker.reply(Stage.TIMING, Done)
 
     def _time(self) -> None:
         calls, result = self._calls, self._result
@@ -121,13 +127,17 @@ class GateTwo:
             return calls.back_to_back(workers, self._shape, watches)
 
         if not result.rejected:
-            self._undisturbed_series(Window.FENCED, fenced, are_enough)
+            with calls.drawing_ahead(USUAL_PAIRS):
+                self._undisturbed_series(Window.FENCED, fenced, are_enough)
         if not result.rejected and not result.causes:
             self._shape = calls.burst_shape()
             if self._shape.lead_in:
                 drained(self._workers)  # The allocators grow, to hold a burst's outputs.
             bursts = _BURSTS_FOR_HEADLINE if self._job.options.metric == "latency" else _BURSTS
-            self._undisturbed_series(Window.DRAINED, drained, lambda made, _: len(made) >= bursts)
+            with calls.drawing_ahead(bursts * self._shape.calls):
+                self._undisturbed_series(
+                    Window.DRAINED, drained, lambda made, _: len(made) >= bursts
+                )
         if result.rejected:
             with self._alone():
                 while self._made(Window.FENCED) < _WINDOWS_AFTER_FAILURE:

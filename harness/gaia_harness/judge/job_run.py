@@ -24,13 +24,13 @@ from ..problems.workloads import Workload, choose_workloads
 from ..reference.cache import ReferenceCache
 from ..reference.calibration import CalibratedReference
 from ..reference.graph import export_graph, write_graph
+from ..reference.timed_cases import TIMED_SEEDS
 from .baseline import describe_baseline
 from .call_checker import CallChecker
 from .case_runner import CaseRunner
 from .gate_one import SEEDS
 from .remote_worker import FailureKind, RemoteWorker, WorkerFailure
 from .shared_blocks import SharedBlocks
-from .timed_calls import TIMED_SEEDS
 from .turns import Turns
 from .weight_matching import neglected_buffers
 from .workload_run import WorkloadRun, join_checks, join_findings

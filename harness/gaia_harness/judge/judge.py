@@ -171,15 +171,18 @@ class Judge:
         self._server.send(Progress(activity))
 
     def _dismiss(self, workers: dict[Role, RemoteWorker]) -> dict[Role, Ending]:
+        """Ends the job's share of the GPU. Freeing memory is slow, and runs no kernel."""
         for worker in workers.values():
             worker.dismiss()
         # One that does not answer may still have kernels running.
         is_at_rest = all(worker.is_responsive or not worker.has_turn for worker in workers.values())
-        with self._turns.holding(Need.NOTHING if is_at_rest else Need.SHARE):
-            for worker in workers.values():
-                worker.await_exit()
-            self._server.send(EndWorkers())
-            return self._server.receive(WorkersEnded).endings
+        self._turns.hold(Need.NOTHING if is_at_rest else Need.SHARE)
+        for worker in workers.values():
+            worker.await_exit()
+        self._server.send(EndWorkers())
+        endings = self._server.receive(WorkersEnded).endings
+        self._turns.hold(Need.NOTHING)
+        return endings
 
     def _tidy(self, keep: bool) -> None:
         self._references.close(keep)

@@ -1,7 +1,5 @@
 """The shared memory of one job. All its workloads use the same."""
 
-from collections import defaultdict
-
 from torch import Tensor
 
 from ..common.device import Device
@@ -14,19 +12,18 @@ _GAP_BYTE = 0xFF
 class SharedBlocks:
     def __init__(self, device: Device) -> None:
         self._device = device
-        self.weights = BlockPool(device)
-        # By the call's position in a burst.
-        self.inputs: dict[int, BlockPool] = defaultdict(lambda: BlockPool(device))
-        self.snapshots: dict[int, BlockPool] = defaultdict(lambda: BlockPool(device))
+        self.weights, self.inputs, self.snapshots = (BlockPool(device) for _ in range(3))
         self._layouts: dict[Handle, list[Place]] = {}
 
     def close(self) -> None:
-        for pool in (*self.inputs.values(), *self.snapshots.values(), self.weights):
+        for pool in (self.inputs, self.snapshots, self.weights):
             pool.close()
 
-    def write(self, pool: BlockPool, tensors: list[Tensor]) -> tuple[Block, list[Place]]:
+    def write(
+        self, pool: BlockPool, tensors: list[Tensor], position: int = 0, count: int = 1
+    ) -> tuple[Block, list[Place]]:
         places = lay_out(tensors)
-        block = pool.at_least(extent(places))
+        block = pool.at_least(extent(places), position, count)
         if self._layouts.setdefault(block.handle, places) != places:
             self._layouts[block.handle] = places
             block.bytes[: extent(places)].fill_(_GAP_BYTE)

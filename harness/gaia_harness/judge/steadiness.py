@@ -7,9 +7,16 @@ from dataclasses import dataclass
 from ..common.vocabulary import CauseId
 from ..common.worker_messages import Reading
 
+USUAL_PAIRS = 20
 # A series ends at the first row that is met: the speed-up's standard error is at most this, after
 # at least so many pairs and so many seconds.
-_ENOUGH = ((0.005, 20, 0), (0.005, 10, 2), (0.005, 6, 6), (math.inf, 60, 2), (math.inf, 6, 20))
+_ENOUGH = (
+    (0.005, USUAL_PAIRS, 0),
+    (0.005, 10, 2),
+    (0.005, 6, 6),
+    (math.inf, 60, 2),
+    (math.inf, 6, 20),
+)
 # Two processes differ by more than this anyway.
 _NEGLIGIBLE_SECONDS = 0.15e-6
 # Alone, a spinning kernel pauses for a microsecond at most. Another context's turn takes hundreds.

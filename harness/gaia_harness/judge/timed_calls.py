@@ -1,30 +1,33 @@
 """Makes windows in lockstep with the judge. Each call in them gets new values, and is checked."""
 
-import itertools
-import math
-import time
+import contextlib
 from collections import Counter, deque
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from ..common.vocabulary import Role, Stage, Window
 from ..common.worker_messages import Burst, CallConditions, Called, Reading
 from ..reference.calibration import CalibratedReference
 from ..reference.expectation import Expectation
+from ..reference.timed_cases import TimedCases
 from .call_checker import CallChecker
 from .case_runner import CompletedCall
 from .remote_worker import FailureKind, RemoteWorker, WorkerFailure
 
-TIMED_SEEDS = 1000  # beyond --seed
 _SHORTEST_BACKLOG, _LONGEST_BACKLOG = 0.0005, 0.5
 # It outlasts a context's turn at a shared GPU, so that a busy neighbour is sure to show in it.
 _WATCHING_SPIN = 0.004
 _WATCHED_SHARE = 0.1
 _RECENT_WINDOWS = 4
 _SHORT_CALL_SECONDS = 0.001
-# Each call of a burst needs inputs of its own, which are drawn while the GPU is held.
+# Each call of a burst needs inputs of its own.
 _SLOW_DRAW_SECONDS = 0.01
 # Of the device's memory. A call with more data takes so long that its launch hardly counts.
 _BURST_SHARE = 1 / 8
+# Of the memory that is set aside for a burst.
+_AHEAD_SHARE = 1 / 2
+# That may be spent on drawing ahead, before it is known whether the call is a short one.
+_SECONDS_AT_RISK = 0.1
 _WARM_UP = "This was a warm-up call, after {} right ones."
 _TIMED = "This was a timed call, after {} right ones. Its output was copied as the timer stopped."
 _IN_BURST = "This was a timed call, after {} right ones, and one of several back to back."
@@ -35,8 +38,12 @@ class BurstShape:
     lead_in: int
     timed: int
 
+    @property
+    def calls(self) -> int:
+        return self.lead_in + self.timed
+
     def held_bytes(self, calibrated: CalibratedReference) -> int:
-        return (self.lead_in + self.timed) * calibrated.bytes_a_held_call
+        return self.calls * calibrated.bytes_a_held_call
 
 
 SINGLE_CALL, _SHORTEST_BURST = BurstShape(0, 1), BurstShape(1, 1)
@@ -53,10 +60,9 @@ def longest_burst(calibrated: CalibratedReference, device_bytes: int) -> BurstSh
 class TimedCalls:
     def __init__(self, checker: CallChecker) -> None:
         self._checker, self._runner = checker, checker.runner
-        self._seeds = itertools.count(checker.calibrated.options.seed + TIMED_SEEDS)
+        self._cases = TimedCases(checker.calibrated, checker.runner.expect)
         self._host_seconds: dict[Role, float] = {}
         self._queueing_seconds: deque[float] = deque(maxlen=_RECENT_WINDOWS)
-        self._draw_seconds = math.inf  # the least
         self._window_seconds = 0.0  # the baseline's latest
         self.windows: Counter[tuple[Role, Window]] = Counter()
         self.checked = 0
@@ -67,9 +73,9 @@ class TimedCalls:
         return 0 < self._window_seconds < _SHORT_CALL_SECONDS
 
     def warm_up(self, workers: list[RemoteWorker]) -> None:
-        name = self._next_name()
+        name = self._cases.next_name()
         for worker in workers:
-            expectation = self._runner.expect(name)
+            expectation = self._cases.draw(name)
             call = self._runner.run(worker, expectation, CallConditions())
             self._host_seconds[worker.role] = call.reply.host_seconds
             self._check(worker, expectation, call, _WARM_UP)
@@ -77,24 +83,55 @@ class TimedCalls:
     def count_float32_multiplications(self) -> int:
         """In one more warm-up call of the candidate."""
         runner = self._runner
-        expectation = runner.expect(self._next_name())
+        expectation = self._cases.draw(self._cases.next_name())
         call = runner.run(runner.candidate, expectation, CallConditions(counts_products=True))
         self._check(runner.candidate, expectation, call, _WARM_UP)
         return call.reply.float32_multiplications
+
+    @contextlib.contextmanager
+    def drawing_ahead(self, calls: int) -> Iterator[None]:
+        """For short calls within the block, so that the GPU need not be held for their inputs."""
+        count = min(calls, self._most_ahead())
+        if not self._window_seconds:
+            count = min(count, int(_SECONDS_AT_RISK / self._cases.draw_seconds))
+        elif not self._is_short:
+            count = 0
+        size = count * self._checker.calibrated.bytes_an_expectation
+        self._runner.with_room(lambda: self._runner.device.grow_cache(size))
+        for _ in range(count):
+            self._runner.give_way()
+            self._cases.draw_one_ahead()
+        yield
+        self._cases.forget()
+
+    def _most_ahead(self) -> int:
+        calibrated = self._checker.calibrated
+        room, total = self._runner.device.memory()
+        held = longest_burst(calibrated, total).held_bytes(calibrated)
+        if not self._can_hold_several or held > min(room, _BURST_SHARE * total):
+            return 0
+        return int(_AHEAD_SHARE * held / max(calibrated.bytes_an_expectation, 1))
+
+    @property
+    def _can_hold_several(self) -> bool:
+        calibrated, runner = self._checker.calibrated, self._runner
+        return not (
+            calibrated.reference.is_stateful or calibrated.variation or runner.memory_is_short
+        )
 
     def behind_backlog(
         self, workers: list[RemoteWorker], window: Window, watches: bool = False
     ) -> dict[Role, Reading]:
         """One window each, on the same values."""
-        runner, name, readings = self._runner, self._next_name(), {}
+        runner, name, readings = self._runner, self._cases.next_name(), {}
         conditions = CallConditions(window=window, backlog_seconds=self._backlog(watches))
         expectation = None
         for worker in workers:
-            # A long run of the reference warms the GPU, so each side's window must follow one.
-            if expectation is None or not self._is_short:
-                start = time.monotonic()
-                expectation = runner.expect(name)
-                self._draw_seconds = min(self._draw_seconds, time.monotonic() - start)
+            if self._is_short:
+                expectation = expectation or self._cases.take(name)
+            else:
+                # A long run of the reference warms the GPU, so each side's window must follow one.
+                expectation = self._cases.draw(name)
             call = runner.call(worker, expectation.case, runner.deliver(expectation), conditions)
             if call.reply.reading is None:
                 raise WorkerFailure(worker.role, Stage.TIMING, FailureKind.GARBLED)
@@ -110,7 +147,7 @@ class TimedCalls:
         """The same for both sides, since a long wait leaves the GPU cooler."""
         # A window's marks and fences take the host longer than a warm-up call shows.
         wanted = max(3 * max(self._host_seconds.values()), _WATCHING_SPIN)
-        if len(self._queueing_seconds) == _RECENT_WINDOWS:
+        if self._queueing_seconds:
             # Never more: a call that waits for the device takes as long as its backlog.
             wanted = min(wanted, 1.5 * max(self._queueing_seconds))
         wanted = max(wanted, _WATCHED_SHARE * self._window_seconds, self._least_spin(watches))
@@ -121,10 +158,10 @@ class TimedCalls:
 
     def burst_shape(self) -> BurstShape:
         calibrated, runner = self._checker.calibrated, self._runner
-        if calibrated.reference.is_stateful or calibrated.variation or runner.memory_is_short:
+        if not self._can_hold_several:
             return SINGLE_CALL
         shapes = [_SHORTEST_BURST]
-        if self._is_short and self._draw_seconds < _SLOW_DRAW_SECONDS:
+        if self._is_short and self._cases.draw_seconds < _SLOW_DRAW_SECONDS:
             shapes.insert(0, longest_burst(calibrated, runner.device.memory()[1]))
         fitting = (s for s in shapes if runner.device.has_room_for(s.held_bytes(calibrated)))
         return next(fitting, SINGLE_CALL)
@@ -133,8 +170,7 @@ class TimedCalls:
         self, workers: list[RemoteWorker], shape: BurstShape, watches: bool
     ) -> dict[Role, Reading]:
         """One burst each, on the same values."""
-        names = [self._next_name() for _ in range(shape.lead_in + shape.timed)]
-        expectations = [self._runner.expect(name) for name in names]
+        expectations = [self._cases.take(self._cases.next_name()) for _ in range(shape.calls)]
         spin = self._least_spin(watches)
         return {worker.role: self._burst(worker, expectations, shape, spin) for worker in workers}
 
@@ -142,7 +178,10 @@ class TimedCalls:
         self, worker: RemoteWorker, expectations: list[Expectation], shape: BurstShape, spin: float
     ) -> Reading:
         runner = self._runner
-        deliveries = [runner.deliver(each, position) for position, each in enumerate(expectations)]
+        deliveries = [
+            runner.deliver(each, position, shape.calls)
+            for position, each in enumerate(expectations)
+        ]
         calls = [
             runner.request_for(worker, expectation.case, delivery, CallConditions())
             for expectation, delivery in zip(expectations, deliveries, strict=True)
@@ -159,9 +198,6 @@ class TimedCalls:
                 call = CompletedCall(delivery, called)
                 self.checked += self._check(worker, expectation, call, _IN_BURST)
         return reply.reading
-
-    def _next_name(self) -> str:
-        return f"{self._checker.calibrated.strength.timed_family}-{next(self._seeds)}"
 
     def _check(
         self, worker: RemoteWorker, expectation: Expectation, call: CompletedCall, circumstance: str

@@ -39,6 +39,7 @@ class Turns:
         self._descriptors: dict[str, int] = {}
         self._held = Need.NOTHING
         self._is_timing = False
+        self.times_on_other_core = False  # than this process runs on
 
     @contextlib.contextmanager
     def holding(self, need: Need) -> Iterator[None]:
@@ -53,16 +54,18 @@ class Turns:
     def keeping(self) -> contextlib.AbstractContextManager[None]:
         return self.holding(self._held)
 
-    def hold(self, need: Need) -> None:
-        """Nothing of ours may be running on the GPU. One that times keeps what it has."""
+    def hold(self, need: Need, is_under_way: bool = False) -> None:
+        """Nothing of ours may be running on the GPU. One that times keeps what it has.
+
+        `is_under_way`: the job has a context already.
+        """
         if need is self._held or self._is_timing:
             return
         self._lock("room", fcntl.LOCK_UN)
         self._lock("context" if self._held is Need.CONTEXT else "door", fcntl.LOCK_UN)
         self._held = need
         if need is Need.CONTEXT:
-            # The driver makes one at a time. Asked for several, it finishes them all at the end.
-            self._lock("context", fcntl.LOCK_EX)
+            self._await_context(is_under_way)
         elif need is Need.ALONE:
             self._lock("door", fcntl.LOCK_SH)
             self._lock("room", fcntl.LOCK_EX)
@@ -70,6 +73,16 @@ class Turns:
             self._lock("door", fcntl.LOCK_EX)
             self._lock("room", fcntl.LOCK_SH)
             self._lock("door", fcntl.LOCK_UN)
+
+    def _await_context(self, is_under_way: bool) -> None:
+        """The driver makes one at a time. Asked for several, it finishes them all at the end.
+
+        Each that exists slows the making of the next, so new jobs queue behind those under way.
+        """
+        if not is_under_way:
+            self._lock("queue", fcntl.LOCK_EX)
+        self._lock("context", fcntl.LOCK_EX)
+        self._lock("queue", fcntl.LOCK_UN)
 
     def give_way(self) -> None:
         """Lets those who wait to time go first."""
@@ -93,10 +106,11 @@ class Turns:
         """Gives the core to time on."""
         with self.holding(Need.ALONE), self._core() as core:
             self._is_timing = True
+            self.times_on_other_core = core not in os.sched_getaffinity(0)
             try:
                 yield core
             finally:
-                self._is_timing = False
+                self._is_timing = self.times_on_other_core = False
 
     @contextlib.contextmanager
     def _core(self) -> Iterator[int]:

@@ -105,6 +105,10 @@ class CalibratedReference:
         return running + 4 * self.input_bytes + 4 * self.output_bytes
 
     @property
+    def bytes_an_expectation(self) -> int:
+        return self.input_bytes + self.output_bytes
+
+    @property
     def bytes_a_held_call(self) -> int:
         """Each call of a burst needs inputs, an expected output and a snapshot of its own."""
         return 4 * (self.input_bytes + 2 * self.output_bytes)

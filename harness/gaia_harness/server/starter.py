@@ -34,6 +34,8 @@ class Starter:
 
     def judge(self, gpu: Gpu, seat: Seat) -> Child:
         def main(channel: Channel) -> None:
+            # It is never timed, and every queue of a context slows the making of all others.
+            os.environ["CUDA_DEVICE_MAX_CONNECTIONS"] = "1"
             _build_references_in(seat.view_root.with_name("extensions"))
             run_judge(channel, self._setup.device, self._timing_cores)
 
