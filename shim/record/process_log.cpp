@@ -53,6 +53,15 @@ std::size_t room_in(const std::string& folder) {
   return (log_limit() - std::min(used, log_limit())) / kSmallestSegment * kSmallestSegment;
 }
 
+// A fault for each page costs several times as much. Before Linux 5.14 they come all the same.
+void make_writable(const void* memory, std::size_t bytes) {
+  constexpr int kPopulateWrite = 23;  // MADV_POPULATE_WRITE, which older headers lack
+  constexpr std::uintptr_t kPageBytes = 4096;
+  const auto begin = reinterpret_cast<std::uintptr_t>(memory);
+  madvise(reinterpret_cast<void*>(begin - begin % kPageBytes), bytes + begin % kPageBytes,
+          kPopulateWrite);
+}
+
 }  // namespace
 
 bool exceeds_file_size_limit(std::size_t bytes) {
@@ -165,6 +174,7 @@ bool ChunkWriter::open_chunk(std::size_t bytes) {
       std::max(bytes, std::clamp(2 * capacity_, kSmallestChunk, kLargestChunk));
   trace::ChunkHeader* const chunk = log_.new_chunk(sizeof(trace::ChunkHeader) + capacity);
   if (chunk == nullptr) return false;
+  make_writable(chunk, sizeof(trace::ChunkHeader) + capacity);
   chunk_ = chunk;
   capacity_ = capacity;
   used_ = 0;
