@@ -26,7 +26,8 @@ OwnCalls::OwnCalls(Recorder& recorder, Purpose purpose, trace::StackId stack)
 }
 
 CUresult OwnCalls::make(const char* api, auto&& invoke, auto&& action) {
-  header_ = recorder_.begin_call();
+  header_ = {};
+  recorder_.begin_call(header_);
   const CUresult result = invoke();
   const std::int64_t now = recorder_.clock.now_ns();
   recorder_.cpu.leave(now);

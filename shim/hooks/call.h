@@ -25,7 +25,7 @@ class Call {
     shielded(recorder_, [&] {
       if (fencing.load(std::memory_order_relaxed)) [[unlikely]]
         fence_ahead(target);
-      header_ = recorder_.begin_call();
+      recorder_.begin_call(header_);
     });
   }
 

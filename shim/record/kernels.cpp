@@ -83,7 +83,7 @@ std::uint64_t collect_pointers(const void* bytes, std::size_t size,
 
 // A seed reaches a kernel as a scalar, or at the head of a small struct such as a generator's
 // state. The rest of a struct may be padding, and an empty functor is nothing else.
-std::uint64_t digest_scalars(void* const* parameters, const std::vector<std::size_t>& sizes) {
+std::uint64_t digest_scalars(void* const* parameters, std::span<const std::size_t> sizes) {
   constexpr std::size_t kSmallStruct = 32;
   std::uint64_t digest = 0;
   for (std::size_t i = 0; i < sizes.size(); ++i) {
@@ -121,7 +121,7 @@ trace::Address address_in_tensor_map(const void* map) {
 
 void KernelCache::describe(CUfunction function, void** parameters, void** extra, Recorder& recorder,
                            trace::Launch& launch) {
-  const Kernel& kernel = find(function, recorder);
+  const Recent& kernel = find(function, recorder);
   launch.kernel = kernel.name;
   if (parameters != nullptr) {
     std::uint64_t digest = 1;
@@ -137,16 +137,23 @@ void KernelCache::describe(CUfunction function, void** parameters, void** extra,
   }
 }
 
-const KernelCache::Kernel& KernelCache::find(CUfunction function, Recorder& recorder) {
+const KernelCache::Recent& KernelCache::find(CUfunction function, Recorder& recorder) {
   if (const std::uint32_t epoch = unload_epoch.load(std::memory_order_relaxed); epoch != epoch_) {
     epoch_ = epoch;
     kernels_.clear();
-    latest_ = {};
+    recent_.fill({});
   }
-  if (latest_.first == function && latest_.second != nullptr) return *latest_.second;
+  Recent& recent = recent_[mix_hash(0, handle_of(function)) % recent_.size()];
+  if (recent.function != function) {
+    const Kernel& kernel = look_up(function, recorder);
+    recent = {function, kernel.name, kernel.parameter_sizes};
+  }
+  return recent;
+}
+
+const KernelCache::Kernel& KernelCache::look_up(CUfunction function, Recorder& recorder) {
   const auto [slot, is_new] = kernels_.try_emplace(function);
   Kernel& kernel = slot->second;
-  latest_ = {function, &kernel};
   if (!is_new || function == nullptr) return kernel;
 
   const Uncancellable uncancellable;  // the driver may load the kernel only now

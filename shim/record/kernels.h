@@ -3,8 +3,10 @@
 
 #include <cuda.h>
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
+#include <span>
 #include <unordered_map>
 #include <vector>
 
@@ -31,10 +33,18 @@ class KernelCache {
     std::vector<std::size_t> parameter_sizes;
   };
 
-  const Kernel& find(CUfunction function, Recorder& recorder);
+  struct Recent {
+    CUfunction function = nullptr;
+    trace::TextId name{};
+    std::span<const std::size_t> parameter_sizes;
+  };
 
+  const Recent& find(CUfunction function, Recorder& recorder);
+  const Kernel& look_up(CUfunction function, Recorder& recorder);
+
+  // Direct-mapped. Between two launches a framework evicts the map, which would then miss thrice.
+  std::array<Recent, 256> recent_{};
   std::unordered_map<CUfunction, Kernel> kernels_;
-  std::pair<CUfunction, const Kernel*> latest_;
   std::uint32_t epoch_ = 0;
 };
 

@@ -159,17 +159,16 @@ std::uint64_t Recorder::name_hash(trace::TextId id) {
   return process.name_hashes[static_cast<std::size_t>(id)];
 }
 
-trace::CallHeader Recorder::begin_call() {
-  trace::CallHeader header;
+void Recorder::begin_call(trace::CallHeader& header) {
   header.thread = thread;
   header.time_ns = clock.now_ns();
   cpu.enter(header.time_ns);
   header.entry = process.next_entry();
-  return header;
 }
 
 trace::CallHeader Recorder::instant_header() {
-  trace::CallHeader header = begin_call();
+  trace::CallHeader header;
+  begin_call(header);
   header.cpu_ns = cpu.take();
   header.stack = stacks.capture(*this);
   return header;

@@ -119,7 +119,8 @@ class Recorder {
   trace::TextId text(std::string_view value);
   // Of the text without its folders, which may be temporary ones.
   std::uint64_t name_hash(trace::TextId id);
-  trace::CallHeader begin_call();
+  // Stamps the entry. In place, as a copy would wait for the stores.
+  void begin_call(trace::CallHeader& header);
   trace::CallHeader instant_header();
   void flush_held_reads() {
     if (!held_reads_.empty()) [[unlikely]]
