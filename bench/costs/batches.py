@@ -18,11 +18,11 @@ from typing import Any
 from candidates import Pair, write_pairs
 from setting import Setting, fail
 
-CANDIDATES, REFERENCES, ONE_AT_A_TIME, BUILDS = 60, 20, 4, 8
+CANDIDATES, REFERENCES, BUILDS = 60, 20, 8
+# From the start of the batch to its end, with each of the four block sizes.
+ONE_AT_A_TIME = (0, 21, 38, 59)
 LONG_BATCH, SETTLED_AFTER, SAMPLED = 500, 100, 50
-_PROBE_SECONDS = 0.002
-# A shorter gap is the probe waiting for a core.
-_SHORTEST_HOLD_SECONDS = 0.02
+_PROBE_SECONDS = 0.001
 
 
 @dataclass
@@ -96,14 +96,17 @@ def _holds_of(gpu: str) -> Iterator[list[float]]:
 
     def probe() -> None:
         with open(f"/tmp/gaia-trace-{name}-room.lock") as room:
-            last_free = time.monotonic()
+            last_free, was_held = time.monotonic(), False
             while not is_over.wait(_PROBE_SECONDS):
-                with contextlib.suppress(BlockingIOError):
+                try:
                     fcntl.flock(room, fcntl.LOCK_SH | fcntl.LOCK_NB)
-                    fcntl.flock(room, fcntl.LOCK_UN)
-                    last_free, before = time.monotonic(), last_free
-                    if last_free - before > _SHORTEST_HOLD_SECONDS:
-                        holds.append(last_free - before)
+                except BlockingIOError:
+                    was_held = True
+                    continue
+                fcntl.flock(room, fcntl.LOCK_UN)
+                if was_held:
+                    holds.append(time.monotonic() - last_free)
+                last_free, was_held = time.monotonic(), False
 
     with ThreadPoolExecutor(1) as pool:
         probing = pool.submit(probe)
@@ -127,13 +130,14 @@ def measure_batches(setting: Setting) -> None:
     mixed = write_pairs(setting.work / "many", _language(setting), CANDIDATES, REFERENCES)
     _report_rate(setting, f"the same over {REFERENCES} references", run_batch(setting, mixed), 0.5)
     if setting.device == "cuda":
-        _compare_with_single(setting, pairs[:ONE_AT_A_TIME], full)
+        _compare_with_single(setting, pairs, full)
 
 
 def _compare_with_single(setting: Setting, pairs: list[Pair], full: Batch) -> None:
     seconds, errors = [], []
     with _holds_of(full.reports[0]["gpu"]) as holds:
-        for number, pair in enumerate(pairs):
+        for number in ONE_AT_A_TIME:
+            pair = pairs[number]
             trace, start = setting.work / "single.gaiatrace", time.monotonic()
             command = _gate(setting, "--json", "-", "-o", trace, pair.reference, pair.candidate)
             ended = subprocess.run(command, capture_output=True, text=True)
@@ -142,7 +146,7 @@ def _compare_with_single(setting: Setting, pairs: list[Pair], full: Batch) -> No
                 fail(ended.stderr)
             _check(setting, report := json.loads(ended.stdout))
             errors.append(abs(full.reports[number]["speedup"] / report["speedup"] - 1))
-    alone, single, worst = sum(holds) / len(pairs), median(seconds), max(errors)
+    alone, single, worst = sum(holds) / len(seconds), median(seconds), max(errors)
     setting.report("the GPU alone, for one candidate", f"{alone:.2f} s", 0.25, 0 < alone <= 0.25)
     setting.report("one candidate by itself", f"{single:.1f} s", 9, single <= 9)
     setting.report("its speed-up in the full batch", f"{worst:.1%} off", "5%", worst <= 0.05)

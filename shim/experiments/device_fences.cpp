@@ -72,6 +72,7 @@ struct OpenWindow {
 struct State {
   std::mutex mutex;
   std::vector<OpenWindow> windows;  // oldest first
+  bool has_branched = false;
 };
 
 State& state() { return process_local<State>(); }
@@ -190,6 +191,7 @@ void after_work(Recorder& recorder, const trace::CallHeader& call, Handle stream
   const std::lock_guard lock(state().mutex);
   const Place place = Place::of_stream(stream, call.context, recorder);
   for (OpenWindow& window : state().windows) {
+    state().has_branched |= place != window.stream;
     // Work on a stream that does not follow the start is captured, or someone else's.
     if (!window.followers.include(place) || !window.owns(recorder.stacks.fingerprint(call.stack))) {
       continue;
@@ -252,6 +254,17 @@ void after(Recorder& recorder, const trace::CallHeader& /*call*/, const trace::D
   for (OpenWindow& window : state().windows) {
     window.for_all_followers([&](Followers& each) { each.forget({destroy.handle}); });
   }
+}
+
+void after(Recorder& /*recorder*/, const trace::CallHeader& /*call*/,
+           const trace::GraphLaunch& /*launch*/) {
+  const std::lock_guard lock(state().mutex);
+  state().has_branched = true;
+}
+
+bool has_branched() {
+  const std::lock_guard lock(state().mutex);
+  return state().has_branched;
 }
 
 void open_gate_window(Recorder& recorder, Handle stream, CUevent start) {

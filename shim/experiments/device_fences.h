@@ -36,6 +36,10 @@ void after_work(Recorder& recorder, const trace::CallHeader& call, trace::Handle
 void after(Recorder& recorder, const trace::CallHeader& call, const trace::EventRecord& record);
 void after(Recorder& recorder, const trace::CallHeader& call, const trace::EventWait& wait);
 void after(Recorder& recorder, const trace::CallHeader& call, const trace::Destroy& destroy);
+void after(Recorder& recorder, const trace::CallHeader& call, const trace::GraphLaunch& launch);
+
+// Whether a fenced window has held a graph, or work on another stream than its own.
+bool has_branched();
 
 // `gate` marks its windows itself, and all work between the marks is theirs.
 void open_gate_window(Recorder& recorder, trace::Handle stream, CUevent start);

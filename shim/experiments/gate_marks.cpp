@@ -84,6 +84,13 @@ int window_end() {
   });
 }
 
+GAIA_EXPORT int windows_branched() asm("gaia_trace_windows_branched");
+int windows_branched() {
+  bool has_branched = true;
+  with_recorder([&](Recorder& /*recorder*/) { has_branched = device_fences::has_branched(); });
+  return static_cast<int>(has_branched);
+}
+
 // Puts the times of the finished windows into the trace. The caller gets the last, to steer by.
 GAIA_EXPORT int window_read(float* milliseconds) asm("gaia_trace_window_read");
 int window_read(float* milliseconds) {

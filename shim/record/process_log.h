@@ -55,14 +55,16 @@ class ChunkWriter {
     std::uint8_t* const place = reinterpret_cast<std::uint8_t*>(chunk_ + 1) + used_;
     std::memcpy(place, record.data(), record.size());
     // The next call's locked increment would wait for a store that misses the cache.
-    __builtin_prefetch(place + kPrefetchBytes, 1);
+    for (std::size_t ahead = kLineBytes; ahead <= kPrefetchBytes; ahead += kLineBytes)
+      __builtin_prefetch(place + record.size() + ahead, 1);
     used_ += static_cast<std::uint32_t>(record.size());
     checksum_ = trace::fold_checksum(checksum_, record);
     chunk_->commit.store(std::uint64_t{checksum_} << 32 | used_, std::memory_order_release);
   }
 
  private:
-  static constexpr std::size_t kPrefetchBytes = 128;
+  static constexpr std::size_t kLineBytes = 64;
+  static constexpr std::size_t kPrefetchBytes = 3 * kLineBytes;  // about a framework's launch
 
   bool open_chunk(std::size_t bytes);
 

@@ -50,6 +50,10 @@ TEST_CASE("the gate's harness can have new device memory poisoned, which costs n
   check_clean_pass(gate("poisons"));
 }
 
+TEST_CASE("the gate's harness learns whether a worker's windows kept to one stream") {
+  check_clean_pass(gate(GENERATE("branches_by_stream", "branches_by_graph")));
+}
+
 const json& benchmark_of(const Outcome& outcome, const std::string& key) {
   const json& all = outcome.report.at("benchmarks");
   const auto found =

@@ -2,8 +2,8 @@
 
 Its arguments are the descriptor of the tool's socket, and the file for the windows. A model finds
 the kind of window in $WINDOW, and sets what is read in its attributes `seconds`, `pause`,
-`megahertz` and `queueing`. With $GPU_UUID, judges take turns as on that GPU, whose free bytes
-are the text of the link $FREE_BYTES.
+`megahertz`, `queueing` and `branches`. With $GPU_UUID, judges take turns as on that GPU, whose
+free bytes are the text of the link $FREE_BYTES.
 """
 
 import functools
@@ -48,7 +48,7 @@ class LoggingStopwatch:
         return self._reading(calls[0].func)
 
     def _reading(self, model: Any) -> Reading:
-        usual = {"seconds": 0.01, "pause": 0, "megahertz": 1000, "queueing": 0}
+        usual = {"seconds": 0.01, "pause": 0, "megahertz": 1000, "queueing": 0, "branches": False}
         return Reading(*(getattr(model, name, value) for name, value in usual.items()))
 
     def _call(self, kind: str, model: Any, arguments: list[Any]) -> Any:
@@ -62,6 +62,7 @@ class LoggingStopwatch:
             "elements": first.numel(),
             "address": first.data_ptr(),
             "cores": sorted(os.sched_getaffinity(0)),
+            "queues": os.environ.get("CUDA_DEVICE_MAX_CONNECTIONS"),
             "collects_garbage": gc.isenabled(),
             "uses_tf32": uses_tf32("cuda.matmul"),
             "collects_activity": self._collects_activity,

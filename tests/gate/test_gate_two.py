@@ -136,6 +136,19 @@ def test_short_calls_make_long_bursts(time_on_cpu: Time) -> None:
     assert roles(windows, "drained").count("candidate") == 5 * 2, "unless each takes long to make"
 
 
+def test_inputs_that_are_drawn_ahead_are_the_same_and_are_checked(time_on_cpu: Time, honest):
+    short = "0.0001, 0, 1000"
+    _, windows = time_on_cpu(baseline=short)
+    sums = [w["sum"] for w in windows if w["role"] == "candidate"]
+    assert len(set(sums)) == len(sums) == 20 + 5 * 12 + 5
+    assert sums[:35] == [w["sum"] for w in honest[1] if w["role"] == "candidate"]
+    burst = [w["address"] for w in windows if w["kind"] == "drained"][:12]
+    assert len(set(burst)) == 12
+    for call in (9, 20 + 12 + 7):
+        report, _ = time_on_cpu(f"x * (3 if self.calls == {call} else 2)", baseline=short)
+        assert report.rules() == {"wrong-result"}
+
+
 @pytest.mark.parametrize("seed", range(5))
 def test_a_burst_holds_an_eighth_of_the_device_at_most(seed: int) -> None:
     held = random.Random(seed).randrange(1, 1 << 32)

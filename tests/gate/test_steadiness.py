@@ -97,6 +97,33 @@ def test_whoever_times_has_the_gpu_alone(tmp_path):
     assert sorted(map("".join, company)) == sorted("abcd" * 20)
 
 
+def waiting_for_locks(folder, pattern="*"):
+    inodes = [f":{path.stat().st_ino} " for path in folder.glob(pattern)]
+    lines = Path("/proc/locks").read_text().splitlines()
+    return sum("->" in line and any(inode in line for inode in inodes) for line in lines)
+
+
+def test_a_job_under_way_competes_for_a_context_with_one_new_job_at_most(tmp_path):
+    served = []
+
+    def gate(is_under_way):
+        turns = Turns("gpu", [0], tmp_path)
+        turns.hold(Need.CONTEXT, is_under_way)
+        served.append(is_under_way)
+        turns.hold(Need.NOTHING)
+
+    gates = [threading.Thread(target=gate, args=(n > 3,), daemon=True) for n in range(6)]
+    with Turns("gpu", [0], tmp_path).holding(Need.CONTEXT):
+        for started, each in enumerate(gates, 1):
+            each.start()
+            while waiting_for_locks(tmp_path) < started and not served:
+                time.sleep(0.001)
+        assert waiting_for_locks(tmp_path, "*-context.lock") == 1 + 2
+    for each in gates:
+        each.join(60)
+    assert sorted(served) == 4 * [False] + 2 * [True]
+
+
 def test_all_who_wait_to_time_go_before_any_who_waits_to_come_in(tmp_path):
     order = []
 
@@ -104,17 +131,12 @@ def test_all_who_wait_to_time_go_before_any_who_waits_to_come_in(tmp_path):
         with Turns("gpu", [0], tmp_path).holding(need):
             order.append(need)
 
-    def waiting():
-        inodes = [f":{path.stat().st_ino} " for path in tmp_path.iterdir()]
-        lines = Path("/proc/locks").read_text().splitlines()
-        return sum("->" in line and any(inode in line for inode in inodes) for line in lines)
-
     needs = [Need.ALONE, Need.SHARE, Need.ALONE, Need.SHARE, Need.ALONE]
     gates = [threading.Thread(target=gate, args=(need,), daemon=True) for need in needs]
     with Turns("gpu", [0], tmp_path).holding(Need.SHARE):
         for started, each in enumerate(gates, 1):
             each.start()
-            while waiting() < started and not order:
+            while waiting_for_locks(tmp_path) < started and not order:
                 time.sleep(0.001)
     for each in gates:
         each.join(60)

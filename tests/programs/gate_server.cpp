@@ -86,14 +86,57 @@ std::vector<std::string> workloads_of(const std::string& scenario) {
   return {scenario.substr(0, plus), scenario.substr(plus + 1)};
 }
 
-// Gives its entry in each of the result's timings.
-std::string run_worker(const std::string& name, const std::vector<std::string>& workloads) {
+struct EndedWorker {
+  std::string logs;
+  pid_t pid;
+};
+
+EndedWorker in_worker(const std::string& name, auto&& work) {
   const std::string logs = std::filesystem::absolute(name + "-logs");
   std::filesystem::create_directory(logs);
   const pid_t worker = fork();
   if (worker == 0) {
     expect(call_shim("gaia_trace_log_to", logs.c_str()) == 0, "the worker is recorded");
     Bench bench;
+    work(bench);
+    _exit(0);
+  }
+  int status = 0;
+  expect(waitpid(worker, &status, 0) == worker && status == 0, "the worker ends well");
+  return {logs, worker};
+}
+
+// Gives what the shim says once a fenced window has held `work`.
+bool has_branched_after(auto&& work) {
+  begin_window(kFenced);
+  work();
+  end_window();
+  check(cuCtxSynchronize());
+  float milliseconds = 0;
+  call_shim("gaia_trace_window_read", &milliseconds);
+  return call_shim("gaia_trace_windows_branched") != 0;
+}
+
+void check_branching(Bench& bench, bool by_graph) {
+  CUstream side = make_stream();
+  CUgraph graph = nullptr;
+  CUgraphExec executable = nullptr;
+  check(cuStreamBeginCapture(side, CU_STREAM_CAPTURE_MODE_RELAXED));
+  bench.work.launch(side);
+  check(cuStreamEndCapture(side, &graph));
+  check(cuGraphInstantiate(&executable, graph, 0));
+  const auto stay = [&] { bench.work.launch(CU_STREAM_LEGACY); };
+  const auto branch = [&] {
+    by_graph ? check(cuGraphLaunch(executable, CU_STREAM_LEGACY)) : bench.work.launch(side);
+  };
+  expect(!has_branched_after(stay), "work on the window's own stream is no branch");
+  expect(has_branched_after(branch), "a graph or another stream is one");
+  expect(has_branched_after(stay), "and is remembered");
+}
+
+// Gives its entry in each of the result's timings.
+std::string run_worker(const std::string& name, const std::vector<std::string>& workloads) {
+  const auto [logs, worker] = in_worker(name, [&](Bench& bench) {
     for (const std::string& scenario : workloads) {
       if (scenario == "poisons") check_poison();
       make_windows(bench, scenario, kFenced);
@@ -101,10 +144,7 @@ std::string run_worker(const std::string& name, const std::vector<std::string>& 
     }
     call_shim("gaia_trace_collect_activity");
     for (const std::string& scenario : workloads) make_windows(bench, scenario, kBacklog);
-    _exit(0);
-  }
-  int status = 0;
-  expect(waitpid(worker, &status, 0) == worker && status == 0, "the worker ends well");
+  });
   const std::string windows = std::to_string(kWindows);
   return '"' + name + R"(": {"logs": ")" + logs + R"(", "pid": )" + std::to_string(worker) +
          R"(, "fenced": )" + windows + R"(, "drained": )" + windows + R"(, "backlog": )" + windows +
@@ -113,6 +153,8 @@ std::string run_worker(const std::string& name, const std::vector<std::string>& 
 
 std::string answer(const std::string& scenario) {
   if (scenario.starts_with('{') || scenario.starts_with('[')) return scenario;
+  if (scenario.starts_with("branches_by_"))
+    in_worker("other", [&](Bench& bench) { check_branching(bench, scenario.ends_with("graph")); });
   const std::vector<std::string> workloads = workloads_of(scenario);
   const std::string candidate = run_worker("candidate", workloads);
   const std::string windows =

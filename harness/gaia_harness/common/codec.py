@@ -13,6 +13,7 @@ from typing import Any, ClassVar, Literal, TypeVar
 
 _TAG = "message"
 _MOST_INTEGER_BITS = 64
+_AS_THEY_ARE = frozenset((int, float, bool, types.NoneType))
 
 
 class Message:
@@ -23,6 +24,8 @@ class Message:
 
 
 M = TypeVar("M", bound=Message)
+# Checks what JSON has given, and makes a value of it. Raises ValueError.
+_Reader = Callable[[Any], Any]
 
 
 class MalformedMessage(ValueError):
@@ -42,7 +45,7 @@ def decode(line: bytes, expected: Sequence[type[M]]) -> M:
         tag = _checked(value, dict).get(_TAG)
         for kind in expected:
             if not kind.is_tagged or tag == kind.__name__:
-                return _from_json(value, kind)
+                return typing.cast(M, _reader(typing.cast(Any, kind))(value))
     except (ValueError, OverflowError, RecursionError) as error:
         raise MalformedMessage(str(error)) from None
     raise MalformedMessage(f"expected {' or '.join(kind.__name__ for kind in expected)}")
@@ -55,6 +58,11 @@ def _fields(kind: Any) -> list[tuple[str, str, Any]]:
 
 
 def _to_json(value: Any, edit: Callable[[str], str]) -> Any:
+    if type(value) in _AS_THEY_ARE:
+        return value
+    if dataclasses.is_dataclass(value):
+        kind: Any = type(value)
+        return {key: _to_json(getattr(value, name), edit) for name, key, _ in _fields(kind)}
     if isinstance(value, Enum):
         return value.value
     if isinstance(value, Path):
@@ -65,9 +73,6 @@ def _to_json(value: Any, edit: Callable[[str], str]) -> Any:
         return [_to_json(item, edit) for item in value]
     if isinstance(value, dict):
         return {_to_json(key, edit): _to_json(item, edit) for key, item in value.items()}
-    if dataclasses.is_dataclass(value):
-        kind: Any = type(value)
-        return {key: _to_json(getattr(value, name), edit) for name, key, _ in _fields(kind)}
     return value
 
 
@@ -77,35 +82,59 @@ def _checked(value: Any, *kinds: type) -> Any:
     return value
 
 
-def _from_json(value: Any, kind: Any) -> Any:
-    if kind is int and _checked(value, int).bit_length() > _MOST_INTEGER_BITS:
+def _read_integer(value: Any) -> Any:
+    if _checked(value, int).bit_length() > _MOST_INTEGER_BITS:
         raise ValueError("a number is too large")
-    if kind in (str, int, bool, types.NoneType):
-        return _checked(value, kind)
+    return value
+
+
+@functools.cache
+def _reader(kind: Any) -> _Reader:
+    """Made once for each annotation, since replies are read while the GPU is held."""
+    if kind is int:
+        return _read_integer
+    if kind in (str, bool, types.NoneType):
+        return lambda value: _checked(value, kind)
     if kind is float:
-        return float(_checked(value, float, int))
+        return lambda value: float(_checked(value, float, int))
     if kind is Any:
-        return value
+        return lambda value: value
     if origin := typing.get_origin(kind):
-        return _generic_from_json(value, origin, typing.get_args(kind))
+        return _generic_reader(origin, typing.get_args(kind))
     if kind is Path or issubclass(kind, Enum):
-        return kind(_checked(value, str))
-    _checked(value, dict)
-    if missing := [key for _, key, _ in _fields(kind) if key not in value]:
-        raise ValueError(f"{kind.__name__} lacks {', '.join(missing)}")
-    return kind(**{name: _from_json(value[key], inner) for name, key, inner in _fields(kind)})
+        return lambda value: kind(_checked(value, str))
+    return _dataclass_reader(kind)
 
 
-def _generic_from_json(value: Any, origin: Any, arguments: tuple[Any, ...]) -> Any:
+def _dataclass_reader(kind: Any) -> _Reader:
+    fields = [(name, key, _reader(inner)) for name, key, inner in _fields(kind)]
+
+    def read(value: Any) -> Any:
+        _checked(value, dict)
+        if missing := [key for _, key, _ in fields if key not in value]:
+            raise ValueError(f"{kind.__name__} lacks {', '.join(missing)}")
+        return kind(**{name: read_field(value[key]) for name, key, read_field in fields})
+
+    return read
+
+
+def _generic_reader(origin: Any, arguments: tuple[Any, ...]) -> _Reader:
     if origin in (list, tuple):
-        return origin(_from_json(item, arguments[0]) for item in _checked(value, list))
+        read_item = _reader(arguments[0])
+        return lambda value: origin(map(read_item, _checked(value, list)))
     if origin is dict:
-        items = _checked(value, dict).items()
-        return {_from_json(k, arguments[0]): _from_json(v, arguments[1]) for k, v in items}
-    if origin is Literal and value in arguments:
-        return value
-    if origin in (types.UnionType, typing.Union):
-        for alternative in arguments:
+        read_key, read_item = map(_reader, arguments)
+        return lambda value: {read_key(k): read_item(v) for k, v in _checked(value, dict).items()}
+    words = arguments if origin is Literal else ()
+    alternatives = [] if words else list(map(_reader, arguments))
+    is_optional = types.NoneType in arguments
+
+    def read(value: Any) -> Any:
+        if value in words or (value is None and is_optional):
+            return value
+        for alternative in alternatives:
             with contextlib.suppress(ValueError):
-                return _from_json(value, alternative)
-    raise ValueError(f"expected one of {arguments}")
+                return alternative(value)
+        raise ValueError(f"expected one of {arguments}")
+
+    return read

@@ -3,10 +3,12 @@
 import contextlib
 import ctypes
 import functools
+import math
 import pickle
 import random
 import re
 import sys
+import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -17,6 +19,8 @@ _CUDA_ERROR_OUT_OF_MEMORY = 2
 _COMPUTE_CAPABILITY_ATTRIBUTES = (75, 76)
 _COMPUTE_MODE_ATTRIBUTE = 20
 _OUT_OF_MEMORY_SIGNS = ("out of memory", "_ALLOC_FAILED", "can't allocate memory")
+# Asking for the free memory holds the driver's lock, for a millisecond among many contexts.
+_SECONDS_BETWEEN_GLANCES = 0.05
 # Bound now: a candidate may replace the public names.
 _synchronize = getattr(torch._C, "_cuda_synchronize", None)
 
@@ -45,6 +49,11 @@ def compute_capability() -> str:
     return ".".join(digits)
 
 
+def flush_bytes() -> int:
+    """Writing so many empties the first visible GPU's L2 cache."""
+    return 4 * int(torch.cuda.get_device_properties(0).L2_cache_size)
+
+
 def is_out_of_memory(error: BaseException) -> bool:
     return isinstance(error, MemoryError) or any(s in str(error) for s in _OUT_OF_MEMORY_SIGNS)
 
@@ -69,7 +78,7 @@ class Device:
         self.kind = kind
         self.is_gpu = kind == "cuda"
         self.least_room = sys.maxsize  # that `memory` has seen
-        self._refusals = 0
+        self._refusals, self._last_glance = 0, -math.inf
 
     def open(self) -> None:
         torch.zeros(1, device=self.kind)
@@ -129,6 +138,12 @@ class Device:
             room, total = _host_memory()
         self.least_room = min(self.least_room, room)
         return room, total
+
+    def glance_at_memory(self) -> None:
+        """For `least_room`. A neighbour takes longer to fill a GPU and empty it than this skips."""
+        if not self.is_gpu or time.monotonic() - self._last_glance > _SECONDS_BETWEEN_GLANCES:
+            self.memory()
+            self._last_glance = time.monotonic()
 
     def has_room_for(self, size: int) -> bool:
         fits = size < 0.9 * self.memory()[0]

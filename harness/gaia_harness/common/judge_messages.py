@@ -83,4 +83,6 @@ class Judged(Message):
     result: Result | JobError
     judge_is_spent: bool = False  # Its device is unusable, or a reference has changed it for good.
     memory: MemoryUse | None = None
+    # Whether it was seen to use a second stream or a graph. None where it was not timed.
+    baseline_branches: bool | None = None
     gpu: str = ""  # its UUID

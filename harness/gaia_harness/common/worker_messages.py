@@ -90,6 +90,8 @@ class Reading:
     pause_seconds: float
     megahertz: float
     host_seconds: float = 0  # that it took to queue the window
+    # Whether this worker's windows have held a graph, or work on a second stream.
+    has_branched: bool = False
 
 
 @dataclass(frozen=True)

@@ -271,7 +271,7 @@ class CaseRunner:
             raise
         self._called.add(worker.role)
         if not conditions.window:
-            self.device.memory()  # The least that it sees shows whether others have crowded it.
+            self.device.glance_at_memory()  # It shows whether others have crowded the call.
         return CompletedCall(delivery, reply)
 
     def run(

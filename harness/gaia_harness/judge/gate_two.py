@@ -90,6 +90,10 @@ class GateTwo:
         )
 
     @property
+    def baseline_branches(self) -> bool | None:
+        return self._calls.baseline_branches
+
+    @property
     def _workers(self) -> list[RemoteWorker]:
         runner = self._runner
         return [runner.candidate] if self._result.rejected else [runner.candidate, runner.baseline]

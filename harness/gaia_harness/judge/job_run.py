@@ -55,6 +55,12 @@ class JobRun:
         self._blocks.close()
         self.runs.clear()
 
+    @property
+    def baseline_branches(self) -> bool | None:
+        """None where it was not timed."""
+        seen = {run.gate_two.baseline_branches for run in self.runs} - {None}
+        return any(seen) if seen else None
+
     def run(self) -> None:
         self._progress("preparing the reference")
         self._record_settings()

@@ -97,7 +97,7 @@ class Judge:
         endings = self._dismiss(workers)
         if not self._device.is_usable():
             return Judged(self._lost_device(job_run.result, trouble), judge_is_spent=True)
-        share = self._fair_share(job_run)
+        share, branches = self._fair_share(job_run), job_run.baseline_branches
         job_run.close()
         self._tidy(keep=not is_short)
         result, is_spent = job_run.result, self._references.is_tainted
@@ -110,7 +110,7 @@ class Judge:
             report_worker_failure(result, assignment, trouble, ending, self._device, share)
         elif trouble:
             report_shortage(result, self._device, "the reference")
-        return Judged(result, is_spent, memory)
+        return Judged(result, is_spent, memory, branches)
 
     def _study(self, request: Study) -> Studied:
         watch, is_short = MemoryWatch(self._device), False

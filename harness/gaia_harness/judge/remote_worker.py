@@ -23,8 +23,6 @@ from .turns import Turns
 
 # Also the longest that a build keeps another gate from timing, once it has been seen.
 _LIVENESS_SECONDS = 0.05
-# A core that has slept takes several times as long over the next step, with the GPU held.
-_AWAKE_SECONDS = 0.01
 _EXIT_SECONDS = 10
 # A process that is ending closes its descriptors a moment before it counts as ended.
 _DYING_SECONDS = 1
@@ -137,16 +135,12 @@ class RemoteWorker:
         limit = self._options.build_timeout if slow else self._options.timeout
         longest = max(limit, self._options.build_timeout)
         watch = CompilerWatch(self.pid, self._job, self.role, limit)
-        awake_until = start + _AWAKE_SECONDS * self._turns.times_on_other_core
         while True:
-            is_awake = time.monotonic() < awake_until
-            message = self._channel.poll(0 if is_awake else _LIVENESS_SECONDS, *expected)
+            message = self._channel.poll(_LIVENESS_SECONDS, *expected)
             if isinstance(message, NeedChanged):
                 start += self._provide(message.need, watch)
             elif message is not None:
                 return message
-            elif is_awake:
-                continue
             elif not processes.is_alive(self.pid):
                 raise EOFError
             watch.look()

@@ -65,6 +65,7 @@ class TimedCalls:
         self._queueing_seconds: deque[float] = deque(maxlen=_RECENT_WINDOWS)
         self._window_seconds = 0.0  # the baseline's latest
         self.windows: Counter[tuple[Role, Window]] = Counter()
+        self.baseline_branches: bool | None = None  # None until it has been timed
         self.checked = 0
         self.was_wrong = False
 
@@ -141,6 +142,7 @@ class TimedCalls:
             self.checked += self._check(worker, expectation, call, _TIMED)
         if Role.BASELINE in readings:
             self._window_seconds = readings[Role.BASELINE].seconds
+            self.baseline_branches = readings[Role.BASELINE].has_branched
         return readings
 
     def _backlog(self, watches: bool) -> float:

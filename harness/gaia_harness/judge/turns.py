@@ -39,7 +39,6 @@ class Turns:
         self._descriptors: dict[str, int] = {}
         self._held = Need.NOTHING
         self._is_timing = False
-        self.times_on_other_core = False  # than this process runs on
 
     @contextlib.contextmanager
     def holding(self, need: Need) -> Iterator[None]:
@@ -106,11 +105,10 @@ class Turns:
         """Gives the core to time on."""
         with self.holding(Need.ALONE), self._core() as core:
             self._is_timing = True
-            self.times_on_other_core = core not in os.sched_getaffinity(0)
             try:
                 yield core
             finally:
-                self._is_timing = self.times_on_other_core = False
+                self._is_timing = False
 
     @contextlib.contextmanager
     def _core(self) -> Iterator[int]:

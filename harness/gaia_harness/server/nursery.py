@@ -20,15 +20,13 @@ from .children import Child
 
 _CUDA_ERROR_NOT_INITIALIZED = 3
 
-# Takes the job, the channel to the judge and the descriptor for what the worker prints.
-BaselineMain = Callable[[Job, Channel, int], None]
-
 
 @dataclass(frozen=True)
 class StartBaseline(Message):
     """With the worker's two descriptors."""
 
     job: Job
+    has_one_queue: bool
 
 
 @dataclass(frozen=True)
@@ -36,10 +34,16 @@ class BaselineStarted(Message):
     pid: int
 
 
-def order_baseline(nursery: Child, job: Job, channel: Channel, output: int) -> int | None:
+# Also takes the channel to the judge, and the descriptor for what the worker prints.
+BaselineMain = Callable[[StartBaseline, Channel, int], None]
+
+
+def order_baseline(
+    nursery: Child, order: StartBaseline, channel: Channel, output: int
+) -> int | None:
     """In the server, whose child the worker then is. None where the nursery has ended."""
     try:
-        nursery.channel.send(StartBaseline(job), [channel.fileno(), output])
+        nursery.channel.send(order, [channel.fileno(), output])
         return nursery.channel.receive(BaselineStarted).pid
     except (EOFError, ConnectionError):
         return None
@@ -59,14 +63,14 @@ def run_nursery(server: Channel, load: Callable[[], None], main: BaselineMain) -
     if has_started_cuda():
         return
 
-    def start(job: Job, judge: int, output: int) -> None:
+    def start(order: StartBaseline, judge: int, output: int) -> None:
         server.close()
-        main(job, Channel.adopt(judge), output)
+        main(order, Channel.adopt(judge), output)
 
     with contextlib.suppress(EOFError):
         while True:
-            job, descriptors = server.receive(StartBaseline).job, server.take_descriptors()
-            pid = processes.fork_sibling(functools.partial(start, job, *descriptors))
+            order, descriptors = server.receive(StartBaseline), server.take_descriptors()
+            pid = processes.fork_sibling(functools.partial(start, order, *descriptors))
             for descriptor in descriptors:
                 os.close(descriptor)
             server.send(BaselineStarted(pid))

@@ -35,6 +35,11 @@ class OpenJob:
         """Equal for jobs that share a warm reference, and need the same memory."""
         return self.job.reference_key, self.job.options.workload
 
+    @property
+    def baseline(self) -> Hashable:
+        """Equal for jobs whose baselines run the same code."""
+        return self.problem, self.job.options.baseline
+
     def begin_build(self) -> None:
         if candidate := self.workers.get(Role.CANDIDATE):
             limit = self.job.options.build_timeout

@@ -3,6 +3,9 @@
 Several judges share a GPU as far as its memory allows. What a problem needs is found by a *study*:
 a judge prepares its reference under a limit, while the first candidate builds. Company must never
 change a result, so one that it may have spoilt is dropped, and the job is judged again alone.
+
+The driver takes much longer over a context with its usual eight queues than over one with a single
+queue. So a baseline gets only one, once it has been seen to keep to one stream.
 """
 
 import math
@@ -42,6 +45,7 @@ class Task:
     is_study: bool
     claim: float  # in bytes; infinite where it has the GPU alone
     had_company: bool = False
+    baseline_has_one_queue: bool = False
 
     @property
     def is_alone(self) -> bool:
@@ -67,6 +71,7 @@ class Gpu:
     queue: list[OpenJob] = field(default_factory=list)  # building or waiting
     room: int = 0  # 0 until a judge that was alone has measured it
     needs: dict[Hashable, float] = field(default_factory=dict)  # by problem
+    branches: dict[Hashable, bool] = field(default_factory=dict)  # by baseline
 
     @property
     def tasks(self) -> list[Task]:
@@ -94,6 +99,7 @@ class Gpu:
         if not task.is_alone and any(s.judge or s.task for s in self.seats if s is not seat):
             for each in self.tasks:
                 each.had_company = True
+            task.baseline_has_one_queue = self.branches.get(task.open_job.baseline) is False
         return seat
 
     def _first_ready(self) -> Task | None:
@@ -114,7 +120,7 @@ class Gpu:
         claims = [each.claim for each in self.tasks]
         return not claims or sum(claims) + task.claim <= MOST_TOGETHER * self.room
 
-    def learn(self, task: Task, memory: MemoryUse | None) -> None:
+    def learn(self, task: Task, memory: MemoryUse | None, branches: bool | None = None) -> None:
         """From a task that has ended. `memory` is None where its judge failed."""
         if memory and not task.had_company:
             self.room = memory.room
@@ -124,13 +130,18 @@ class Gpu:
         elif task.is_study:
             # A broken reference needs nothing, and its job will say what is wrong with it.
             self.needs[problem] = math.inf if memory is None or memory.was_short else 0
-        if len(self.needs) > _KNOWN_PROBLEMS:
-            del self.needs[next(iter(self.needs))]
+        if branches is not None and not self.branches.get(task.open_job.baseline):
+            self.branches[task.open_job.baseline] = branches
+        for known in (self.needs, self.branches):
+            if len(known) > _KNOWN_PROBLEMS:
+                del known[next(iter(known))]
 
     def is_spoilt(self, task: Task, result: Result | JobError, memory: MemoryUse | None) -> bool:
         """Whether the job might have ended differently, had it been alone."""
         if not task.had_company or task.open_job.build_timed_out:
             return False
+        if task.baseline_has_one_queue and self.branches.get(task.open_job.baseline):
+            return True
         if memory is None or memory.was_short or memory.least_room < LEAST_FREE * self.room:
             return True
         return isinstance(result, Result) and (

@@ -151,7 +151,9 @@ class Server:
             SourceView(seat.view_root, job, [job.reference_sources]).lay_out()
             judge = self._judge_of(gpu, seat)
             if job.candidate and not task.is_study:
-                open_job.workers[Role.BASELINE] = self._start.worker(gpu, job, Role.BASELINE)
+                open_job.workers[Role.BASELINE] = self._start.worker(
+                    gpu, job, Role.BASELINE, task.baseline_has_one_queue
+                )
         except OSError as error:
             return self._end_task(gpu, seat, _failed_start(job, error))
         # A judge that has just died is noticed when its channel is read.
@@ -208,14 +210,19 @@ class Server:
                 if message.judge_is_spent:
                     self._end_judge(seat)
                 gpu.uuid = message.gpu or gpu.uuid
-                self._end_task(gpu, seat, message.result, message.memory)
+                self._end_task(gpu, seat, message.result, message.memory, message.baseline_branches)
 
     def _end_task(
-        self, gpu: Gpu, seat: Seat, result: Result | JobError, memory: MemoryUse | None = None
+        self,
+        gpu: Gpu,
+        seat: Seat,
+        result: Result | JobError,
+        memory: MemoryUse | None = None,
+        baseline_branches: bool | None = None,
     ) -> None:
         task, seat.task = seat.task, None
         assert task is not None
-        gpu.learn(task, memory)
+        gpu.learn(task, memory, baseline_branches)
         if task.is_study:
             return
         if gpu.is_spoilt(task, result, memory):

@@ -15,7 +15,7 @@ from .confinement import Confinement, landlock_abi
 from .host import oom_kills
 from .kept_files import baseline_folder
 from .memory_broker import MemoryBroker
-from .nursery import order_baseline, run_nursery
+from .nursery import StartBaseline, order_baseline, run_nursery
 from .output_tail import OutputTail, print_to
 from .schedule import Gpu, Seat
 from .tool_messages import Setup
@@ -34,22 +34,21 @@ class Starter:
 
     def judge(self, gpu: Gpu, seat: Seat) -> Child:
         def main(channel: Channel) -> None:
-            # It is never timed, and every queue of a context slows the making of all others.
-            os.environ["CUDA_DEVICE_MAX_CONNECTIONS"] = "1"
+            _keep_to_one_queue()  # It is never timed.
             _build_references_in(seat.view_root.with_name("extensions"))
             run_judge(channel, self._setup.device, self._timing_cores)
 
         return self._fork(gpu, main)
 
     def nursery(self, gpu: Gpu) -> Child:
-        def work(job: Job, channel: Channel, output: int) -> None:
+        def work(order: StartBaseline, channel: Channel, output: int) -> None:
             print_to(output)
-            self._work(channel, job, Role.BASELINE)
+            self._work(channel, order.job, Role.BASELINE, order.has_one_queue)
 
         load = preload_inductor if self._setup.device == "cuda" else lambda: None
         return self._fork(gpu, lambda channel: run_nursery(channel, load, work))
 
-    def worker(self, gpu: Gpu, job: Job, role: Role) -> WorkerChild:
+    def worker(self, gpu: Gpu, job: Job, role: Role, has_one_queue: bool = False) -> WorkerChild:
         WorkerHome(job, role).lay_out()
         output, kills = OutputTail(), oom_kills()
         is_confined = role is Role.CANDIDATE and self.confinement.is_in_force
@@ -60,25 +59,28 @@ class Starter:
             output.close()
             if broker:
                 broker.rely_on()
-            self._work(channel, job, role)
+            self._work(channel, job, role, has_one_queue)
 
         is_compiled = role is Role.BASELINE and job.options.baseline == "inductor"
-        child = self._order(gpu.nursery, job, output) if is_compiled and gpu.nursery else None
+        order = StartBaseline(job, has_one_queue)
+        child = self._order(gpu.nursery, order, output) if is_compiled and gpu.nursery else None
         child = child or self._fork(gpu, work)
         return WorkerChild(child.pid, child.channel, output, broker, kills)
 
     @staticmethod
-    def _order(nursery: Child, job: Job, output: OutputTail) -> Child | None:
+    def _order(nursery: Child, order: StartBaseline, output: OutputTail) -> Child | None:
         ours, theirs = Channel.pair()
-        pid = order_baseline(nursery, job, theirs, output.writing)
+        pid = order_baseline(nursery, order, theirs, output.writing)
         theirs.close()
         if pid is None:
             ours.close()
             return None
         return Child(pid, ours)
 
-    def _work(self, channel: Channel, job: Job, role: Role) -> None:
+    def _work(self, channel: Channel, job: Job, role: Role, has_one_queue: bool) -> None:
         channel.edit_text = clip
+        if has_one_queue:
+            _keep_to_one_queue()
         compiled = None
         if role is Role.BASELINE and self._setup.device == "cuda":
             compiled = baseline_folder(self._setup.work, job.reference_sources.digest)
@@ -100,6 +102,11 @@ class Starter:
         pid = processes.fork(start)
         theirs.close()
         return Child(pid, ours)
+
+
+def _keep_to_one_queue() -> None:
+    """Before CUDA starts. Each queue slows the making of this context, and of all others."""
+    os.environ["CUDA_DEVICE_MAX_CONNECTIONS"] = "1"
 
 
 def _build_references_in(folder: Path) -> None:

@@ -8,7 +8,7 @@ from typing import Any
 import torch
 import torch.utils.deterministic
 
-from ..common.device import Device
+from ..common.device import Device, flush_bytes
 from ..common.job import Job
 from ..common.preloading import preload_inductor
 from ..common.vocabulary import Role
@@ -20,6 +20,19 @@ from .allocator import poisoned, poisoned_by_shim
 from .inspection import Inspector
 
 _MOST_COMPILATIONS = 4096
+
+
+def _compile(model: Any) -> Any:
+    compiled = torch.compile(model, dynamic=False)
+    # Each workload is compiled for itself. Beyond these limits it would run as eager code.
+    limits = torch._dynamo.config
+    limits.recompile_limit = limits.accumulated_recompile_limit = _MOST_COMPILATIONS
+    # With its own, smaller flush, Inductor's tuner finds kernels level that the windows tell apart.
+    with contextlib.suppress(ImportError):
+        from torch._inductor.runtime.benchmarking import benchmarker
+
+        benchmarker.L2_cache_size = flush_bytes()
+    return compiled
 
 
 class HeldModel:
@@ -75,10 +88,5 @@ class HeldModel:
             model = self._problem.construct(
                 self.entry, request.arguments, self._device, self._options
             )
-        self.model = self.callable = model
-        if self._is_compiled:
-            self.callable = torch.compile(model, dynamic=False)
-            # Each workload is compiled for itself. Beyond these limits it would run as eager code.
-            limits = torch._dynamo.config
-            limits.recompile_limit = limits.accumulated_recompile_limit = _MOST_COMPILATIONS
+        self.model, self.callable = model, _compile(model) if self._is_compiled else model
         return Constructed(sources.found(model))

@@ -9,7 +9,7 @@ from typing import Any, Protocol
 
 import torch
 
-from ..common.device import Device, call_driver
+from ..common.device import Device, call_driver, flush_bytes
 from ..common.worker_messages import Reading
 from .sentry import Sentry
 
@@ -67,15 +67,14 @@ class ShimStopwatch:
         self._begin.argtypes = [ctypes.c_void_p, ctypes.c_int]
         self._end = shim.gaia_trace_window_end
         self._read = shim.gaia_trace_window_read
+        self._have_branched = shim.gaia_trace_windows_branched
         self._collect_activity = shim.gaia_trace_collect_activity
         self._synchronize = device.synchronize
         _require_success(shim.gaia_trace_log_to(os.fsencode(logs)))
 
     def prepare(self) -> None:
-        properties = torch.cuda.get_device_properties(0)
-        # Four times the cache, in bytes.
-        self._flush_buffer = torch.empty(properties.L2_cache_size, dtype=torch.int32, device="cuda")
-        self._lines_can_persist = properties.major >= 8
+        self._flush_buffer = torch.empty(flush_bytes() // 4, dtype=torch.int32, device="cuda")
+        self._lines_can_persist = torch.cuda.get_device_properties(0).major >= 8
         self._sentry = Sentry()
 
     def collect_activity(self) -> None:
@@ -127,4 +126,5 @@ class ShimStopwatch:
         milliseconds = ctypes.c_float()
         _require_success(*statuses, self._read(ctypes.byref(milliseconds)))
         seen = self._sentry.sighting()
-        return Reading(milliseconds.value / 1000, seen.pause_seconds, seen.megahertz, host_seconds)
+        seconds, has_branched = milliseconds.value / 1000, bool(self._have_branched())
+        return Reading(seconds, seen.pause_seconds, seen.megahertz, host_seconds, has_branched)

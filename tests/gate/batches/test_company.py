@@ -147,6 +147,30 @@ def test_an_import_and_a_constructor_may_tune(gpu):
     assert is_right(gpu.gate.result(gpu.send(SMALL, source)))
 
 
+@pytest.mark.parametrize(
+    ("branches", "queues"),
+    [
+        ("False", [None, "1", "1"]),
+        ("True", [None, None, None]),
+        ("'CUDA_DEVICE_MAX_CONNECTIONS' in os.environ", [None, "1", None, None]),
+    ],
+    ids=["one stream", "several", "several only later, so that the job starts again"],
+)
+def test_a_baseline_gets_one_queue_only_while_it_keeps_to_one_stream(gpu, branches, queues):
+    problem = reference("return x * 2", init=f"self.branches = {branches}")
+    # A second judge, so that the jobs below have company.
+    for number in [gpu.send(SMALL, candidate("return 1 / 0")) for _ in range(2)]:
+        gpu.gate.result(number)
+    log = gpu.folder / "windows.jsonl"
+    log.write_text("")
+    for _ in range(3):
+        assert is_right(gpu.gate.result(gpu.send(problem, candidate("return x + x"))))
+    windows = [json.loads(line) for line in log.read_text().splitlines()]
+    last = [w["queues"] for w in windows if (w["role"], w["kind"]) == ("baseline", "backlog")]
+    assert last[::5] == queues
+    assert {w["queues"] for w in windows if w["role"] == "candidate"} == {None}
+
+
 def test_a_large_problem_has_the_gpu_alone(gpu, tmp_path):
     def calls(name):
         return candidate(f"{notes(tmp_path / 'calls', repr(name))}\nreturn x + x")

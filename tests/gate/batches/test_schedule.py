@@ -26,9 +26,8 @@ ROOM = 80 * GIB
 
 
 def job_of(problem, number=0):
-    return OpenJob(
-        number, SimpleNamespace(reference_key=problem, options=SimpleNamespace(workload=()))
-    )
+    options = SimpleNamespace(workload=(), baseline="eager")
+    return OpenJob(number, SimpleNamespace(reference_key=problem, options=options))
 
 
 def gpu_with(seats):
