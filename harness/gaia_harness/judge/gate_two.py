@@ -73,7 +73,7 @@ class GateTwo:
         was_right = not self._result.rejected
         if after_others:
             self._warm_up(1)
-        with self._alone():
+        with self._calls.drawing_ahead(_BACKLOG_WINDOWS), self._alone():
             for _ in range(_BACKLOG_WINDOWS):
                 self._calls.behind_backlog(self._workers, Window.BACKLOG)
         if self._was_right and (was_right or self._calls.was_wrong):

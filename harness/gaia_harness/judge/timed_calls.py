@@ -93,7 +93,7 @@ class TimedCalls:
     def drawing_ahead(self, calls: int) -> Iterator[None]:
         """For short calls within the block, so that the GPU need not be held for their inputs."""
         count = min(calls, self._most_ahead())
-        if not self._window_seconds:
+        if not self.windows:
             count = min(count, int(_SECONDS_AT_RISK / self._cases.draw_seconds))
         elif not self._is_short:
             count = 0

@@ -27,7 +27,8 @@ def _compile(model: Any) -> Any:
     # Each workload is compiled for itself. Beyond these limits it would run as eager code.
     limits = torch._dynamo.config
     limits.recompile_limit = limits.accumulated_recompile_limit = _MOST_COMPILATIONS
-    # With its own, smaller flush, Inductor's tuner finds kernels level that the windows tell apart.
+    # Behind its own, shorter flush the queue drains. Inductor's tuner then times the host, and
+    # picks a short kernel by chance.
     with contextlib.suppress(ImportError):
         from torch._inductor.runtime.benchmarking import benchmarker
 
