@@ -16,8 +16,14 @@ import torch
 from ..common.device import Device
 from ..common.vocabulary import Need
 
-# Triton's own compiler, and its call of the C compiler for each kernel's launcher.
-_TRITON_COMPILERS = (("triton.compiler", "compile"), ("triton.runtime.build", "_build"))
+# A module, and its function that compiles.
+_COMPILERS = (
+    ("triton.compiler", "compile"),
+    ("triton.runtime.build", "_build"),  # each kernel's launcher
+    ("cupy.cuda.compiler", "_compile_using_nvrtc_no_warning"),
+    ("torch.cuda._utils", "_nvrtc_compile"),
+    ("cuda.bindings.nvrtc", "nvrtcCompileProgram"),
+)
 # Dynamo's callbacks also come round these, which run kernels.
 _TRIGGERS_ON_DEVICE = ("TRITON_AUTOTUNING", "CUDAGRAPH_RECORDING")
 
@@ -31,7 +37,7 @@ class NeedWatch:
         self._lock = threading.Lock()
         self._need: Need | None = None  # None while nothing is watched
         self._known_shapes: set[tuple[torch.Size, ...]] = set()
-        self._unhooked = list(_TRITON_COMPILERS)
+        self._unhooked = list(_COMPILERS)
         self._dynamo_compiles = contextlib.ExitStack()
         create = torch.cuda.Event.__new__
 

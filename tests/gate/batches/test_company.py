@@ -93,15 +93,20 @@ def test_a_build_in_a_candidates_turn_keeps_nobody_from_timing(gpu, tmp_path, pl
 TRITON = """import sys, types
 compiler = sys.modules["triton.compiler"] = types.SimpleNamespace(compile=wait)
 """
+CUPY = """import sys, types
+compiler = types.SimpleNamespace(_compile_using_nvrtc_no_warning=wait)
+sys.modules["cupy.cuda.compiler"] = compiler
+"""
 
 
 @pytest.mark.parametrize(
     ("top", "forward"),
     [
         (TRITON, "compiler.compile()\nreturn x + x"),
+        (CUPY, "compiler._compile_using_nvrtc_no_warning()\nreturn x + x"),
         ("double = torch.compile(lambda x: x + x, backend=wait)", "return double(x)"),
     ],
-    ids=["Triton", "Dynamo"],
+    ids=["Triton", "CuPy", "Dynamo"],
 )
 def test_a_compiler_within_the_process_keeps_nobody_from_timing(gpu, tmp_path, top, forward):
     began, released = tmp_path / "began", tmp_path / "released"
