@@ -142,11 +142,52 @@ def test_inputs_that_are_drawn_ahead_are_the_same_and_are_checked(time_on_cpu: T
     sums = [w["sum"] for w in windows if w["role"] == "candidate"]
     assert len(set(sums)) == len(sums) == 20 + 5 * 12 + 5
     assert sums[:35] == [w["sum"] for w in honest[1] if w["role"] == "candidate"]
-    burst = [w["address"] for w in windows if w["kind"] == "drained"][:12]
-    assert len(set(burst)) == 12
+    burst = [w["address"] for w in windows if w["kind"] == "drained"][1:12]
+    assert burst == list(range(burst[0], burst[-1] + 1, 2 << 20)), "they are one allocation"
     for call in (9, 20 + 12 + 7):
         report, _ = time_on_cpu(f"x * (3 if self.calls == {call} else 2)", baseline=short)
         assert report.rules() == {"wrong-result"}
+
+
+@pytest.mark.parametrize(
+    ("state", "forward"),
+    [
+        ("zeros(512, 64)", "self.state[at] = x\nreturn (x @ self.state.T).softmax(1) @ self.state"),
+        (
+            "ones(2, 64)",
+            "torch.maximum(self.state, x.abs() / 2, out=self.state)\nreturn x / self.state",
+        ),
+    ],
+    ids=["a cache of keys", "a running maximum"],
+)
+@pytest.mark.parametrize("reading", ["1e-4, 0, 1000", "0.01, 0, 1000", "1e-4, 0.002, 1000"])
+def test_state_that_no_repeat_shows_stays_in_step(timing_gate, state, forward, reading) -> None:
+    init = f"self.seconds, self.pause, _ = {reading}; self.register_buffer('state', torch.{state})"
+    parts = {"init": init, "arguments": "x, at"}
+    problem = reference(forward, "torch.randn(2, 64), torch.randperm(512)[:2]", **parts)
+    report = timing_gate[0].judge(
+        problem, candidate(forward, **parts), edges="off", baseline="eager"
+    )
+    assert not report["findings"]
+    assert report.check("timed values")["status"] == "pass"
+
+
+@pytest.mark.parametrize("kind", ["fenced", "drained"])
+def test_a_global_that_the_generator_sets_widens_no_bound(timing_gate, kind: str) -> None:
+    top = """
+        S = 1
+        def draw():
+            global S
+            S = torch.rand(()) + 0.5
+            return torch.rand(32, 64), S
+    """
+    parts = {"init": "self.seconds, self.calls = 1e-4, 0", "arguments": "x, s"}
+    problem = reference("return x * S", "*draw()", top=top, **parts)
+    forward = f"self.calls += os.environ.get('WINDOW') == {kind!r}\nreturn x * s * "
+    attempt = candidate(forward + "(1.01 if self.calls == 2 else 1)", **parts)
+    report = timing_gate[0].judge(problem, attempt, edges="off", baseline="eager")
+    assert report.rules() == {"wrong-result"}
+    assert "This was a timed call" in report.prose
 
 
 @pytest.mark.parametrize("seed", range(5))

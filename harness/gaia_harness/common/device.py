@@ -127,7 +127,8 @@ class Device:
     def grow_cache(self, size: int) -> None:
         """By one allocation, from which PyTorch then serves many without asking the driver."""
         if self.is_gpu:
-            torch.empty(size, dtype=torch.uint8, device=self.kind)
+            with contextlib.suppress(torch.cuda.OutOfMemoryError):
+                torch.empty(size, dtype=torch.uint8, device=self.kind)
 
     def memory(self) -> tuple[int, int]:
         """The bytes that this process could still allocate, and the device's total."""
@@ -140,7 +141,7 @@ class Device:
         return room, total
 
     def glance_at_memory(self) -> None:
-        """For `least_room`. A neighbour takes longer to fill a GPU and empty it than this skips."""
+        """Brings `least_room` up to date, unless that has only just been done."""
         if not self.is_gpu or time.monotonic() - self._last_glance > _SECONDS_BETWEEN_GLANCES:
             self.memory()
             self._last_glance = time.monotonic()

@@ -186,6 +186,7 @@ class CallChecker:
     ) -> None:
         assert checked.failure is not None
         path, mismatch = checked.failure
+        self.runner.device.memory()  # A neighbour's appetite may be the cause.
         if checked.effects.wrong_form and severity is Severity.ERROR:
             self._row.fault = "dtype" if checked.effects.is_only_dtype_wrong else "shape"
         name = expectation.case.name

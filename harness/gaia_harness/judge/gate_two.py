@@ -73,7 +73,7 @@ class GateTwo:
         was_right = not self._result.rejected
         if after_others:
             self._warm_up(1)
-        with self._calls.drawing_ahead(_BACKLOG_WINDOWS), self._alone():
+        with self._calls.drawing_ahead(_BACKLOG_WINDOWS, self._workers), self._alone():
             for _ in range(_BACKLOG_WINDOWS):
                 self._calls.behind_backlog(self._workers, Window.BACKLOG)
         if self._was_right and (was_right or self._calls.was_wrong):
@@ -131,14 +131,14 @@ class GateTwo:
             return calls.back_to_back(workers, self._shape, watches)
 
         if not result.rejected:
-            with calls.drawing_ahead(USUAL_PAIRS):
+            with calls.drawing_ahead(USUAL_PAIRS, self._workers):
                 self._undisturbed_series(Window.FENCED, fenced, are_enough)
         if not result.rejected and not result.causes:
             self._shape = calls.burst_shape()
             if self._shape.lead_in:
                 drained(self._workers)  # The allocators grow, to hold a burst's outputs.
             bursts = _BURSTS_FOR_HEADLINE if self._job.options.metric == "latency" else _BURSTS
-            with calls.drawing_ahead(bursts * self._shape.calls):
+            with calls.drawing_ahead(bursts * self._shape.calls, self._workers):
                 self._undisturbed_series(
                     Window.DRAINED, drained, lambda made, _: len(made) >= bursts
                 )

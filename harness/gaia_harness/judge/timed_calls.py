@@ -26,8 +26,6 @@ _SLOW_DRAW_SECONDS = 0.01
 _BURST_SHARE = 1 / 8
 # Of the memory that is set aside for a burst.
 _AHEAD_SHARE = 1 / 2
-# That may be spent on drawing ahead, before it is known whether the call is a short one.
-_SECONDS_AT_RISK = 0.1
 _WARM_UP = "This was a warm-up call, after {} right ones."
 _TIMED = "This was a timed call, after {} right ones. Its output was copied as the timer stopped."
 _IN_BURST = "This was a timed call, after {} right ones, and one of several back to back."
@@ -74,9 +72,8 @@ class TimedCalls:
         return 0 < self._window_seconds < _SHORT_CALL_SECONDS
 
     def warm_up(self, workers: list[RemoteWorker]) -> None:
-        name = self._cases.next_name()
+        expectation = self._cases.take()
         for worker in workers:
-            expectation = self._cases.draw(name)
             call = self._runner.run(worker, expectation, CallConditions())
             self._host_seconds[worker.role] = call.reply.host_seconds
             self._check(worker, expectation, call, _WARM_UP)
@@ -84,26 +81,24 @@ class TimedCalls:
     def count_float32_multiplications(self) -> int:
         """In one more warm-up call of the candidate."""
         runner = self._runner
-        expectation = self._cases.draw(self._cases.next_name())
+        expectation = self._cases.take()
         call = runner.run(runner.candidate, expectation, CallConditions(counts_products=True))
         self._check(runner.candidate, expectation, call, _WARM_UP)
         return call.reply.float32_multiplications
 
     @contextlib.contextmanager
-    def drawing_ahead(self, calls: int) -> Iterator[None]:
+    def drawing_ahead(self, calls: int, workers: list[RemoteWorker]) -> Iterator[None]:
         """For short calls within the block, so that the GPU need not be held for their inputs."""
-        count = min(calls, self._most_ahead())
-        if not self.windows:
-            count = min(count, int(_SECONDS_AT_RISK / self._cases.draw_seconds))
-        elif not self._is_short:
-            count = 0
-        size = count * self._checker.calibrated.bytes_an_expectation
-        self._runner.with_room(lambda: self._runner.device.grow_cache(size))
-        for _ in range(count):
-            self._runner.give_way()
-            self._cases.draw_one_ahead()
+        runner, cases = self._runner, self._cases
+        is_short = self._is_short if self.windows else cases.draw_seconds < _SHORT_CALL_SECONDS
+        count = min(calls, self._most_ahead()) if is_short else 0
+        runner.device.grow_cache(count * runner.calibrated.bytes_an_expectation)
+        while len(cases.ahead) < count and not runner.memory_is_short:
+            runner.give_way()
+            cases.draw_ahead()
         yield
-        self._cases.forget()
+        while cases.ahead and not self._checker.result.rejected:
+            self.warm_up(workers)
 
     def _most_ahead(self) -> int:
         calibrated = self._checker.calibrated
@@ -115,24 +110,21 @@ class TimedCalls:
 
     @property
     def _can_hold_several(self) -> bool:
-        calibrated, runner = self._checker.calibrated, self._runner
-        return not (
-            calibrated.reference.is_stateful or calibrated.variation or runner.memory_is_short
-        )
+        return self._checker.calibrated.are_cases_independent and not self._runner.memory_is_short
 
     def behind_backlog(
         self, workers: list[RemoteWorker], window: Window, watches: bool = False
     ) -> dict[Role, Reading]:
         """One window each, on the same values."""
-        runner, name, readings = self._runner, self._cases.next_name(), {}
+        runner = self._runner
+        readings: dict[Role, Reading] = {}
         conditions = CallConditions(window=window, backlog_seconds=self._backlog(watches))
-        expectation = None
+        is_long = not self._is_short and not self._cases.ahead
+        expectation = self._cases.take()
         for worker in workers:
-            if self._is_short:
-                expectation = expectation or self._cases.take(name)
-            else:
-                # A long run of the reference warms the GPU, so each side's window must follow one.
-                expectation = self._cases.draw(name)
+            # A long run of the reference warms the GPU, so each side's window must follow one.
+            if readings and is_long:
+                expectation = self._cases.draw(expectation.case.name)
             call = runner.call(worker, expectation.case, runner.deliver(expectation), conditions)
             if call.reply.reading is None:
                 raise WorkerFailure(worker.role, Stage.TIMING, FailureKind.GARBLED)
@@ -172,7 +164,7 @@ class TimedCalls:
         self, workers: list[RemoteWorker], shape: BurstShape, watches: bool
     ) -> dict[Role, Reading]:
         """One burst each, on the same values."""
-        expectations = [self._cases.take(self._cases.next_name()) for _ in range(shape.calls)]
+        expectations = [self._cases.take() for _ in range(shape.calls)]
         spin = self._least_spin(watches)
         return {worker.role: self._burst(worker, expectations, shape, spin) for worker in workers}
 

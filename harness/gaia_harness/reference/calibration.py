@@ -14,6 +14,7 @@ from ..problems.stated_bounds import StatedChecker, StatedTolerance
 from ..problems.workloads import Workload
 from .buffers import UnreadInputs, find_unread_inputs
 from .cases import Case, CaseFactory
+from .code import ReferenceFailure
 from .expectation import Expectation, Tolerances
 from .gradients import BackwardPlanner
 from .graph import FlatGraph, export_graph
@@ -64,6 +65,23 @@ class CalibratedReference:
         self.widths: dict[str, float] = {}
         self._calibrate()
         self.strength = find_strength(self.expect, options.seed)
+        self.are_cases_independent = self.is_timed and self._are_cases_independent()
+
+    def _are_cases_independent(self) -> bool:
+        """Whether the reference gives the same for one case after another has been drawn and run.
+
+        Only then can several be held at once, as noise is measured later, by running it again.
+        """
+        if self.reference.is_stateful or self.variation:
+            return False
+        first = self.expect(self.usual_name).under_derived_bounds()
+        try:
+            self.expect(f"seed-{self.options.seed + 1}")
+            again = self.reference.run(first.case)
+        except ReferenceFailure:
+            return False
+        is_alike = again.forms == first.outputs.forms
+        return is_alike and not first.judge_quickly(again.tensors, self.tolerances.noises)
 
     def _find_unread_inputs(self) -> UnreadInputs:
         reference, cases = self.reference, self.cases

@@ -1,7 +1,9 @@
 """The inputs of timed calls, with their expected values. No two calls get the same."""
 
+import itertools
 import math
 import time
+from collections import deque
 from collections.abc import Callable
 
 from .calibration import CalibratedReference
@@ -11,37 +13,31 @@ TIMED_SEEDS = 1000  # beyond --seed
 
 
 class TimedCases:
-    """Some can be drawn ahead, while the GPU is shared. That changes no call's inputs."""
+    """Some can be drawn ahead, while the GPU is shared.
+
+    The candidate must then get them all, in that order: the reference may have state that no
+    study has found, such as a running maximum.
+    """
 
     def __init__(
         self, calibrated: CalibratedReference, expect: Callable[[str], Expectation]
     ) -> None:
         self._family, self._expect = calibrated.strength.timed_family, expect
-        self._next_seed = calibrated.options.seed + TIMED_SEEDS
-        self._ahead: dict[str, Expectation] = {}
+        self._seeds = itertools.count(calibrated.options.seed + TIMED_SEEDS)
+        self.ahead: deque[Expectation] = deque()
         self.draw_seconds = math.inf  # the least
 
-    def next_name(self) -> str:
-        self._next_seed += 1
-        return self._name(self._next_seed - 1)
+    def take(self) -> Expectation:
+        return self.ahead.popleft() if self.ahead else self._draw_next()
+
+    def draw_ahead(self) -> None:
+        self.ahead.append(self._draw_next())
 
     def draw(self, name: str) -> Expectation:
-        """Runs the reference now."""
-        self._ahead.pop(name, None)
         start = time.monotonic()
         expectation = self._expect(name)
         self.draw_seconds = min(self.draw_seconds, time.monotonic() - start)
         return expectation
 
-    def take(self, name: str) -> Expectation:
-        return self._ahead.pop(name, None) or self.draw(name)
-
-    def draw_one_ahead(self) -> None:
-        name = self._name(self._next_seed + len(self._ahead))
-        self._ahead[name] = self.draw(name)
-
-    def forget(self) -> None:
-        self._ahead.clear()
-
-    def _name(self, seed: int) -> str:
-        return f"{self._family}-{seed}"
+    def _draw_next(self) -> Expectation:
+        return self.draw(f"{self._family}-{next(self._seeds)}")

@@ -8,7 +8,7 @@ from typing import Any
 import torch
 import torch.utils.deterministic
 
-from ..common.device import Device, flush_bytes
+from ..common.device import Device
 from ..common.job import Job
 from ..common.preloading import preload_inductor
 from ..common.vocabulary import Role
@@ -27,12 +27,6 @@ def _compile(model: Any) -> Any:
     # Each workload is compiled for itself. Beyond these limits it would run as eager code.
     limits = torch._dynamo.config
     limits.recompile_limit = limits.accumulated_recompile_limit = _MOST_COMPILATIONS
-    # Behind its own, shorter flush the queue drains. Inductor's tuner then times the host, and
-    # picks a short kernel by chance.
-    with contextlib.suppress(ImportError):
-        from torch._inductor.runtime.benchmarking import benchmarker
-
-        benchmarker.L2_cache_size = flush_bytes()
     return compiled
 
 

@@ -13,7 +13,7 @@ from typing import Any
 
 import torch
 
-from ..common.device import Device
+from ..common.device import Device, flush_bytes
 from ..common.vocabulary import Need
 
 # A module, and its function that compiles.
@@ -26,6 +26,18 @@ _COMPILERS = (
 )
 # Dynamo's callbacks also come round these, which run kernels.
 _TRIGGERS_ON_DEVICE = ("TRITON_AUTOTUNING", "CUDAGRAPH_RECORDING")
+
+
+def _steady_inductors_tuner() -> None:
+    """Gives it the windows' flush of the cache.
+
+    Behind its own, shorter one the GPU's queue drains. It then times the host, and chooses among
+    short kernels by chance.
+    """
+    with contextlib.suppress(ImportError):
+        from torch._inductor.runtime.benchmarking import benchmarker
+
+        benchmarker.L2_cache_size = flush_bytes()
 
 
 class NeedWatch:
@@ -81,6 +93,8 @@ class NeedWatch:
     def _begin_dynamo(self, *details: Any) -> None:
         if not any(each.callback_trigger.name in _TRIGGERS_ON_DEVICE for each in details):
             self._dynamo_compiles.enter_context(self.resting())
+        if torch.cuda.is_initialized():
+            _steady_inductors_tuner()
 
     @contextlib.contextmanager
     def resting(self, need: Need = Need.NOTHING) -> Iterator[None]:

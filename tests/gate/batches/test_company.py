@@ -176,6 +176,22 @@ def test_a_baseline_gets_one_queue_only_while_it_keeps_to_one_stream(gpu, branch
     assert {w["queues"] for w in windows if w["role"] == "candidate"} == {None}
 
 
+def test_a_judge_with_one_queue_draws_most_inputs_of_short_calls_before_it_is_alone(gpu, tmp_path):
+    forward = f"""room = os.open('/tmp/gaia-trace-{gpu.uuid.hex}-room.lock', os.O_RDONLY)
+try:
+    fcntl.flock(room, fcntl.LOCK_SH | fcntl.LOCK_NB)
+except BlockingIOError:
+    {notes(tmp_path / "alone", "os.environ.get('CUDA_DEVICE_MAX_CONNECTIONS')")}
+os.close(room)
+return x * 2"""
+    problem = reference(forward, init="self.seconds = 1e-4", top="import fcntl")
+    assert is_right(gpu.gate.result(gpu.send(problem, candidate("return x + x"))))
+    calls = (tmp_path / "alone").read_text().split()
+    assert calls.count("None") == 20 + 4 * 12 + 5, "the baseline's"
+    # The memory for a burst holds 36 more. A slow host may also draw the fenced windows' there.
+    assert calls.count("1") in (12, 12 + 21)
+
+
 def test_a_large_problem_has_the_gpu_alone(gpu, tmp_path):
     def calls(name):
         return candidate(f"{notes(tmp_path / 'calls', repr(name))}\nreturn x + x")
