@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
-from statistics import median
+from statistics import mean, median
 from typing import Any
 
 from candidates import Pair, write_pairs
@@ -134,20 +134,22 @@ def measure_batches(setting: Setting) -> None:
 
 
 def _compare_with_single(setting: Setting, pairs: list[Pair], full: Batch) -> None:
-    seconds, errors = [], []
-    with _holds_of(full.reports[0]["gpu"]) as holds:
-        for number in ONE_AT_A_TIME:
-            pair = pairs[number]
-            trace, start = setting.work / "single.gaiatrace", time.monotonic()
-            command = _gate(setting, "--json", "-", "-o", trace, pair.reference, pair.candidate)
+    seconds, alone, errors = [], [], []
+    for number in ONE_AT_A_TIME:
+        pair, trace = pairs[number], setting.work / "single.gaiatrace"
+        command = _gate(setting, "--json", "-", "-o", trace, pair.reference, pair.candidate)
+        with _holds_of(full.reports[0]["gpu"]) as holds:
+            start = time.monotonic()
             ended = subprocess.run(command, capture_output=True, text=True)
             seconds.append(time.monotonic() - start)
-            if not ended.stdout:
-                fail(ended.stderr)
-            _check(setting, report := json.loads(ended.stdout))
-            errors.append(abs(full.reports[number]["speedup"] / report["speedup"] - 1))
-    alone, single, worst = sum(holds) / len(seconds), median(seconds), max(errors)
-    setting.report("the GPU alone, for one candidate", f"{alone:.2f} s", 0.25, 0 < alone <= 0.25)
+        if not ended.stdout:
+            fail(ended.stderr)
+        _check(setting, report := json.loads(ended.stdout))
+        alone.append(sum(holds))
+        errors.append(abs(full.reports[number]["speedup"] / report["speedup"] - 1))
+    held, single, worst = mean(alone), median(seconds), max(errors)
+    figure = f"{held:.3f} s  ({min(alone):.3f} to {max(alone):.3f})"
+    setting.report("the GPU alone, for one candidate", figure, 0.25, 0 < held <= 0.25)
     setting.report("one candidate by itself", f"{single:.1f} s", 9, single <= 9)
     setting.report("its speed-up in the full batch", f"{worst:.1%} off", "5%", worst <= 0.05)
 

@@ -90,7 +90,8 @@ class TimedCalls:
     def drawing_ahead(self, calls: int, workers: list[RemoteWorker]) -> Iterator[None]:
         """For short calls within the block, so that the GPU need not be held for their inputs."""
         runner, cases = self._runner, self._cases
-        is_short = self._is_short if self.windows else cases.draw_seconds < _SHORT_CALL_SECONDS
+        seems_short = runner.calibrated.reference.least_seconds < _SHORT_CALL_SECONDS
+        is_short = self._is_short if self.windows else seems_short
         count = min(calls, self._most_ahead()) if is_short else 0
         runner.device.grow_cache(count * runner.calibrated.bytes_an_expectation)
         while len(cases.ahead) < count and not runner.memory_is_short:

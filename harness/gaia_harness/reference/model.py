@@ -2,6 +2,8 @@
 
 import contextlib
 import functools
+import math
+import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
@@ -81,6 +83,7 @@ class ReferenceModel:
         self.written_inputs: list[int] = []
         self.reported_buffers: list[str] = []
         self.is_stateful = self.is_random = self.varies = False
+        self.least_seconds = math.inf  # that a run on the usual kind of inputs has taken
         self.peak_bytes = self.input_elements = 0
 
     @functools.cached_property
@@ -175,7 +178,7 @@ class ReferenceModel:
             yield result, inputs
 
     def run(self, case: Case, **how: Any) -> Outputs:
-        outputs = Outputs()
+        outputs, start = Outputs(), time.monotonic()
         with self.forward(case, **how) as (result, inputs):
             written = {input_path(index): inputs[index] for index in self.written_inputs}
             for path, value in leaves(result):
@@ -198,6 +201,8 @@ class ReferenceModel:
             updated = {buffer_path(name): live[name] for name in self.reported_buffers}
             for path, tensor in (written | updated).items():
                 outputs.tensors[path] = self._kept(tensor)
+        if case.name.startswith("seed-"):
+            self.least_seconds = min(self.least_seconds, time.monotonic() - start)
         return outputs
 
     def _kept(self, tensor: Tensor) -> Tensor:

@@ -188,8 +188,7 @@ return x * 2"""
     assert is_right(gpu.gate.result(gpu.send(problem, candidate("return x + x"))))
     calls = (tmp_path / "alone").read_text().split()
     assert calls.count("None") == 20 + 4 * 12 + 5, "the baseline's"
-    # The memory for a burst holds 36 more. A slow host may also draw the fenced windows' there.
-    assert calls.count("1") in (12, 12 + 21)
+    assert calls.count("1") == 4 * 12 - 36, "the bursts' memory holds no more"
 
 
 def test_a_large_problem_has_the_gpu_alone(gpu, tmp_path):
