@@ -44,6 +44,23 @@ def test_a_failure_names_its_stage_and_kind(
     assert "importlib" not in report.prose and "gaia_harness" not in report.prose
 
 
+@pytest.mark.parametrize(
+    ("error", "how"),
+    [
+        ("CUDA error: operation not supported on global/shared address space", "fault"),
+        ("Triton Error [CUDA]: hardware stack error", "fault"),
+        ("CUDA_ERROR_INVALID_PC: invalid program counter", "fault"),
+        ("CUDA error: the launch timed out and was terminated", "fault"),
+        ("cuMemsetD8_v2 failed with CUDA error 717", "fault"),
+        ("cuLaunchKernel failed with CUDA error 701", "exception"),
+        ("cudaErrorIllegalState: the operation cannot be performed", "exception"),
+        ("CUDA error: operation not supported", "exception"),
+    ],
+)
+def test_each_error_that_ends_a_context_is_a_fault(gate: Gate, error: str, how: str) -> None:
+    assert gate.judge(DOUBLE, candidate(f"raise RuntimeError({error!r})"))["failure"] == how
+
+
 def test_each_stage_has_its_time_limit(gate: Gate) -> None:
     hung = gate.judge(DOUBLE, candidate(HANG), timeout=3)
     assert "did not finish within 3 s in its first call" in hung.prose

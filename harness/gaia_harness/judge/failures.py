@@ -18,8 +18,11 @@ from .remote_worker import FailureKind, WorkerFailure
 _OUTPUT_BYTES = 6000
 # More than the judge's own context and libraries take.
 _NEIGHBOUR_BYTES = 3 << 30
+# The errors that leave a context unusable. One wild address may give any of several.
 _GPU_FAULT = re.compile(
-    r"cuda.*(illegal|misaligned|device-side assert|launch.?fail|invalid address)", re.IGNORECASE
+    r"cuda.*(illegal(?!.?state)|misaligned|device-side assert|launch.?(fail|timed out)"
+    r"|address.space|hardware stack|program counter|tensor memory not|error 7(0[02]|1[04-9]|21)\b)",
+    re.IGNORECASE,
 )
 _COMPILERS_EXCEPTION = re.compile(
     r"(\w*(Compil|PTXAS|NVRTC|Inductor)\w*|UnsupportedLanguageConstruct)\b"
