@@ -131,7 +131,8 @@ class GateTwo:
             return calls.back_to_back(workers, self._shape, watches)
 
         if not result.rejected:
-            with calls.drawing_ahead(USUAL_PAIRS, self._workers):
+            # One is drawn alone, since the time that this takes sets the bursts' length.
+            with calls.drawing_ahead(USUAL_PAIRS - 1, self._workers):
                 self._undisturbed_series(Window.FENCED, fenced, are_enough)
         if not result.rejected and not result.causes:
             self._shape = calls.burst_shape()

@@ -188,7 +188,9 @@ return x * 2"""
     assert is_right(gpu.gate.result(gpu.send(problem, candidate("return x + x"))))
     calls = (tmp_path / "alone").read_text().split()
     assert calls.count("None") == 20 + 4 * 12 + 5, "the baseline's"
-    assert calls.count("1") == 4 * 12 - 36, "the bursts' memory holds no more"
+    assert calls.count("1") == 1 + 4 * 12 - 36, (
+        "a fenced one, and what the bursts' memory cannot hold"
+    )
 
 
 def test_a_large_problem_has_the_gpu_alone(gpu, tmp_path):
