@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
-from statistics import mean, median
+from statistics import mean, median, quantiles
 from typing import Any
 
 from candidates import Pair, write_pairs
@@ -174,8 +174,11 @@ def measure_builds(setting: Setting) -> None:
 def measure_memory(setting: Setting) -> None:
     pairs = write_pairs(setting.work / "long", _language(setting), LONG_BATCH)
     batch = run_batch(setting, pairs)
-    early = median(batch.resident_bytes[SETTLED_AFTER - SAMPLED : SETTLED_AFTER])
-    late = median(batch.resident_bytes[-SAMPLED:])
+    # The lower quartile, since a worker that has only just been forked is counted too.
+    early, late = (
+        quantiles(batch.resident_bytes[end - SAMPLED : end])[0]
+        for end in (SETTLED_AFTER, LONG_BATCH)
+    )
     figure = f"{early / 2**20:.0f} MiB, then {late / 2**20:.0f} MiB"
     what = f"memory after {SETTLED_AFTER} and {LONG_BATCH} candidates"
     setting.report(what, figure, "+5%", 0 < late <= 1.05 * early)
