@@ -12,6 +12,7 @@
 #include <cstdlib>
 
 #include "shim/os/blocked_signals.h"
+#include "shim/os/loader.h"
 #include "shim/os/uncancellable.h"
 
 namespace gaia::shim {
@@ -56,7 +57,6 @@ std::size_t room_in(const std::string& folder) {
 // A fault for each page costs several times as much. Before Linux 5.14 they come all the same.
 void make_writable(const void* memory, std::size_t bytes) {
   constexpr int kPopulateWrite = 23;  // MADV_POPULATE_WRITE, which older headers lack
-  constexpr std::uintptr_t kPageBytes = 4096;
   const auto begin = reinterpret_cast<std::uintptr_t>(memory);
   madvise(reinterpret_cast<void*>(begin - begin % kPageBytes), bytes + begin % kPageBytes,
           kPopulateWrite);

@@ -119,12 +119,7 @@ bool has_branched_after(auto&& work) {
 
 void check_branching(Bench& bench, bool by_graph) {
   CUstream side = make_stream();
-  CUgraph graph = nullptr;
-  CUgraphExec executable = nullptr;
-  check(cuStreamBeginCapture(side, CU_STREAM_CAPTURE_MODE_RELAXED));
-  bench.work.launch(side);
-  check(cuStreamEndCapture(side, &graph));
-  check(cuGraphInstantiate(&executable, graph, 0));
+  CUgraphExec executable = instantiate(capture([&](CUstream in) { bench.work.launch(in); }));
   const auto stay = [&] { bench.work.launch(CU_STREAM_LEGACY); };
   const auto branch = [&] {
     by_graph ? check(cuGraphLaunch(executable, CU_STREAM_LEGACY)) : bench.work.launch(side);

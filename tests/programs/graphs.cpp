@@ -3,24 +3,6 @@
 
 namespace {
 
-template <typename Body>
-CUgraph capture(const Body& body) {
-  CUstream stream = make_stream();
-  CUgraph graph = nullptr;
-  check(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_RELAXED));
-  body(stream);
-  check(cuStreamEndCapture(stream, &graph));
-  return graph;
-}
-
-// Destroys the graph, as frameworks do: the executable one must stand alone.
-CUgraphExec instantiate(CUgraph graph) {
-  CUgraphExec executable = nullptr;
-  check(cuGraphInstantiate(&executable, graph, 0));
-  check(cuGraphDestroy(graph));
-  return executable;
-}
-
 CUgraph graph_of(Kernel& kernel) {
   return capture([&](CUstream stream) { kernel.launch(stream); });
 }

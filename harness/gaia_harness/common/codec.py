@@ -125,16 +125,28 @@ def _generic_reader(origin: Any, arguments: tuple[Any, ...]) -> _Reader:
     if origin is dict:
         read_key, read_item = map(_reader, arguments)
         return lambda value: {read_key(k): read_item(v) for k, v in _checked(value, dict).items()}
-    words = arguments if origin is Literal else ()
-    alternatives = [] if words else list(map(_reader, arguments))
-    is_optional = types.NoneType in arguments
+    if origin is Literal:
+        return functools.partial(_read_word, arguments)
+    if origin in (types.UnionType, typing.Union):
+        return _union_reader(arguments)
+    raise ValueError(f"no message may hold a {origin}")
+
+
+def _read_word(words: tuple[Any, ...], value: Any) -> Any:
+    if value not in words:
+        raise ValueError(f"expected one of {words}")
+    return value
+
+
+def _union_reader(kinds: tuple[Any, ...]) -> _Reader:
+    alternatives = list(map(_reader, kinds))
 
     def read(value: Any) -> Any:
-        if value in words or (value is None and is_optional):
-            return value
+        if value is None and types.NoneType in kinds:
+            return None
         for alternative in alternatives:
             with contextlib.suppress(ValueError):
                 return alternative(value)
-        raise ValueError(f"expected one of {arguments}")
+        raise ValueError(f"expected one of {kinds}")
 
     return read

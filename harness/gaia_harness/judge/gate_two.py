@@ -72,6 +72,7 @@ class GateTwo:
         """`after_others`: another workload has had the workers since this one was timed."""
         was_right = not self._result.rejected
         if after_others:
+            self._runner.device.release_cache()
             self._warm_up(1)
         with self._calls.drawing_ahead(_BACKLOG_WINDOWS, self._workers), self._alone():
             for _ in range(_BACKLOG_WINDOWS):

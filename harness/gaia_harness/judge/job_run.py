@@ -219,11 +219,10 @@ class JobRun:
             with run.active():
                 run.gate_one.check_timed_path()
 
-    def _watch_order(self, timed: list[WorkloadRun]) -> None:
+    @staticmethod
+    def _watch_order(timed: list[WorkloadRun]) -> None:
         timed[0].gate_two.collect_activity()
         for run in timed:
-            if len(timed) > 1:
-                self._references.device.release_cache()
             with run.active():
                 run.gate_two.watch_order(after_others=len(timed) > 1)
 

@@ -22,14 +22,6 @@ from .inspection import Inspector
 _MOST_COMPILATIONS = 4096
 
 
-def _compile(model: Any) -> Any:
-    compiled = torch.compile(model, dynamic=False)
-    # Each workload is compiled for itself. Beyond these limits it would run as eager code.
-    limits = torch._dynamo.config
-    limits.recompile_limit = limits.accumulated_recompile_limit = _MOST_COMPILATIONS
-    return compiled
-
-
 class HeldModel:
     def __init__(self, job: Job, role: Role, device: Device) -> None:
         self._options, self._device = job.options, device
@@ -83,5 +75,10 @@ class HeldModel:
             model = self._problem.construct(
                 self.entry, request.arguments, self._device, self._options
             )
-        self.model, self.callable = model, _compile(model) if self._is_compiled else model
+        self.model = self.callable = model
+        if self._is_compiled:
+            self.callable = torch.compile(model, dynamic=False)
+            # Each workload is compiled for itself. Beyond these limits it would run as eager code.
+            limits = torch._dynamo.config
+            limits.recompile_limit = limits.accumulated_recompile_limit = _MOST_COMPILATIONS
         return Constructed(sources.found(model))

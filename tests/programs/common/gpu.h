@@ -56,6 +56,24 @@ inline void order(CUstream leader, CUstream follower) {
   check(cuEventDestroy(event));
 }
 
+template <typename Body>
+CUgraph capture(const Body& body) {
+  CUstream stream = make_stream();
+  CUgraph graph = nullptr;
+  check(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_RELAXED));
+  body(stream);
+  check(cuStreamEndCapture(stream, &graph));
+  return graph;
+}
+
+// Destroys the graph, as frameworks do: the executable one must stand alone.
+inline CUgraphExec instantiate(CUgraph graph) {
+  CUgraphExec executable = nullptr;
+  check(cuGraphInstantiate(&executable, graph, 0));
+  check(cuGraphDestroy(graph));
+  return executable;
+}
+
 class Kernel {
  public:
   explicit Kernel(const char* name) {
